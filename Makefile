@@ -1,0 +1,57 @@
+# Every target installs what it needs into .tools/ and node_modules/, without root.
+export PATH := $(CURDIR)/.tools/env/bin:$(CURDIR)/node_modules/.bin:$(PATH)
+# Through the shell, since make looks up simple commands on the PATH that it started with.
+SHELL := /usr/bin/env bash
+INSTALLER := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
+
+NODE := node_modules/.installed
+PYTHON := $(patsubst tests/requirements/%.txt,.tools/%/.installed,$(wildcard tests/requirements/*.txt))
+
+.PHONY: test unit lint pack demo bench soak generate clean
+
+test: lint pack $(PYTHON)
+	vitest run
+
+unit: $(NODE)
+	vitest run --project unit
+
+lint: $(NODE)
+	biome ci --error-on-warnings .
+	tsc --noEmit
+
+pack: $(NODE)
+	node src/pack/cli.ts
+
+demo: pack .tools/openstack/.installed
+	exec node tools/demo/main.ts
+
+bench: pack $(PYTHON)
+	exec node tools/bench/main.ts
+
+soak: pack
+	exec node tools/bench/soak.ts
+
+generate: $(NODE)
+	node src/pack/cli.ts generate
+
+clean:
+	rm -rf .tools node_modules dist ./*.charm
+
+.tools/env/.installed: environment.yml
+ifeq ($(INSTALLER),)
+	@echo "This needs micromamba, mamba or conda on PATH, and found none." >&2
+	@echo "micromamba is one file and needs no root: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2
+	@exit 1
+endif
+	rm -rf .tools/env
+	"$(INSTALLER)" env create --quiet --yes --prefix "$(CURDIR)/.tools/env" --file environment.yml
+	touch $@
+
+$(NODE): package-lock.json .tools/env/.installed
+	npm ci --ignore-scripts
+	touch $@
+
+.tools/%/.installed: tests/requirements/%.txt .tools/env/.installed
+	uv venv --quiet --clear --python .tools/env/bin/python .tools/$*
+	uv pip install --quiet --compile-bytecode --python .tools/$* --requirement $<
+	touch $@
