@@ -1,0 +1,75 @@
+const CONTROLLERS = [
+  "deployment",
+  "replicaset",
+  "daemonset",
+  "statefulset",
+  "garbage-collector",
+  "pod-garbage-collector",
+  "taint-eviction",
+  "serviceaccount",
+  "serviceaccount-token",
+  "resourcequota",
+  "root-ca-certificate-publisher",
+  "namespace",
+  "persistentvolume-protection",
+  "persistentvolumeclaim-protection",
+];
+
+/** Each server's flags. Files are relative to the cluster's folder. */
+export function daemonFlags(ports: { api: number; etcd: number; peer: number }, etcdData: string) {
+  const etcd = `http://127.0.0.1:${ports.etcd}`;
+  const client = {
+    kubeconfig: "rig.kubeconfig",
+    "leader-elect": false,
+    "secure-port": 0,
+    "kube-api-qps": 2000,
+    "kube-api-burst": 4000,
+  };
+  return {
+    etcd: {
+      "data-dir": etcdData,
+      "listen-peer-urls": `http://127.0.0.1:${ports.peer}`,
+      "listen-client-urls": etcd,
+      "advertise-client-urls": etcd,
+    },
+    "kube-apiserver": {
+      "etcd-servers": etcd,
+      "bind-address": "127.0.0.1",
+      "advertise-address": "127.0.0.1",
+      "secure-port": ports.api,
+      "endpoint-reconciler-type": "none",
+      "tls-cert-file": "server.crt",
+      "tls-private-key-file": "server.key",
+      "client-ca-file": "ca.crt",
+      "token-auth-file": "tokens.csv",
+      "authorization-mode": "RBAC",
+      "allow-privileged": true,
+      "service-cluster-ip-range": "10.96.0.0/16",
+      "service-account-issuer": "https://kubernetes.default.svc",
+      "service-account-key-file": "accounts.key",
+      "service-account-signing-key-file": "accounts.key",
+      "kubelet-preferred-address-types": "InternalIP",
+      "audit-policy-file": "audit-policy.json",
+      "audit-log-path": "audit.log",
+      "audit-log-maxsize": 10_000,
+      "enable-priority-and-fairness": false,
+      // It taints new nodes for the node controller to clear, whose part the kubelet stand-in plays.
+      "disable-admission-plugins": "TaintNodesByCondition",
+    },
+    "kube-controller-manager": {
+      ...client,
+      controllers: CONTROLLERS.map((name) => `${name}-controller`).join(),
+      "root-ca-file": "ca.crt",
+      "service-account-private-key-file": "accounts.key",
+    },
+    "kube-scheduler": client,
+  };
+}
+
+export type Daemon = keyof ReturnType<typeof daemonFlags>;
+
+export const AUDIT_POLICY = {
+  apiVersion: "audit.k8s.io/v1",
+  kind: "Policy",
+  rules: [{ level: "None", users: ["rig", "system:apiserver"] }, { level: "Metadata" }],
+};

@@ -1,0 +1,311 @@
+import { type Api, ApiError, ignore, type Json, nameOf } from "../cluster/api.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { inParallel, waitFor } from "../wait.ts";
+import { type Behaviour, run, stuckCreating } from "./behaviours.ts";
+import { timestamp } from "./container.ts";
+import { serveLogs } from "./logs.ts";
+import * as nodes from "./nodes.ts";
+import { Pod, workloadOf } from "./pod.ts";
+
+const CLOUD_CONTROLLER = "openstack-cloud-controller-manager";
+const BACKDATE_MS = 60_000;
+const WORKERS = 16;
+
+export interface Subject {
+  pod: Json;
+  workload: string;
+  container: string;
+  node: string;
+  /** What the pod's Secret volumes held when it started. */
+  files: Record<string, string>;
+  cloudConf: string;
+}
+
+type Rule = (subject: Subject) => Behaviour | false | undefined;
+type Match = Partial<Pick<Subject, "workload" | "container" | "node">>;
+
+export interface KubeletOptions {
+  nodes?: nodes.NodeSpec[];
+  /** Report true start times, so that pods take their minReadySeconds to settle. */
+  realTime?: boolean;
+  /** Whether a running cloud controller initialises nodes. */
+  initializeNodes?: boolean;
+}
+
+/** Plays every node's kubelet, the node controller, and the cloud controller's work on nodes. */
+export class Kubelet {
+  realTime = false;
+  /** Log requests get no answer. */
+  stallLogs = false;
+  #initializeNodes = true;
+  #api: Api;
+  #version = "";
+  #logs!: Awaited<ReturnType<typeof serveLogs>>;
+  #rules: Rule[] = [];
+  #holds = new Set<Match>();
+  #nodes = new Set<string>();
+  #dead = new Set<string>();
+  #uninitialized = new Set<string>();
+  #pods = new Map<string, Pod>();
+  /** Pods to look at, by namespace/name, and nodes to initialise, by name. */
+  #queue = new Set<string>();
+  #active = new Set<string>();
+  #lastError?: unknown;
+  #stopping = new AbortController();
+
+  static async start(cluster: Cluster, options: KubeletOptions = {}) {
+    const kubelet = new Kubelet(cluster.api);
+    kubelet.#version = (await cluster.api.request("GET", "/version")).gitVersion.match(/^v\d+\.\d+\.\d+/)[0];
+    kubelet.#logs = await serveLogs(
+      cluster.authority.issue(),
+      (name) => kubelet.#pods.get(name),
+      (pod) => kubelet.stallLogs || kubelet.#dead.has(pod.object.spec.nodeName),
+    );
+    kubelet.realTime = options.realTime ?? false;
+    kubelet.initializeNodes = options.initializeNodes ?? true;
+    await kubelet.addNodes(options.nodes ?? nodes.DEFAULT_NODES);
+    void cluster.api.follow(
+      "Pod",
+      kubelet.#stopping.signal,
+      (all) => kubelet.#listed(all),
+      ({ type, object }) => (type === "DELETED" ? kubelet.#pods.delete(nameOf(object)) : kubelet.#saw(object)),
+    );
+    return kubelet;
+  }
+
+  private constructor(api: Api) {
+    this.#api = api;
+  }
+
+  /** The newest rule with an answer wins, for present and future pods. Returns the function that lifts it. */
+  rule(rule: Rule) {
+    this.#rules.unshift(rule);
+    this.resync();
+    return () => {
+      this.#rules = this.#rules.filter((other) => other !== rule);
+      this.resync();
+    };
+  }
+
+  set(match: Match, behaviour: Behaviour) {
+    const fields = Object.keys(match) as (keyof Match)[];
+    return this.rule((subject) => fields.every((field) => subject[field] === match[field]) && behaviour);
+  }
+
+  /** Deleted pods stay Terminating. Returns the function that lets them go. */
+  holdDeletions(match: Omit<Match, "container"> = {}) {
+    this.#holds.add(match);
+    return () => {
+      this.#holds.delete(match);
+      this.resync();
+    };
+  }
+
+  /** Lifts every rule and hold. */
+  heal() {
+    this.#rules = [];
+    this.#holds.clear();
+    this.stallLogs = false;
+    this.resync();
+  }
+
+  /** Asks the rules again, for when something that they read has changed. */
+  resync() {
+    for (const name of this.#pods.keys()) this.#enqueue(name);
+  }
+
+  set initializeNodes(on: boolean) {
+    this.#initializeNodes = on;
+    this.resync();
+  }
+
+  /** Resolves when all that the kubelet knows of is written. The controllers may still be reacting. */
+  async idle() {
+    await waitFor(() => this.#queue.size + this.#active.size === 0, {
+      everyMs: 10,
+      timeoutMs: 600_000,
+      explain: () => String(this.#lastError),
+    });
+  }
+
+  async addNodes(specs: nodes.NodeSpec[]) {
+    await inParallel(specs, async (spec) => {
+      await this.#api.create(nodes.nodeObject({ version: this.#version, ...spec }, this.#logs.port));
+      this.#nodes.add(spec.name);
+      if (!spec.initialized) this.#uninitialized.add(spec.name);
+    });
+    this.resync();
+  }
+
+  /** Its pods go too, without the pod collector's delay of up to a minute. */
+  async removeNode(name: string) {
+    for (const set of [this.#nodes, this.#dead, this.#uninitialized]) set.delete(name);
+    await this.#api.delete("Node", name);
+    await inParallel(this.#podsOn(name), (pod) => this.#remove(pod));
+  }
+
+  /** The kubelet falls silent, and the node controller marks the node and its pods. */
+  async killNode(name: string, { ageSeconds = 0 } = {}) {
+    const since = Date.now() - ageSeconds * 1000;
+    const at = timestamp(since);
+    this.#dead.add(name);
+    await this.idle();
+    await this.#api.patchStatus("Node", name, { status: { conditions: nodes.nodeConditions(false, since) } });
+    const taints = ["NoSchedule", "NoExecute"].map((effect) => ({ key: nodes.UNREACHABLE, effect, timeAdded: at }));
+    await this.#retaint(name, nodes.UNREACHABLE, taints);
+    await inParallel(this.#podsOn(name), async (pod) => {
+      pod.lostContact();
+      const conditions = [{ type: "Ready", status: "False", lastTransitionTime: at }];
+      if (pod.ready)
+        await this.#api.patchStatus("Pod", nameOf(pod.object), { status: { conditions } }).catch(ignore(404));
+    });
+  }
+
+  async reviveNode(name: string) {
+    await this.#api.patchStatus("Node", name, { status: { conditions: nodes.nodeConditions(true, Date.now()) } });
+    await this.#retaint(name, nodes.UNREACHABLE);
+    this.#dead.delete(name);
+    this.resync();
+  }
+
+  async stop() {
+    this.#stopping.abort();
+    this.#queue.clear();
+    await this.idle();
+    await this.#logs.stop();
+  }
+
+  #podsOn(node: string) {
+    return [...this.#pods.values()].filter(({ object }) => object.spec.nodeName === node);
+  }
+
+  #listed(all: Json[]) {
+    const present = new Set(all.map(nameOf));
+    for (const name of this.#pods.keys()) if (!present.has(name)) this.#pods.delete(name);
+    for (const object of all) this.#saw(object);
+  }
+
+  #saw(object: Json) {
+    if (!object.spec.nodeName) return;
+    const name = nameOf(object);
+    const known = this.#pods.get(name);
+    object.metadata.managedFields = undefined;
+    if (known && known.object.metadata.uid === object.metadata.uid) known.object = object;
+    else this.#pods.set(name, new Pod(object));
+    this.#enqueue(name);
+  }
+
+  #enqueue(name: string, delayMs?: number) {
+    if (this.#stopping.signal.aborted) return;
+    if (delayMs !== undefined) {
+      setTimeout(() => this.#enqueue(name), delayMs).unref();
+      return;
+    }
+    this.#queue.add(name);
+    this.#pump();
+  }
+
+  #pump() {
+    for (const name of this.#queue) {
+      if (this.#active.size >= WORKERS) return;
+      if (this.#active.has(name)) continue;
+      this.#queue.delete(name);
+      this.#active.add(name);
+      void this.#work(name);
+    }
+  }
+
+  async #work(name: string) {
+    try {
+      await undefined; // Lets #pump finish its pass before this adds to the queue.
+      await (name.includes("/") ? this.#sync(name) : this.#initialize(name));
+    } catch (error) {
+      // The API server may be down, or the object gone. Anything else is a bug in a rule or in the rig.
+      if (!(error instanceof ApiError || "code" in (error as Error))) throw error;
+      this.#lastError = error;
+      this.#enqueue(name, 250);
+    } finally {
+      this.#active.delete(name);
+      this.#pump();
+    }
+  }
+
+  async #sync(name: string) {
+    const pod = this.#pods.get(name);
+    const node = pod?.object.spec.nodeName;
+    if (!pod || !this.#nodes.has(node) || this.#dead.has(node)) return;
+    const { metadata } = pod.object;
+    const workload = workloadOf(pod.object);
+    if (metadata.deletionTimestamp) {
+      const held = [...this.#holds].some(
+        (hold) => (hold.workload ?? workload) === workload && (hold.node ?? node) === node,
+      );
+      if (!held && metadata.deletionGracePeriodSeconds !== 0) await this.#remove(pod);
+      return;
+    }
+
+    const unmounted = pod.files ? undefined : await this.#mount(pod);
+    const { files = {} } = pod;
+    const subject = { pod: pod.object, workload, node, files, cloudConf: files["cloud.conf"] ?? "" };
+    const choose = (container: string) => unmounted ?? this.#choose({ ...subject, container });
+    const status = pod.advance(choose, this.realTime ? 0 : BACKDATE_MS);
+    for (const event of pod.unsentEvents.splice(0)) await this.#api.create(event);
+    const report = JSON.stringify(status);
+    if (report !== pod.reported) {
+      await this.#api.patchStatus("Pod", name, { metadata: { uid: metadata.uid }, status });
+      pod.reported = report;
+      const changesAt = Math.min(...pod.containers.map((container) => container.changesAt));
+      if (Number.isFinite(changesAt)) this.#enqueue(name, changesAt - Date.now() + 5);
+    }
+    if (unmounted) this.#enqueue(name, 500);
+    if (workload === CLOUD_CONTROLLER && pod.ready && this.#initializeNodes) {
+      for (const waiting of this.#uninitialized) this.#enqueue(waiting);
+    }
+  }
+
+  #choose(subject: Subject) {
+    for (const rule of this.#rules) {
+      const behaviour = rule(subject);
+      if (behaviour) return behaviour;
+    }
+    return run();
+  }
+
+  /** Reads the pod's Secret volumes. Returns what holds the pod up, if one is missing. */
+  async #mount(pod: Pod) {
+    const files: Record<string, string> = {};
+    for (const { name, secret } of pod.object.spec.volumes ?? []) {
+      if (!secret) continue;
+      const found = await this.#api.get("Secret", `${pod.object.metadata.namespace}/${secret.secretName}`);
+      if (!found && !secret.optional) {
+        const message = `MountVolume.SetUp failed for volume "${name}" : secret "${secret.secretName}" not found`;
+        return stuckCreating({ reason: "FailedMount", message });
+      }
+      for (const key in found?.data) files[key] = Buffer.from(found.data[key], "base64").toString();
+    }
+    pod.files = files;
+  }
+
+  #remove({ object }: Pod) {
+    const options = { gracePeriodSeconds: 0, preconditions: { uid: object.metadata.uid } };
+    return this.#api.delete("Pod", nameOf(object), options).catch(ignore(409));
+  }
+
+  async #initialize(name: string) {
+    if (!this.#uninitialized.has(name)) return;
+    await this.#retaint(name, nodes.UNINITIALIZED, [], nodes.newProviderId());
+    this.#uninitialized.delete(name);
+  }
+
+  /** Replaces the node's taints of one key. */
+  async #retaint(name: string, key: string, added: Json[] = [], providerID?: string) {
+    for (;;) {
+      const node = await this.#api.get("Node", name);
+      if (!node) return;
+      const taints = [...(node.spec.taints ?? []).filter((taint: Json) => taint.key !== key), ...added];
+      const spec = { taints, providerID: node.spec.providerID ?? providerID };
+      const patch = { metadata: { resourceVersion: node.metadata.resourceVersion }, spec };
+      if (await this.#api.patch("Node", name, patch, "merge").catch(ignore(409))) return;
+    }
+  }
+}
