@@ -53,6 +53,8 @@ export function daemonFlags(ports: { api: number; etcd: number; peer: number }, 
       "audit-log-path": "audit.log",
       "audit-log-maxsize": 10_000,
       "enable-priority-and-fairness": false,
+      // With this etcd and streamed lists on, a watch that names no resourceVersion does not stay open.
+      "feature-gates": "WatchList=false",
       // It taints new nodes for the node controller to clear, whose part the kubelet stand-in plays.
       "disable-admission-plugins": "TaintNodesByCondition",
     },
