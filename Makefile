@@ -12,10 +12,10 @@ PYTHON := $(patsubst tests/requirements/%.txt,.tools/%/.installed,$(wildcard tes
 test: lint pack $(PYTHON)
 	vitest run
 
-unit: $(NODE)
+unit: generate
 	vitest run --project unit
 
-lint: $(NODE)
+lint: generate
 	biome ci --error-on-warnings .
 	tsc --noEmit
 
@@ -32,7 +32,7 @@ soak: pack
 	exec node tools/bench/soak.ts
 
 generate: $(NODE)
-	node src/pack/cli.ts generate
+	node src/pack/cli.ts --generate
 
 clean:
 	rm -rf .tools node_modules dist ./*.charm

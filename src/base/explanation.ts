@@ -1,0 +1,23 @@
+import { cite } from "./redact.ts";
+
+/** What another program's message means. */
+export interface Explanation {
+  readonly cause: string;
+  readonly cure?: string;
+  /** Time will not cure it. */
+  readonly lasting: boolean;
+}
+
+/** `$1` in the cause stands for the pattern's first group. */
+export type Rule = readonly [pattern: RegExp, cause: string, lasting: boolean, cure?: string];
+
+/** By the first rule that matches. */
+export function explainBy(rules: readonly Rule[], message: string): Explanation | undefined {
+  for (const [pattern, template, lasting, cure] of rules) {
+    const match = pattern.exec(message);
+    if (!match) continue;
+    const cause = template.replace(/\$(\d)/g, (_, group: string) => cite(match[Number(group)] ?? "", 200));
+    return { cause, cure, lasting };
+  }
+  return undefined;
+}

@@ -1,0 +1,59 @@
+import { type ClientRequest, request as http, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
+import { request as https, type RequestOptions } from "node:https";
+import type { Deadline } from "./deadline.ts";
+
+const LARGEST_BODY = 128 * 1024 * 1024;
+
+export interface Reply {
+  readonly status: number;
+  readonly headers: IncomingHttpHeaders;
+  readonly body: string;
+}
+
+export function open(url: URL, options: RequestOptions): ClientRequest {
+  return (url.protocol === "http:" ? http : https)(url, options);
+}
+
+/** One request. The deadline covers all of it: connecting, a proxy's tunnel, headers and body. */
+export function send(url: URL, options: RequestOptions, deadline: Deadline, body?: string): Promise<Reply> {
+  const { promise, resolve, reject } = Promise.withResolvers<Reply>();
+  const request = open(url, options);
+  const giveUp = (why: string): void => {
+    reject(new Error(why));
+    request.destroy();
+  };
+  const timer = setTimeout(giveUp, deadline.remainingMs, "no answer in time");
+  request.on("error", reject).on("response", (response: IncomingMessage) => {
+    let text = "";
+    response.setEncoding("utf8").on("error", reject);
+    response.on("data", (chunk: string) => {
+      text += chunk;
+      if (text.length > LARGEST_BODY) giveUp("the answer is too large");
+    });
+    response.on("end", () => resolve({ status: response.statusCode ?? 0, headers: response.headers, body: text }));
+  });
+  request.end(body);
+  return promise.finally(() => clearTimeout(timer));
+}
+
+const PLAIN_WORDS: Readonly<Record<string, string>> = {
+  ECONNREFUSED: "connection refused",
+  ECONNRESET: "connection reset",
+  EPIPE: "connection reset",
+  ETIMEDOUT: "no answer in time",
+  EHOSTUNREACH: "no route to host",
+  ENETUNREACH: "no route to host",
+  ENOTFOUND: "no such host",
+  EAI_AGAIN: "DNS does not answer",
+  EPROTO: "the TLS handshake failed",
+  ERR_TLS_CERT_ALTNAME_INVALID: "certificate is for another host name",
+  CERT_HAS_EXPIRED: "certificate has expired",
+  CERT_NOT_YET_VALID: "certificate is not yet valid",
+};
+
+/** Why a request got no answer, and whether the server's certificate was at fault. */
+export function transportFault(error: unknown): { readonly cause: string; readonly certificate: boolean } {
+  const { code = "", message } = error as NodeJS.ErrnoException;
+  const certificate = /CERT|UNABLE_TO_VERIFY|INVALID_CA|INVALID_PURPOSE/.test(code);
+  return { certificate, cause: PLAIN_WORDS[code] ?? (certificate ? "certificate is not trusted" : message || code) };
+}

@@ -1,0 +1,36 @@
+import { invalidOption } from "./finding.ts";
+
+const LARGEST_INPUT = 1024 * 1024;
+
+/** An option's text as a clean file would have it: no byte-order mark, and plain line ends. */
+export function cleanText(option: string, raw: string): string {
+  if (Buffer.byteLength(raw) > LARGEST_INPUT) throw invalidOption(option, "is over 1 MiB", "give only what is needed");
+  if (/[\0\ufffd]/.test(raw)) throw invalidOption(option, "is not UTF-8 text", "save it as UTF-8 and set it again");
+  return raw.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
+}
+
+/** For options that take a file as text or as base64, wrapped or not. */
+export function textOrBase64(option: string, raw: string): string {
+  const text = cleanText(option, raw);
+  const packed = text.replace(/\s+/g, "");
+  return /^[\w+/-]+={0,2}$/.test(packed) ? cleanText(option, decodeBase64(option, packed)) : text;
+}
+
+function decodeBase64(option: string, packed: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.from(packed, "base64"));
+  } catch {
+    throw invalidOption(option, "is neither a file's text nor base64 of UTF-8 text", `set it with ${option}=@FILE`);
+  }
+}
+
+/** A yes or no as people write it in YAML, a shell or cloud.conf. Undefined for anything else. */
+export function truthOf(text: string): boolean | undefined {
+  if (/^(true|yes|on|1)$/i.test(text.trim())) return true;
+  return /^(false|no|off|0)$/i.test(text.trim()) ? false : undefined;
+}
+
+/** A key as people spell it (`Auth_URL`), in the one spelling that we compare (`auth-url`). */
+export function plainKey(key: string): string {
+  return key.trim().toLowerCase().replaceAll("_", "-");
+}

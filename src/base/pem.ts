@@ -1,0 +1,15 @@
+import { X509Certificate } from "node:crypto";
+
+/** Every certificate in the text, in canonical PEM. Undefined if there is none or one is damaged. */
+export function certificatesIn(text: string): string | undefined {
+  const blocks = text.split("-----BEGIN CERTIFICATE-----").slice(1);
+  try {
+    const chain = blocks.map((block) => {
+      const [body = ""] = block.split("-----END CERTIFICATE-----");
+      return new X509Certificate(Buffer.from(body.replaceAll("\\n", ""), "base64")).toString();
+    });
+    return chain.join("") || undefined;
+  } catch {
+    return undefined;
+  }
+}

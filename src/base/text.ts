@@ -1,0 +1,40 @@
+import { stripVTControlCharacters } from "node:util";
+
+export function oneLine(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/[\p{Cc}\p{Cf}\s]+/gu, " ")
+    .trim();
+}
+
+export function cut(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  // The replace keeps half of a surrogate pair from ending the text.
+  return `${text.slice(0, Math.max(0, limit - 3)).replace(/[\ud800-\udbff]$/, "")}...`;
+}
+
+/** `a, b, c (+4 more)` */
+export function nameSome(names: readonly string[], shown = 3): string {
+  const rest = names.length - shown;
+  return names.slice(0, shown).join(", ") + (rest > 0 ? ` (+${rest} more)` : "");
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** One word for a shell, for commands that we suggest. */
+export function shellWord(text: string): string {
+  return /^[\w./:=@,-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function toBase64(text: string): string {
+  return Buffer.from(text).toString("base64");
+}
+
+export function fromBase64(text: string): string {
+  return Buffer.from(text, "base64").toString();
+}

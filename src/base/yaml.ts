@@ -1,0 +1,45 @@
+import { FAILSAFE_SCHEMA, loadAll, mergeTag, nullCoreTag, Schema, YAMLException } from "js-yaml";
+import { invalidOption } from "./finding.ts";
+
+const DEEPEST = 32;
+const MOST_VALUES = 200_000;
+// No number or boolean types: an id such as 0123 or a password such as 1e5 must stay as it was written.
+const schema = new Schema([...FAILSAFE_SCHEMA.tags, nullCoreTag, mergeTag]);
+
+/** Reads an option's YAML or JSON. Every scalar is a string or null. */
+export function parseYaml(option: string, text: string): unknown {
+  const documents = load(option, text).filter((document) => document !== null && document !== undefined);
+  if (documents.length > 1) throw invalidOption(option, "holds several YAML documents", "give one");
+  if (explodes(documents[0]))
+    throw invalidOption(option, "expands too far through YAML aliases", "write it out plainly");
+  return documents[0];
+}
+
+function load(option: string, text: string): unknown[] {
+  try {
+    return loadAll(text, { schema, maxDepth: DEEPEST, maxTotalMergeKeys: MOST_VALUES });
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const where = error.mark ? ` at line ${error.mark.line + 1}` : "";
+    throw invalidOption(option, `is not valid YAML or JSON${where}`, cureFor(error.reason));
+  }
+}
+
+/** The parser's own words can quote the file, and so a password. */
+function cureFor(reason: string): string {
+  if (/depth|nesting/i.test(reason)) return `nest it at most ${DEEPEST} deep`;
+  if (/merge/i.test(reason)) return "write it out without YAML merges and aliases";
+  if (/duplicate/i.test(reason)) return "remove the repeated key";
+  if (/\btab/i.test(reason)) return "indent with spaces, not tabs";
+  return "check the indentation there, and quote values that hold special characters";
+}
+
+function explodes(document: unknown): boolean {
+  const pending = [document];
+  for (let seen = 0; pending.length > 0; seen++) {
+    const value = pending.pop();
+    if (typeof value === "object" && value !== null) for (const child of Object.values(value)) pending.push(child);
+    if (seen + pending.length > MOST_VALUES) return true;
+  }
+  return false;
+}

@@ -1,0 +1,78 @@
+import { Problem } from "../base/finding.ts";
+import { cite, redact } from "../base/redact.ts";
+import { messageOf } from "../base/text.ts";
+import { Action, ActionFailure, flatten, type Results } from "./action.ts";
+import { type Environment, readEnvironment } from "./environment.ts";
+import { Model } from "./model.ts";
+import { HookToolError, type Runner, runHookTool } from "./runner.ts";
+import { type Status, worstStatus } from "./status.ts";
+import { HookTools } from "./tools.ts";
+
+export type ActionHandler = (action: Action) => Results | Promise<Results>;
+
+export abstract class Charm {
+  protected readonly model: Model;
+
+  /** One handler for each action in actions.yaml. */
+  readonly actions: Readonly<Record<string, ActionHandler>> = {};
+
+  constructor(model: Model) {
+    this.model = model;
+  }
+
+  /** Runs for every hook but `stop` and `remove`: reads all inputs, converges, and offers statuses. The worst is shown. */
+  abstract reconcile(): readonly Status[] | Promise<readonly Status[]>;
+
+  /** Runs for `stop` and again for `remove`. */
+  remove(): void | Promise<void> {}
+}
+
+export type CharmClass = new (model: Model) => Charm;
+
+/** Handles the event that Juju started this process for, and ends the process. */
+export async function main(charm: CharmClass): Promise<never> {
+  try {
+    await dispatch(charm, readEnvironment(process.env), runHookTool);
+  } catch (error) {
+    process.stderr.write(`${trace(error)}\n`);
+    process.exit(1);
+  }
+  // A socket that a server keeps open must not hold the machine lock.
+  process.exit(0);
+}
+
+export async function dispatch(charmClass: CharmClass, environment: Environment, run: Runner): Promise<void> {
+  const tools = new HookTools(run);
+  const model = new Model(environment, tools);
+  const charm = new charmClass(model);
+  const { kind, name } = environment.event;
+  try {
+    if (kind === "action") await runAction(charm, name, tools);
+    else if (name === "stop" || name === "remove") await charm.remove();
+    else model.setStatus(worstStatus(await charm.reconcile()));
+  } catch (error) {
+    // Juju retries a failed hook, which cures a fault of the agent's own. For any other fault a unit in
+    // error would only stop taking the config change, refresh or removal that cures it.
+    if (error instanceof HookToolError && kind === "hook") throw error;
+    model.log("ERROR", trace(error));
+    const message = `internal error: ${cite(messageOf(error), 110)}; see juju debug-log`;
+    if (kind === "action") tools.actionFail(message);
+    else model.setStatus({ name: "blocked", message });
+  }
+}
+
+async function runAction(charm: Charm, name: string, tools: HookTools): Promise<void> {
+  try {
+    const handler = charm.actions[name];
+    if (!handler) throw new ActionFailure(`this charm has no action ${name}`);
+    tools.actionSet(flatten(await handler(new Action(tools))));
+  } catch (error) {
+    if (!(error instanceof ActionFailure || error instanceof Problem)) throw error;
+    tools.actionSet(flatten(error instanceof Problem ? { reason: error.finding.reason } : error.results));
+    tools.actionFail(error.message);
+  }
+}
+
+function trace(error: unknown): string {
+  return redact((error instanceof Error && error.stack) || String(error));
+}

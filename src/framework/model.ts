@@ -1,0 +1,116 @@
+import { complaint, type Validator } from "../base/json.ts";
+import { applicationOf, type Environment } from "./environment.ts";
+import type { CloudSpec, GoalState } from "./generated/schemas.ts";
+import { Relation } from "./relation.ts";
+import { HookToolError, unlessRefused } from "./runner.ts";
+import { Secrets } from "./secrets.ts";
+import type { Status } from "./status.ts";
+import type { HookTools, LogLevel } from "./tools.ts";
+import { UnitState } from "./unit-state.ts";
+
+const LEAVING = "framework-leaving";
+const VERSION = "framework-workload-version";
+
+/** What a charm sees of Juju during one hook or action. Each hook tool is a process, so reads are lazy and kept. */
+export class Model {
+  readonly environment: Environment;
+  readonly secrets: Secrets;
+  readonly state: UnitState;
+  readonly #tools: HookTools;
+  readonly #relations = new Map<string, readonly Relation[]>();
+  #leader: boolean | undefined;
+  #goal: GoalState | undefined;
+
+  constructor(environment: Environment, tools: HookTools) {
+    this.environment = environment;
+    this.#tools = tools;
+    this.secrets = new Secrets(tools);
+    this.state = new UnitState(tools);
+    // Only the departed hooks say so, and the hooks after them must still know.
+    if (environment.event.departingUnit === environment.unit) this.state.set(LEAVING, "true");
+  }
+
+  /** The charm's options. `isValid` is generated from config.yaml. */
+  config<T>(isValid: Validator<T>): T {
+    const config = this.#tools.configGet();
+    if (isValid(config)) return config;
+    throw new HookToolError("config-get", complaint(isValid));
+  }
+
+  get isLeader(): boolean {
+    this.#leader ??= this.#tools.isLeader();
+    return this.#leader;
+  }
+
+  /** Leadership is promised for 30 s only, so a long action asks Juju again now and then. */
+  refresh(): void {
+    this.#leader = undefined;
+    this.#goal = undefined;
+  }
+
+  /** True once this unit is being removed. It then sees its relations empty, though they live on. */
+  get isLeaving(): boolean {
+    return this.state.get(LEAVING) !== undefined || this.#goalState.units[this.environment.unit]?.status === "dying";
+  }
+
+  /** How many units will stay. Juju cannot tell removing the last unit from removing the application. */
+  get plannedUnits(): number {
+    return Object.entries(this.#goalState.units).filter(
+      ([unit, { status }]) => status !== "dying" && !(unit === this.environment.unit && this.isLeaving),
+    ).length;
+  }
+
+  /**
+   * A related application's units as Juju plans them, joined or not. Undefined if the endpoint is to have no relation.
+   * An application in another model shows no units.
+   */
+  plannedRemoteUnits(endpoint: string, application: string): { name: string; leaving: boolean }[] | undefined {
+    const goals = Object.entries(this.#goalState.relations?.[endpoint] ?? {});
+    if (goals.length === 0) return undefined;
+    return goals
+      .filter(([name]) => name !== application && applicationOf(name) === application)
+      .map(([name, { status }]) => ({ name, leaving: status === "dying" }));
+  }
+
+  /** Oldest first, without the one that this hook reports as broken. */
+  relations(endpoint: string): readonly Relation[] {
+    const { name, relationId } = this.environment.event;
+    const number = (id: string): number => Number(id.split(":").at(-1));
+    const relations =
+      this.#relations.get(endpoint) ??
+      this.#tools
+        .relationIds(endpoint)
+        .filter((id) => !(id === relationId && name.endsWith("-relation-broken")))
+        .sort((a, b) => number(a) - number(b))
+        .map((id) => new Relation(id, this.#tools, this.environment));
+    this.#relations.set(endpoint, relations);
+    return relations;
+  }
+
+  /** The model's cloud and credential. Undefined without `juju trust`, or on a cloud that has no credential. */
+  cloud(): CloudSpec | undefined {
+    return unlessRefused(/permission denied|not found|not valid|not supported/, () => this.#tools.credentialGet());
+  }
+
+  /** Shows a status at once: for the unit and, from a leader that stays, for the application. */
+  setStatus(status: Status): void {
+    this.#tools.statusSet(status, "unit");
+    if (!this.isLeader || (this.isLeaving && this.plannedUnits > 0)) return;
+    unlessRefused(/not the leader/, () => this.#tools.statusSet(status, "application"));
+  }
+
+  setWorkloadVersion(version: string): void {
+    if ((this.state.get(VERSION) ?? "") === version) return;
+    this.#tools.applicationVersionSet(version);
+    this.state.set(VERSION, version);
+  }
+
+  log(level: LogLevel, text: string): void {
+    this.#tools.jujuLog(level, text);
+  }
+
+  get #goalState(): GoalState {
+    this.#goal ??= this.#tools.goalState();
+    return this.#goal;
+  }
+}

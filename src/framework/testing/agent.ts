@@ -1,0 +1,171 @@
+import { readFileSync } from "node:fs";
+import type { Mapping } from "../../base/json.ts";
+import { applicationOf } from "../environment.ts";
+import { HookToolError, type Runner } from "../runner.ts";
+import type { Status } from "../status.ts";
+import type { Bag } from "../tools.ts";
+import { type Declared, endpointOf, type RelationState, type SecretState, type State } from "./state.ts";
+
+const RESULT_KEY = /^(?!std(out|err)(-encoding)?$)[a-z0-9]([a-z0-9-]*[a-z0-9])?$/;
+const SECRET_KEY = /^[a-z](-?[a-z0-9]){2,}$/;
+
+/** Answers hook tools from a state, by Juju's rules, and records what the charm did. */
+export class MemoryAgent {
+  state: State;
+  readonly logs: { level: string; text: string }[] = [];
+  readonly statusHistory: Status[] = [];
+  readonly actionLogs: string[] = [];
+  readonly results: Record<string, string> = {};
+  failure: string | undefined;
+  readonly #declared: Declared;
+  readonly #params: Mapping;
+
+  constructor(state: State, declared: Declared, params: Mapping) {
+    this.state = state;
+    this.#declared = declared;
+    this.#params = params;
+  }
+
+  readonly run: Runner = (tool, args, input) => {
+    try {
+      return JSON.stringify(this.#answer(tool, args, input ?? "{}") ?? null);
+    } catch (error) {
+      throw new HookToolError(tool, (error as Error).message);
+    }
+  };
+
+  #answer(tool: string, args: readonly string[], input: string): unknown {
+    const { state } = this;
+    const last = args.at(-1) ?? "";
+    if (tool.startsWith("relation-") && tool !== "relation-ids") return this.#relationTool(tool, args, input);
+    if (tool.startsWith("secret-")) return this.#secretTool(tool, args);
+    switch (tool) {
+      case "config-get":
+        return { ...defaultsOf(this.#declared.options), ...state.config };
+      case "is-leader":
+        return state.leader;
+      case "goal-state":
+        return this.#goalState();
+      case "credential-get":
+        return state.cloud ?? refuse("cannot access cloud credentials: permission denied");
+      case "relation-ids":
+        return state.relations.filter((relation) => endpointOf(relation) === last).map(({ id }) => id);
+      case "state-get":
+        return Object.keys(state.stored).length > 0 ? state.stored : null;
+      case "state-set":
+        return this.#update({ stored: { ...state.stored, ...JSON.parse(input) } });
+      case "state-delete":
+        return this.#update({ stored: keep(state.stored, (key) => key !== last) });
+      case "status-set":
+        return this.#setStatus({ name: args.at(-3) as Status["name"], message: last }, args[0] === "--application");
+      case "application-version-set":
+        return this.#update({ workloadVersion: last });
+      case "juju-log":
+        return this.logs.push({ level: flagValue(args, "-l"), text: last });
+      case "action-get":
+        return this.#params;
+      case "action-log":
+        return this.actionLogs.push(last);
+      case "action-fail":
+        this.failure = last;
+        return undefined;
+      case "action-set":
+        return this.#setResults(args);
+      default:
+        return refuse("the harness does not know this tool");
+    }
+  }
+
+  #relationTool(tool: string, args: readonly string[], input: string): unknown {
+    const { unit, leader, relations } = this.state;
+    const ours = applicationOf(unit);
+    const relation = relations.find(({ id }) => id === flagValue(args, "-r")) ?? refuse("relation not found");
+    const forApplication = args.includes("--app");
+    if (tool === "relation-list") return forApplication ? relation.remoteApplication : remoteUnits(relation, unit);
+    if (tool === "relation-get") {
+      const owner = args.at(-1) ?? "";
+      if (owner === ours && !leader && relation.remoteApplication !== ours) refuse("permission denied");
+      return relation.data[owner] ?? {};
+    }
+    if (forApplication && !leader) refuse("cannot write relation settings");
+    const owner = forApplication ? ours : unit;
+    const bag = keep({ ...relation.data[owner], ...JSON.parse(input) }, (_, value) => value !== "");
+    const changed = { ...relation, data: { ...relation.data, [owner]: bag } };
+    return this.#update({ relations: relations.map((other) => (other === relation ? changed : other)) });
+  }
+
+  #secretTool(tool: string, args: readonly string[]): unknown {
+    const { secrets, leader } = this.state;
+    const label = flagValue(args, "--label");
+    const named = (): SecretState =>
+      secrets.find((secret) => secret.label === label || args.includes(secret.uri)) ?? refuse("secret not found");
+    if (tool === "secret-get") return named().content;
+    if (!leader) refuse("this unit is not the leader");
+    if (tool === "secret-info-get") return { [named().uri]: { label } };
+    const content: Bag = JSON.parse(readFileSync(flagValue(args, "--file"), "utf8"));
+    for (const key of Object.keys(content)) if (!SECRET_KEY.test(key)) refuse(`key "${key}" not valid`);
+    const secret = tool === "secret-add" ? { uri: `secret:${`${secrets.length}`.padStart(20, "s")}`, label } : named();
+    return this.#update({ secrets: [...secrets.filter((other) => other !== secret), { ...secret, content }] });
+  }
+
+  #goalState(): unknown {
+    const { unit, relations, dying } = this.state;
+    const goals = (some: readonly RelationState[], ...more: string[]): Mapping =>
+      Object.fromEntries(
+        [...some.flatMap((relation) => remoteUnits(relation, unit)), ...more].map((name) => [
+          name,
+          { status: dying.includes(name) ? "dying" : "active" },
+        ]),
+      );
+    const isPeer = (relation: RelationState): boolean => relation.remoteApplication === applicationOf(unit);
+    const byEndpoint = Map.groupBy(
+      relations.filter((relation) => !isPeer(relation)),
+      endpointOf,
+    );
+    return {
+      units: goals(relations.filter(isPeer), unit),
+      relations: Object.fromEntries(
+        [...byEndpoint].map(([endpoint, some]) => [endpoint, goals(some, ...some.map((it) => it.remoteApplication))]),
+      ),
+    };
+  }
+
+  #setStatus(status: Status, forApplication: boolean): void {
+    if (forApplication && !this.state.leader) refuse("this unit is not the leader");
+    if (!forApplication) this.statusHistory.push(status);
+    this.#update(forApplication ? { applicationStatus: status } : { unitStatus: status });
+  }
+
+  #setResults(pairs: readonly string[]): void {
+    for (const pair of pairs) {
+      const key = pair.slice(0, pair.indexOf("="));
+      if (!key.split(".").every((part) => RESULT_KEY.test(part))) refuse(`key "${key}" is not valid`);
+      this.results[key] = pair.slice(key.length + 1);
+    }
+  }
+
+  #update(changes: Partial<State>): void {
+    this.state = { ...this.state, ...changes };
+  }
+}
+
+export function defaultsOf(declarations: Readonly<Record<string, { readonly default?: unknown }>>): Mapping {
+  const defaults = Object.entries(declarations).map(([name, declaration]) => [name, declaration.default]);
+  return Object.fromEntries(defaults.filter(([, value]) => value !== undefined && value !== null));
+}
+
+function remoteUnits({ data, remoteApplication }: RelationState, self: string): string[] {
+  return Object.keys(data).filter((owner) => owner.startsWith(`${remoteApplication}/`) && owner !== self);
+}
+
+function flagValue(args: readonly string[], flag: string): string {
+  return (args.includes(flag) && args[args.indexOf(flag) + 1]) || "";
+}
+
+function keep(bag: Bag, wanted: (key: string, value: string) => boolean): Bag {
+  return Object.fromEntries(Object.entries(bag).filter(([key, value]) => wanted(key, value)));
+}
+
+function refuse(message: string): never {
+  throw new Error(message);
+}

@@ -1,0 +1,90 @@
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { load } from "js-yaml";
+import type { Mapping } from "../../base/json.ts";
+import { type CharmClass, dispatch } from "../charm.ts";
+import { applicationOf, type JujuEvent } from "../environment.ts";
+import type { Status } from "../status.ts";
+import type { Bag } from "../tools.ts";
+import { defaultsOf, MemoryAgent } from "./agent.ts";
+import { type Declared, impossibilities, type State } from "./state.ts";
+
+export interface Outcome {
+  /** The state after the event, which can go into the next one. */
+  readonly state: State;
+  /** Every unit status that was set, in order. */
+  readonly statusHistory: readonly Status[];
+  readonly logs: readonly { readonly level: string; readonly text: string }[];
+  readonly actionLogs: readonly string[];
+  /** An action's results, with dots in nested keys. */
+  readonly results: Bag;
+  /** The message of an action that failed. */
+  readonly failure?: string;
+}
+
+/** Runs a charm in memory: a state and one event go in, and a new state comes out. */
+export class Harness {
+  readonly #charm: CharmClass;
+  readonly #declared: Declared;
+
+  /** `root` is the folder with the charm's metadata.yaml. */
+  constructor(charm: CharmClass, root: string) {
+    this.#charm = charm;
+    this.#declared = readDeclared(root);
+  }
+
+  hook(
+    name: string,
+    state: Partial<State> = {},
+    relation: Pick<JujuEvent, "relationId" | "departingUnit"> = {},
+  ): Promise<Outcome> {
+    return this.#run({ kind: "hook", name, ...relation }, state, {});
+  }
+
+  async action(name: string, state: Partial<State> = {}, params: Mapping = {}): Promise<Outcome> {
+    const action = this.#declared.actions[name];
+    if (!action) throw new Error(`actions.yaml has no action ${name}`);
+    return this.#run({ kind: "action", name }, state, { ...defaultsOf(action.params ?? {}), ...params });
+  }
+
+  async #run(event: JujuEvent, given: Partial<State>, params: Mapping): Promise<Outcome> {
+    const blank = { leader: true, config: {}, relations: [], secrets: [], stored: {}, dying: [] };
+    const before: State = { unit: `${this.#declared.name}/0`, ...blank, ...given };
+    const faults = impossibilities(before, this.#declared);
+    if (faults.length > 0) throw new Error(`Juju cannot produce this state: ${faults.join("; ")}`);
+    const agent = new MemoryAgent(before, this.#declared, params);
+    const unitDir = mkdtempSync(join(tmpdir(), "charm-harness-"));
+    const environment = {
+      unit: before.unit,
+      application: applicationOf(before.unit),
+      modelUuid: "00000000-0000-4000-8000-0123456789ab",
+      charmDir: join(unitDir, "charm"),
+      unitDir,
+      event,
+      proxy: { http: "", https: "", noProxy: "" },
+    };
+    try {
+      await dispatch(this.#charm, environment, agent.run);
+    } finally {
+      rmSync(unitDir, { recursive: true });
+    }
+    const { state, statusHistory, logs, actionLogs, results, failure } = agent;
+    return { state, statusHistory, logs, actionLogs, results, failure };
+  }
+}
+
+function readDeclared(root: string): Declared {
+  const read = <T>(file: string): Partial<T> =>
+    existsSync(join(root, file)) ? (load(readFileSync(join(root, file), "utf8")) as T) : {};
+  type Metadata = { name: string } & Record<"peers" | "provides" | "requires", Mapping>;
+  const { name, peers, provides, requires } = read<Metadata>("metadata.yaml");
+  if (name === undefined) throw new Error(`${root} holds no metadata.yaml with a name`);
+  return {
+    name,
+    options: read<Declared>("config.yaml").options ?? {},
+    actions: read<Declared["actions"]>("actions.yaml") as Declared["actions"],
+    peers: Object.keys(peers ?? {}),
+    endpoints: Object.keys({ ...peers, ...provides, ...requires }),
+  };
+}

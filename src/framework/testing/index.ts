@@ -1,0 +1,2 @@
+export { Harness, type Outcome } from "./harness.ts";
+export type { State } from "./state.ts";

@@ -1,0 +1,79 @@
+import { applicationOf } from "../environment.ts";
+import type { CloudSpec } from "../generated/schemas.ts";
+import type { Status } from "../status.ts";
+import type { Bag } from "../tools.ts";
+
+export interface RelationState {
+  /** The endpoint and a number, such as `db:7`. */
+  readonly id: string;
+  /** For a peer relation, our own application. */
+  readonly remoteApplication: string;
+  /** Every data bag of both sides, by unit (`db/0`) or application (`db`). A remote unit has joined if it has one. */
+  readonly data: Readonly<Record<string, Bag>>;
+}
+
+export interface SecretState {
+  readonly uri: string;
+  /** Set on the secrets that our application owns. */
+  readonly label?: string;
+  readonly content: Bag;
+}
+
+/** All that Juju holds for one unit. */
+export interface State {
+  readonly unit: string;
+  readonly leader: boolean;
+  /** Over the defaults in config.yaml. */
+  readonly config: Readonly<Record<string, string | number | boolean>>;
+  readonly relations: readonly RelationState[];
+  /** Those that the unit may read. */
+  readonly secrets: readonly SecretState[];
+  readonly stored: Bag;
+  /** Units that are being removed, ours or remote. */
+  readonly dying: readonly string[];
+  /** Set for a charm that has `juju trust`. */
+  readonly cloud?: CloudSpec;
+  readonly unitStatus?: Status;
+  readonly applicationStatus?: Status;
+  readonly workloadVersion?: string;
+}
+
+/** What a charm's YAML files declare. */
+export interface Declared {
+  readonly name: string;
+  readonly options: Readonly<Record<string, { readonly type: string; readonly default?: unknown }>>;
+  readonly actions: Readonly<Record<string, { readonly params?: Record<string, { readonly default?: unknown }> }>>;
+  readonly peers: readonly string[];
+  readonly endpoints: readonly string[];
+}
+
+export function endpointOf({ id }: RelationState): string {
+  return id.replace(/:\d+$/, "");
+}
+
+const JS_TYPES: Readonly<Record<string, string>> = { int: "number", float: "number", boolean: "boolean" };
+
+/** Everything about a state that Juju could not produce. */
+export function impossibilities(state: State, declared: Declared): string[] {
+  const ours = applicationOf(state.unit);
+  const options = Object.entries(state.config).flatMap(([name, value]) => {
+    const type = declared.options[name]?.type;
+    if (type === undefined) return [`config.yaml has no option ${name}`];
+    const fits = typeof value === (JS_TYPES[type] ?? "string") && (type !== "int" || Number.isInteger(value));
+    return fits ? [] : [`option ${name} must be of type ${type}`];
+  });
+  const relations = state.relations.flatMap((relation, index) => {
+    const { id, remoteApplication, data } = relation;
+    const endpoint = endpointOf(relation);
+    const strangers = Object.keys(data).filter((owner) => ![ours, remoteApplication].includes(applicationOf(owner)));
+    return [
+      !declared.endpoints.includes(endpoint) && `metadata.yaml has no endpoint ${endpoint}`,
+      endpoint === id && `relation id ${id} lacks its number`,
+      state.relations.findIndex((other) => other.id === id) < index && `relation ${id} appears twice`,
+      declared.peers.includes(endpoint) !== (remoteApplication === ours) &&
+        `${id}: a peer relation, and no other, is with ${ours} itself`,
+      ...strangers.map((owner) => `${id}: ${owner} is on neither side`),
+    ].filter((fault) => fault !== false);
+  });
+  return [...options, ...relations];
+}

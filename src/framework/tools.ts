@@ -1,0 +1,155 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { complaint, isMapping, type Mapping, parseJson, type Validator } from "../base/json.ts";
+import { cut } from "../base/text.ts";
+import { type CloudSpec, type GoalState, isBag, isCloudSpec, isGoalState } from "./generated/schemas.ts";
+import { HookToolError, type Runner } from "./runner.ts";
+import type { Status } from "./status.ts";
+
+export type Bag = Readonly<Record<string, string>>;
+export type LogLevel = "DEBUG" | "INFO" | "WARNING" | "ERROR";
+export type SecretRef = { readonly uri: string } | { readonly label: string };
+
+/** Linux refuses an argument over 131,071 bytes, and one UTF-16 unit takes up to three. */
+const LONGEST_ARGUMENT = 43_000;
+
+const isBoolean = (value: unknown): value is boolean => typeof value === "boolean";
+const isString = (value: unknown): value is string => typeof value === "string";
+const isStrings = (value: unknown): value is string[] => Array.isArray(value) && value.every(isString);
+const flag = (name: string, on: boolean): string[] => (on ? [name] : []);
+const argument = (text: string): string => cut(text.replaceAll("\0", ""), LONGEST_ARGUMENT);
+
+/** One thin, typed method per hook tool. Data goes by stdin or a private file, and free text after `--`. */
+export class HookTools {
+  readonly #run: Runner;
+
+  constructor(run: Runner) {
+    this.#run = run;
+  }
+
+  configGet(): Mapping {
+    return this.#read("config-get", [], isMapping, {});
+  }
+
+  isLeader(): boolean {
+    return this.#read("is-leader", [], isBoolean);
+  }
+
+  goalState(): GoalState {
+    return this.#read("goal-state", [], isGoalState);
+  }
+
+  credentialGet(): CloudSpec {
+    return this.#read("credential-get", [], isCloudSpec);
+  }
+
+  relationIds(endpoint: string): string[] {
+    return this.#read("relation-ids", [endpoint], isStrings, []);
+  }
+
+  relationList(id: string): string[] {
+    return this.#read("relation-list", ["-r", id], isStrings, []);
+  }
+
+  relationApplication(id: string): string {
+    return this.#read("relation-list", ["-r", id, "--app"], isString);
+  }
+
+  /** `owner` is a unit (`db/0`) or an application (`db`). */
+  relationGet(id: string, owner: string): Bag {
+    return this.#read("relation-get", ["-r", id, ...flag("--app", !owner.includes("/")), "-", owner], isBag, {});
+  }
+
+  /** An empty value deletes its key. */
+  relationSet(id: string, scope: "unit" | "application", changes: Bag): void {
+    this.#run("relation-set", ["-r", id, ...flag("--app", scope === "application"), "--file", "-"], toYaml(changes));
+  }
+
+  stateGet(): Bag {
+    return this.#read("state-get", [], isBag, {});
+  }
+
+  stateSet(changes: Bag): void {
+    this.#run("state-set", ["--file", "-"], toYaml(changes));
+  }
+
+  stateDelete(key: string): void {
+    this.#run("state-delete", [key]);
+  }
+
+  /** Without either mode, Juju keeps returning the revision that this unit first read. */
+  secretGet(secret: SecretRef, mode: "peek" | "refresh"): Bag {
+    const which = "uri" in secret ? [secret.uri] : ["--label", secret.label];
+    return this.#read("secret-get", [...which, `--${mode}`], isBag);
+  }
+
+  secretId(label: string): string | undefined {
+    return Object.keys(this.#read("secret-info-get", ["--label", label], isMapping))[0];
+  }
+
+  secretAdd(label: string, content: Bag): void {
+    this.#withSecretFiles("secret-add", ["--owner", "application", "--label", label], content);
+  }
+
+  secretSet(id: string, content: Bag): void {
+    this.#withSecretFiles("secret-set", [id], content);
+  }
+
+  statusSet({ name, message }: Status, scope: "unit" | "application"): void {
+    this.#run("status-set", [...flag("--application", scope === "application"), name, "--", argument(message)]);
+  }
+
+  applicationVersionSet(version: string): void {
+    this.#run("application-version-set", ["--", version]);
+  }
+
+  jujuLog(level: LogLevel, text: string): void {
+    this.#run("juju-log", ["-l", level, "--", argument(text)]);
+  }
+
+  actionGet(): Mapping {
+    return this.#read("action-get", [], isMapping, {});
+  }
+
+  actionSet(results: Bag): void {
+    const pairs = Object.entries(results).map(([key, value]) => argument(`${key}=${value}`));
+    if (pairs.length > 0) this.#run("action-set", pairs);
+  }
+
+  actionLog(text: string): void {
+    this.#run("action-log", ["--", argument(text)]);
+  }
+
+  actionFail(message: string): void {
+    this.#run("action-fail", ["--", argument(message)]);
+  }
+
+  /** `empty` stands in for the `null` that several tools print when they have nothing. */
+  #read<T>(tool: string, args: readonly string[], isValid: Validator<T>, empty?: T): T {
+    const output = parseJson(this.#run(tool, ["--format=json", ...args]));
+    const value = output === null ? empty : output;
+    if (isValid(value)) return value;
+    throw new HookToolError(tool, `unexpected output: ${complaint(isValid)}`);
+  }
+
+  #withSecretFiles(tool: string, args: readonly string[], content: Bag): void {
+    // The secret tools read no stdin, and argv is public.
+    const folder = mkdtempSync(join(tmpdir(), "charm-secret-"));
+    try {
+      const file = join(folder, "content.json");
+      writeFileSync(file, JSON.stringify(content), { mode: 0o600 });
+      this.#run(tool, [...args, "--file", file]);
+    } finally {
+      rmSync(folder, { recursive: true });
+    }
+  }
+}
+
+/** Juju reads this input as YAML, which refuses or folds a few characters that JSON leaves bare. */
+function toYaml(bag: Bag): string {
+  return JSON.stringify(bag).replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
