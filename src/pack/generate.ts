@@ -1,0 +1,63 @@
+import { existsSync, globSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { loadAll } from "js-yaml";
+import type { JSONSchema } from "json-schema-to-typescript";
+import { type Project, readYaml } from "./project.ts";
+import { validatorModule } from "./validators.ts";
+
+interface Options {
+  readonly options?: Record<string, { type: string; default?: unknown }>;
+}
+type Actions = Record<string, { params?: Record<string, JSONSchema>; required?: string[] }>;
+
+const JSON_TYPES: Readonly<Record<string, JSONSchema["type"]>> = {
+  int: "integer",
+  float: "number",
+  boolean: "boolean",
+};
+
+/** Writes the TypeScript that follows from the charm's YAML files into `generated/` folders. */
+export async function generate({ root, entry, templates }: Project): Promise<void> {
+  const beside = (file: string, name: string): string => join(root, dirname(file), "generated", name);
+  const options = readYaml(join(root, "config.yaml")) as Options | undefined;
+  const actions = readYaml(join(root, "actions.yaml")) as Actions | undefined;
+  write(beside(entry, "config.ts"), await validatorModule({ Config: configSchema(options?.options ?? {}) }));
+  write(beside(entry, "actions.ts"), await validatorModule(actionSchemas(actions ?? {})));
+  for (const file of globSync("src/**/schemas.yaml", { cwd: root })) {
+    write(beside(file, "schemas.ts"), await validatorModule(readYaml(join(root, file)) as Record<string, JSONSchema>));
+  }
+  if (templates) write(beside(entry, "templates.ts"), templateModule(join(root, templates)));
+}
+
+function configSchema(options: NonNullable<Options["options"]>): JSONSchema {
+  const types = Object.entries(options).map(([name, { type }]) => [name, { type: JSON_TYPES[type] ?? "string" }]);
+  return { type: "object", properties: Object.fromEntries(types), required: withDefaults(options) };
+}
+
+function actionSchemas(actions: Actions): Record<string, JSONSchema> {
+  const schemas = Object.entries(actions).map(([name, { params = {}, required = [] }]) => [
+    `${name.replace(/(?:^|[-_])(.)/g, (_, letter: string) => letter.toUpperCase())}Params`,
+    { type: "object", properties: params, required: [...new Set([...required, ...withDefaults(params)])] },
+  ]);
+  return Object.fromEntries(schemas);
+}
+
+/** Juju fills in defaults, so these names always have a value. */
+function withDefaults(declarations: Readonly<Record<string, { default?: unknown }>>): string[] {
+  return Object.keys(declarations).filter((name) => (declarations[name]?.default ?? null) !== null);
+}
+
+function templateModule(folder: string): string {
+  const files = globSync("**/*.yaml", { cwd: folder }).sort();
+  const parsed = files.map((file) => [file, loadAll(readFileSync(join(folder, file), "utf8"), { filename: file })]);
+  const literal = JSON.stringify(Object.fromEntries(parsed), undefined, 1);
+  return `/** The documents of each YAML file, by its path. */\nexport const templates: Readonly<Record<string, readonly unknown[]>> = ${literal};`;
+}
+
+function write(file: string, code: string): void {
+  const text = `// Generated from YAML by charm-pack. Do not edit.\n${code}\n`;
+  if (existsSync(file) && readFileSync(file, "utf8") === text) return;
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(`${file}.${process.pid}`, text);
+  renameSync(`${file}.${process.pid}`, file);
+}

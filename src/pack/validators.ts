@@ -1,0 +1,33 @@
+import { Ajv } from "ajv";
+import standalone from "ajv/dist/standalone/index.js";
+import { compile, type JSONSchema } from "json-schema-to-typescript";
+
+const VALIDATOR = `interface Validator<T> {
+  (value: unknown): value is T;
+  errors?: readonly { instancePath: string; message?: string; params?: Readonly<Record<string, unknown>> }[] | null;
+}`;
+
+/** A module that exports, for each schema, its type `Name` and its check `isName`. ajv itself stays out of the charm. */
+export async function validatorModule(schemas: Readonly<Record<string, JSONSchema>>): Promise<string> {
+  const ajv = new Ajv({ code: { source: true, esm: true, lines: true }, strict: false, ownProperties: true });
+  const names = Object.keys(schemas);
+  const types: string[] = [];
+  for (const [name, schema] of Object.entries(schemas)) {
+    ajv.addSchema(schema, name);
+    // Through JSON, so that YAML aliases become plain copies and get no type names of their own.
+    const plain: JSONSchema = JSON.parse(JSON.stringify(schema));
+    types.push(await compile(plain, name, { bannerComment: "", additionalProperties: false, format: false }));
+  }
+  const imports: string[] = [];
+  const code = standalone
+    .default(ajv, Object.fromEntries(names.map((name) => [`check${name}`, name])))
+    .replaceAll("export const check", "const check")
+    // Even as a module, ajv's output loads its few helpers with require.
+    .replace(/require\("(ajv\/[^"]+)"\)\.default/g, (_, helper: string) => {
+      const alias = `helper${imports.length}`;
+      imports.push(`import ${alias} from "${helper}.js";`);
+      return `(${alias}.default ?? ${alias})`;
+    });
+  const checks = names.map((name) => `export const is${name}: Validator<${name}> = check${name};`);
+  return ["// @ts-nocheck", ...imports, VALIDATOR, ...types, code, ...checks].join("\n");
+}
