@@ -1,0 +1,41 @@
+import { afterGrace, type Finding } from "../base/finding.ts";
+import { nameSome } from "../base/text.ts";
+import { conditionOf, earliest, latest, namesOf, timeOf } from "./objects.ts";
+import type { Node } from "./snapshot.ts";
+
+export const UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized";
+
+export function isLive(node: Node): boolean {
+  return conditionOf(node, "Ready")?.status === "True";
+}
+
+/** `controllerReadySince` is unset while the cloud controller does not run: the nodes are then an effect, not a fault. */
+export function uninitialisedNodes(
+  nodes: readonly Node[],
+  prefix: string,
+  controllerReadySince: number | undefined,
+  now: number,
+): Finding[] {
+  const isTainted = ({ spec }: Node): boolean => spec?.taints?.some(({ key }) => key === UNINITIALISED) ?? false;
+  const pending = nodes.filter(
+    (node) => isLive(node) && (isTainted(node) || !node.spec?.providerID?.startsWith(prefix)),
+  );
+  if (pending.length === 0) return [];
+  const names = namesOf(pending);
+  const oldest = earliest(pending.map((node) => timeOf(node.metadata.creationTimestamp)));
+  const since = controllerReadySince === undefined ? undefined : latest([controllerReadySince, oldest]);
+  const tainted = pending.some(isTainted);
+  return [
+    {
+      severity: afterGrace(since, now),
+      reason: "NodesUninitialised",
+      message: `nodes not initialised: ${nameSome(names)}: ${tainted ? "still tainted uninitialized" : `no ${prefix} providerID`}`,
+      cure: tainted
+        ? "each node's name must match its server's; the cloud controller's log says why it skips one"
+        : "their kubelets must register with --cloud-provider=external",
+      object: `node/${names[0]}`,
+      nodes: names,
+      next: `kubectl describe node ${names[0]}`,
+    },
+  ];
+}

@@ -1,0 +1,41 @@
+import { cite } from "../base/redact.ts";
+import { crashesOf, crashFault, SETTLE_MS } from "./crash.ts";
+import { conditionOf, latest, timeOf } from "./objects.ts";
+import { notReadySince, type PodContext, type PodFault } from "./pod-fault.ts";
+import type { Pod } from "./snapshot.ts";
+import { schedulingFault, setupFault, waitingFault } from "./start.ts";
+
+/** With no fault on record a slow image pull is the likely cause, so it gets as long as a Deployment gives it. */
+const LONGEST_START_MS = 600_000;
+
+/** Undefined unless the pod and all its containers are up. */
+export function readySince(pod: Pod): number | undefined {
+  const ready = conditionOf(pod, "Ready");
+  const containers = pod.status?.containerStatuses ?? [];
+  if (ready?.status !== "True" || containers.some(({ state }) => !state?.running)) return undefined;
+  // A quick restart can pass without the Ready condition ever turning.
+  return latest([
+    timeOf(ready.lastTransitionTime),
+    ...containers.map(({ state }) => timeOf(state?.running?.startedAt)),
+  ]);
+}
+
+export function isSettled(pod: Pod, now: number): boolean {
+  return now - (readySince(pod) ?? now) >= SETTLE_MS && crashesOf(pod, now).length === 0;
+}
+
+export function isFinished({ status }: Pod): boolean {
+  return status?.phase === "Failed" || status?.phase === "Succeeded";
+}
+
+/** Undefined for a pod that is fine or merely on its way. */
+export function podFault(pod: Pod, context: PodContext): PodFault | undefined {
+  const fault =
+    schedulingFault(pod, context) ?? waitingFault(pod, context) ?? crashFault(pod, context) ?? setupFault(pod, context);
+  const stuck = readySince(pod) === undefined && context.now - (notReadySince(pod) ?? context.now) >= LONGEST_START_MS;
+  if (!stuck || fault?.reason === "AwaitingNodes") return fault;
+  if (fault) return { ...fault, severity: "blocked" };
+  const cause =
+    context.eventsOf(pod)[0]?.message ?? conditionOf(pod, "Ready")?.message ?? "the kubelet reports nothing";
+  return { severity: "blocked", reason: "PodStuck", what: "not ready for 10 minutes", cause: cite(cause) };
+}

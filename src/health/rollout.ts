@@ -1,0 +1,112 @@
+import { isLive } from "./nodes.ts";
+import { byName, isOwnedBy, isTerminating } from "./objects.ts";
+import { asDaemon, barriers, selects } from "./placement.ts";
+import { isFinished } from "./pod.ts";
+import type { Node, Pod, ReplicaSet, Snapshot, Workload } from "./snapshot.ts";
+
+const DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision";
+const REVISION_HASH = "controller-revision-hash";
+
+/** A workload of any kind, in the same terms. Pods on nodes that are not Ready appear only under `all`. */
+export interface Rollout {
+  readonly workload: Workload;
+  readonly all: readonly Pod[];
+  /** On the newest template, and neither terminating nor finished. */
+  readonly current: readonly Pod[];
+  /** On an older template, or terminating. */
+  readonly old: readonly Pod[];
+  /** On the newest template, but evicted or refused by their node. */
+  readonly failed: readonly Pod[];
+  /** How many pods should run on live nodes. */
+  readonly wanted: number;
+  /** Those of `current` that make up that number. */
+  readonly counted: readonly Pod[];
+  /** The nodes that should run a pod, or hold one, but are not Ready. */
+  readonly deadNodes: readonly Node[];
+  /** The controller has seen this spec and these nodes. */
+  readonly observed: boolean;
+  /** The controller's own counts. They guard against lists that were read a moment apart. */
+  readonly updated: number;
+  readonly available: number;
+  /** A Deployment's newest. */
+  readonly replicaSet?: ReplicaSet;
+  readonly templateSince?: string;
+}
+
+export function rolloutOf(workload: Workload, snapshot: Snapshot): Rollout {
+  const { metadata, spec, status = {} } = workload;
+  const { owners, isCurrent, known, ...revision } = historyOf(workload, snapshot);
+  const all = byName(snapshot.pods.filter((pod) => owners.some((owner) => isOwnedBy(pod, owner))));
+  const liveNames = new Set(snapshot.nodes.filter(isLive).map((node) => node.metadata.name));
+  const onLiveNode = ({ spec: { nodeName } }: Pod): boolean => nodeName === undefined || liveNames.has(nodeName);
+  const isWanted = (pod: Pod): boolean => isCurrent(pod) && !isTerminating(pod) && !isFinished(pod);
+  const reachable = all.filter(onLiveNode);
+  const current = reachable.filter(isWanted);
+  const holding = new Set(all.map((pod) => pod.spec.nodeName));
+  const dead = snapshot.nodes.filter((node) => !isLive(node));
+  const common = {
+    ...revision,
+    workload,
+    all,
+    current,
+    old: reachable.filter((pod) => !isWanted(pod) && !isFinished(pod)),
+    failed: reachable.filter((pod) => isFinished(pod) && isCurrent(pod)),
+    observed: known && (status.observedGeneration ?? 0) >= (metadata.generation ?? 1),
+  };
+  if (workload.kind !== "DaemonSet") {
+    // Nothing replaces a pod on a dead node until it is evicted.
+    const stranded = all.filter((pod) => !onLiveNode(pod) && isWanted(pod)).length;
+    return {
+      ...common,
+      wanted: Math.max(0, (spec.replicas ?? 1) - stranded),
+      counted: current,
+      deadNodes: dead.filter((node) => holding.has(node.metadata.name)),
+      updated: status.updatedReplicas ?? 0,
+      available: status.availableReplicas ?? 0,
+    };
+  }
+  const placement = asDaemon(spec.template.spec);
+  const fitting = snapshot.nodes.filter(
+    (node) => isLive(node) && selects(placement, node) && barriers(placement, node).length === 0,
+  );
+  const unserved = new Set(fitting.map((node) => node.metadata.name));
+  const deadNodes = dead.filter((node) => selects(placement, node) || holding.has(node.metadata.name));
+  return {
+    ...common,
+    wanted: fitting.length,
+    counted: current.filter(({ spec: { nodeName } }) => nodeName === undefined || unserved.delete(nodeName)),
+    deadNodes,
+    observed: common.observed && (status.desiredNumberScheduled ?? 0) <= fitting.length + deadNodes.length,
+    updated: status.updatedNumberScheduled ?? 0,
+    available: status.numberAvailable ?? 0,
+  };
+}
+
+interface History extends Pick<Rollout, "replicaSet" | "templateSince"> {
+  readonly owners: readonly (Workload | ReplicaSet)[];
+  readonly isCurrent: (pod: Pod) => boolean;
+  /** False while the snapshot lacks the revision that the workload names. */
+  readonly known: boolean;
+}
+
+function historyOf(workload: Workload, { replicaSets = [], revisions = [] }: Snapshot): History {
+  if (workload.kind === "Deployment") {
+    const revision = ({ metadata }: ReplicaSet): number => Number(metadata.annotations?.[DEPLOYMENT_REVISION] ?? 0);
+    const owners = byName(replicaSets.filter((set) => isOwnedBy(set, workload)));
+    const replicaSet = owners.toSorted((a, b) => revision(b) - revision(a))[0];
+    return {
+      owners,
+      replicaSet,
+      isCurrent: (pod) => replicaSet !== undefined && isOwnedBy(pod, replicaSet),
+      known: (replicaSet ? revision(replicaSet) : 0) >= revision(workload),
+    };
+  }
+  const [newest] = byName(revisions.filter((it) => isOwnedBy(it, workload))).sort((a, b) => b.revision - a.revision);
+  const hash = workload.status?.updateRevision ?? newest?.metadata.labels?.[REVISION_HASH];
+  return {
+    owners: [workload],
+    templateSince: newest?.metadata.creationTimestamp,
+    isCurrent: ({ metadata }) => hash === undefined || metadata.labels?.[REVISION_HASH] === hash,
+    known: true,
+  };
+}

@@ -1,0 +1,63 @@
+import { isDeepStrictEqual } from "node:util";
+import type { KubeClient } from "./client.ts";
+import { KubeError } from "./errors.ts";
+import { contentOf, holdsOurFields, paceOf, sameStamp } from "./match.ts";
+import { findObject, type KubeObject } from "./objects.ts";
+import { isOurs, type Owner } from "./owner.ts";
+
+/** `pace`: as rendered but for a DaemonSet's maxUnavailable. `extra`: ours, and no longer rendered. */
+export type Standing = "correct" | "pace" | "changed" | "missing" | "terminating" | "foreign" | "extra";
+
+export interface Compared {
+  readonly standing: Standing;
+  /** As rendered; for an extra one, as it lives. */
+  readonly object: KubeObject;
+  readonly live?: KubeObject;
+}
+
+export function having(compared: readonly Compared[], ...standings: Standing[]): Compared[] {
+  return compared.filter(({ standing }) => standings.includes(standing));
+}
+
+/** Where each object stands. When all are as rendered, it costs no request. */
+export async function compare(
+  client: KubeClient,
+  desired: readonly KubeObject[],
+  listed: readonly KubeObject[],
+  owner: Owner,
+): Promise<Compared[]> {
+  const wanted = await Promise.all(
+    desired.map(async (object): Promise<Compared> => {
+      const live = findObject(listed, object) ?? (await client.get(object));
+      return { object, live, standing: await standingOf(client, object, live, owner) };
+    }),
+  );
+  const extra = listed.filter(
+    (live) => !findObject(desired, live) && isOurs(live, owner) && !live.metadata.deletionTimestamp,
+  );
+  return [...wanted, ...extra.map((live): Compared => ({ standing: "extra", object: live, live }))];
+}
+
+async function standingOf(
+  client: KubeClient,
+  wanted: KubeObject,
+  live: KubeObject | undefined,
+  owner: Owner,
+): Promise<Standing> {
+  if (!live) return "missing";
+  if (live.metadata.deletionTimestamp) return "terminating";
+  if (!isOurs(live, owner)) return "foreign";
+  if (!sameStamp(wanted, live)) return "changed";
+  if (!holdsOurFields(wanted, live) && (await applyWouldChange(client, wanted, live))) return "changed";
+  return paceOf(wanted) === paceOf(live) ? "correct" : "pace";
+}
+
+/** A webhook may rewrite what we apply, such as images. Only the server knows whether applying again changes anything. */
+async function applyWouldChange(client: KubeClient, wanted: KubeObject, live: KubeObject): Promise<boolean> {
+  try {
+    return !isDeepStrictEqual(contentOf(await client.apply(wanted, { dryRun: true })), contentOf(live));
+  } catch (error) {
+    if (error instanceof KubeError && error.isRefusal) return true;
+    throw error;
+  }
+}

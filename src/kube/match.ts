@@ -1,0 +1,68 @@
+import { digest } from "../base/digest.ts";
+import { isMapping, type Mapping } from "../base/json.ts";
+import { type KubeObject, withMetadata } from "./objects.ts";
+
+export const RENDERED_HASH = "openstack-integrator.juju.io/rendered-hash";
+
+/** Lists that the server merges by a key, so that others may add to them. */
+const LIST_KEYS: Readonly<Record<string, string>> = {
+  containers: "name",
+  initContainers: "name",
+  env: "name",
+  volumes: "name",
+  volumeMounts: "mountPath",
+  ports: "containerPort",
+  ownerReferences: "uid",
+};
+
+/** The hash tells when a field is no longer rendered, which a comparison of our fields with the live ones cannot. */
+export function stamped(object: KubeObject): KubeObject {
+  return withMetadata(object, { annotations: { [RENDERED_HASH]: digest(object) } });
+}
+
+export function sameStamp(wanted: KubeObject, live: KubeObject): boolean {
+  return wanted.metadata.annotations?.[RENDERED_HASH] === live.metadata.annotations?.[RENDERED_HASH];
+}
+
+/** Every field that we render has our value. What others added does not count. */
+export function holdsOurFields(wanted: KubeObject, live: KubeObject): boolean {
+  return contains(live, withPace(wanted, undefined));
+}
+
+function contains(live: unknown, wanted: unknown, field = ""): boolean {
+  if (Array.isArray(wanted)) {
+    const items: unknown[] = Array.isArray(live) ? live : [];
+    const key = LIST_KEYS[field];
+    if (!key) return items.length === wanted.length && wanted.every((item, index) => contains(items[index], item));
+    const twin = (item: Mapping): unknown => items.find((other) => isMapping(other) && other[key] === item[key]);
+    return wanted.every((item: Mapping) => contains(twin(item), item));
+  }
+  if (isMapping(wanted)) {
+    const fields = isMapping(live) ? live : {};
+    return Object.entries(wanted).every(([name, value]) => contains(fields[name], value, name));
+  }
+  // The server leaves out an empty string.
+  return wanted === undefined || (live ?? "") === wanted;
+}
+
+/** An object without what the server keeps for itself, and without its pace. */
+export function contentOf(object: KubeObject): Mapping {
+  const { metadata, status: _status, ...content } = withPace(object, undefined);
+  return { ...content, labels: metadata.labels, annotations: metadata.annotations, owners: metadata.ownerReferences };
+}
+
+interface Paced {
+  readonly updateStrategy?: { readonly rollingUpdate?: { readonly maxUnavailable?: number | string } };
+}
+
+/** How many of a DaemonSet's pods a rollout may take down. It follows the nodes and rolls nothing, so it is never drift. */
+export function paceOf(object: KubeObject): number | string | undefined {
+  return (object.spec as Paced | undefined)?.updateStrategy?.rollingUpdate?.maxUnavailable;
+}
+
+export function withPace(object: KubeObject, maxUnavailable: number | string | undefined): KubeObject {
+  if (paceOf(object) === undefined) return object;
+  const spec = object.spec as Paced;
+  const rollingUpdate = { ...spec.updateStrategy?.rollingUpdate, maxUnavailable };
+  return { ...object, spec: { ...spec, updateStrategy: { ...spec.updateStrategy, rollingUpdate } } };
+}

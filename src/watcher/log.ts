@@ -1,0 +1,18 @@
+import { appendFileSync, renameSync, statSync } from "node:fs";
+import { cite } from "../base/redact.ts";
+import { watcherFiles } from "./brief.ts";
+
+const LARGEST_LOG = 128 * 1024;
+
+/** Two files at most, each of a bounded size. */
+export function logger(unitDir: string): (text: string) => void {
+  const { log, oldLog } = watcherFiles(unitDir);
+  return (text) => {
+    try {
+      if ((statSync(log, { throwIfNoEntry: false })?.size ?? 0) > LARGEST_LOG) renameSync(log, oldLog);
+      appendFileSync(log, `${new Date().toISOString()} ${cite(text, 1000)}\n`, { mode: 0o600 });
+    } catch {
+      // A full disk is no reason to stop watching.
+    }
+  };
+}
