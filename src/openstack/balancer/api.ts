@@ -1,0 +1,162 @@
+import type { Deadline } from "../../base/deadline.ts";
+import { blocked, type Finding, Problem, waiting } from "../../base/finding.ts";
+import { transportFault } from "../../base/http.ts";
+import { isMapping, type Mapping, parseJson } from "../../base/json.ts";
+import { cite } from "../../base/redact.ts";
+import type { Session } from "../keystone.ts";
+
+/** A write that we gave up on could still land, and the next hook would make its twin. So none starts with less time left. */
+const WRITE_MS = 4000;
+const MOST_PAGES = 1000;
+
+export interface CloudObject {
+  readonly id: string;
+  readonly name?: string;
+  readonly description?: string;
+}
+
+export class CloudError extends Problem {
+  readonly status: number;
+
+  constructor(finding: Finding, status = 0) {
+    super(finding);
+    this.status = status;
+  }
+}
+
+export function pending(why: string): CloudError {
+  return new CloudError(waiting("BalancerPending", why));
+}
+
+/** For `catch`: these answers are no fault. */
+export function tolerating(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (error instanceof CloudError && statuses.includes(error.status)) return undefined;
+    throw error;
+  };
+}
+
+/** Octavia or Neutron, which wrap, page and filter their objects alike. */
+export class Service {
+  readonly #name: string;
+  readonly #base: string;
+  readonly #session: Session;
+  readonly #deadline: Deadline;
+
+  constructor(name: "Octavia" | "Neutron", session: Session, deadline: Deadline) {
+    const url = session.endpoints.get(name === "Octavia" ? "load-balancer" : "network");
+    if (!url || !URL.canParse(url))
+      throw new CloudError(blocked("BalancerFailed", `the catalog has no ${name} in this region`));
+    this.#name = name;
+    this.#base = `${url.replace(/(\/v2(\.0)?)?\/*$/, "")}${name === "Octavia" ? "/v2/lbaas" : "/v2.0"}`;
+    this.#session = session;
+    this.#deadline = deadline;
+  }
+
+  async list<T extends CloudObject>(
+    path: string,
+    filters: Readonly<Record<string, string | undefined>> = {},
+  ): Promise<T[]> {
+    const key = keyOf(path);
+    const items: T[] = [];
+    for (let pages = 0; pages < MOST_PAGES; pages++) {
+      // Octavia's own link to the next page drops the filters.
+      const page = await this.#request("GET", path, undefined, { ...filters, marker: items.at(-1)?.id });
+      const found = page[key];
+      if (!Array.isArray(found)) break;
+      items.push(...found);
+      const links = (page[`${key}_links`] ?? []) as { rel?: string }[];
+      if (found.length === 0 || !links.some(({ rel }) => rel === "next")) return items;
+    }
+    throw new CloudError(
+      blocked("BalancerFailed", `${this.#name} does not list its ${key}; check its URL in the catalog`),
+    );
+  }
+
+  async get<T>(path: string, id: string): Promise<T> {
+    return (await this.#request("GET", `${path}/${encodeURIComponent(id)}`))[singular(path)] as T;
+  }
+
+  async create<T>(path: string, fields: Mapping): Promise<T> {
+    return (await this.#request("POST", path, { [singular(path)]: fields }))[singular(path)] as T;
+  }
+
+  async update(path: string, id: string, fields: Mapping): Promise<void> {
+    await this.#request("PUT", `${path}/${id}`, { [singular(path)]: fields });
+  }
+
+  /** Makes the collection hold exactly these. */
+  async replaceAll(path: string, items: readonly Mapping[]): Promise<void> {
+    await this.#request("PUT", path, { [keyOf(path)]: items });
+  }
+
+  async delete(path: string, id: string, parameters?: Readonly<Record<string, string>>): Promise<void> {
+    await this.#request("DELETE", `${path}/${id}`, undefined, parameters).catch(tolerating(404));
+  }
+
+  async #request(
+    method: string,
+    path: string,
+    body?: Mapping,
+    parameters: Readonly<Record<string, string | undefined>> = {},
+  ): Promise<Mapping> {
+    if (this.#deadline.remainingMs < (method === "GET" ? 1 : WRITE_MS)) throw pending("more steps follow");
+    const url = new URL(`${this.#base}/${path}`);
+    for (const [name, value] of Object.entries(parameters)) if (value !== undefined) url.searchParams.set(name, value);
+    const { transport, token } = this.#session;
+    const reply = await transport.send(method, url, this.#deadline, body, token).catch((error: unknown) => {
+      const { cause, certificate } = transportFault(error);
+      const message = `${this.#name} ${url.host}: ${cite(cause, 80)}`;
+      throw new CloudError(
+        certificate
+          ? blocked("CloudCertificate", `${message}; check endpoint-tls-ca`)
+          : waiting("CloudUnreachable", message),
+      );
+    });
+    const answer = parseJson(reply.body);
+    if (reply.status < 300) return isMapping(answer) ? answer : {};
+    throw new CloudError(this.#findingOf(reply.status, isMapping(answer) ? answer : {}), reply.status);
+  }
+
+  #findingOf(status: number, { faultstring, NeutronError }: Mapping): Finding {
+    const detail = cite(String(faultstring ?? (isMapping(NeutronError) ? NeutronError.message : "")), 200);
+    const message = `${this.#name} answers ${status}${detail && `: ${detail}`}`;
+    if (/quota/i.test(detail)) return blocked("BalancerFailed", `the project's quota is full: ${detail}`);
+    if (status === 409 && !/No more IP addresses/.test(detail)) return waiting("BalancerPending", message);
+    // Octavia reports what its provider cannot do as a 500 or 501 of its own.
+    const isOutage = status === 429 || status === 401 || (status >= 500 && !/provider/i.test(detail));
+    return isOutage ? waiting("CloudUnreachable", message) : blocked("BalancerFailed", message);
+  }
+}
+
+function keyOf(path: string): string {
+  return path.replace(/.*\//, "").replaceAll("-", "_");
+}
+
+function singular(path: string): string {
+  return keyOf(path).slice(0, -1);
+}
+
+/** The services of one login, for one hook. */
+export interface Cloud {
+  readonly octavia: Service;
+  readonly neutron: Service;
+  /** An administrator's lists hold every project's objects unless they are told otherwise. */
+  readonly project: { readonly project_id?: string };
+  readonly deadline: Deadline;
+}
+
+export function cloudOf(session: Session, deadline: Deadline): Cloud {
+  return {
+    octavia: new Service("Octavia", session, deadline),
+    neutron: new Service("Neutron", session, deadline),
+    project: { project_id: session.projectId },
+    deadline,
+  };
+}
+
+/** Objects are found by name, so two of one name are a fault that only a person can settle. */
+export function theOnly<T extends CloudObject>(objects: readonly T[], what: string): T | undefined {
+  if (objects.length <= 1) return objects[0];
+  throw new CloudError(blocked("BalancerFailed", `there are ${objects.length} ${what}; delete or rename all but one`));
+}

@@ -1,0 +1,57 @@
+import type { Credentials } from "./credentials.ts";
+import { fieldOf } from "./fields.ts";
+import { isGlobal } from "./forms/file.ts";
+import type { Setting } from "./gcfg.ts";
+import { type Reader, SECTIONS } from "./known-settings.ts";
+
+/** Where every pod mounts the Secret's CA. */
+const CA_PATH = "/etc/config/endpoint-ca.cert";
+
+export interface CloudOptions {
+  readonly lbEnabled: boolean;
+  readonly internalLb: boolean;
+  readonly manageSecurityGroups: boolean;
+  readonly subnetId: string;
+  readonly floatingNetworkId: string;
+  readonly lbMethod: string;
+  readonly ignoreVolumeAz: boolean;
+}
+
+/** Login fields among the extra settings are merged into the credentials, so that what is proved is what is written. */
+export function isLoginSetting(setting: Setting): boolean {
+  return isGlobal(setting) && setting.key !== "ca-file" && fieldOf(setting.key) !== undefined;
+}
+
+/** Everything in cloud.conf, with `extra` merged over ours. */
+export function cloudSettings({ login }: Credentials, options: CloudOptions, extra: readonly Setting[]): Setting[] {
+  const { "endpoint-tls-ca": ca, interface: endpointType, ...fields } = login;
+  const section = (name: string, values: Readonly<Record<string, string | false | undefined>>): Setting[] =>
+    Object.entries(values).flatMap(([key, value]) =>
+      value ? { section: name, key: key.replace(/^project-/, "tenant-"), value } : [],
+    );
+  const ours = [
+    ...section("Global", { ...fields, "os-endpoint-type": endpointType, "ca-file": ca && CA_PATH }),
+    ...section("LoadBalancer", {
+      enabled: !options.lbEnabled && "false",
+      "internal-lb": options.internalLb && "true",
+      "manage-security-groups": options.manageSecurityGroups && "true",
+      "subnet-id": options.subnetId,
+      "floating-network-id": options.floatingNetworkId,
+      "lb-method": options.lbMethod,
+    }),
+    ...section("BlockStorage", { "ignore-volume-az": options.ignoreVolumeAz && "true" }),
+  ];
+  const slot = ({ section: name, subsection, key, value }: Setting): string =>
+    JSON.stringify([name, subsection, key, SECTIONS[name]?.keys[key] === "list" && value]);
+  return [...new Map([...ours, ...extra.filter((it) => !isLoginSetting(it))].map((it) => [slot(it), it])).values()];
+}
+
+export function readBy(reader: Reader, settings: readonly Setting[]): Setting[] {
+  return settings.filter(({ section }) => SECTIONS[section]?.readers.includes(reader));
+}
+
+export function servesBalancers(settings: readonly Setting[]): boolean {
+  return !settings.some(
+    ({ section, key, value }) => section === "LoadBalancer" && key === "enabled" && value === "false",
+  );
+}

@@ -1,0 +1,131 @@
+import { invalidOption } from "../../base/finding.ts";
+import { plainKey, truthOf } from "../../base/input.ts";
+import { isMapping, type Mapping } from "../../base/json.ts";
+import { cite } from "../../base/redact.ts";
+import { nameSome } from "../../base/text.ts";
+import { type Fields, fieldsFrom, type Source } from "../fields.ts";
+
+/** Levels that Juju's commands print around a credential, and that name nothing. */
+const JUJU_WRAPPERS = ["cloud-credentials", "content"];
+const JUJU_ROOTS = ["credentials", "client-credentials", "controller-credentials"];
+
+/** The YAML and JSON forms. `cloud` picks among several entries. */
+export function readDocument(option: string, document: unknown, cloud: string): Source {
+  const top = keysOf(document);
+  const jujuRoot = JUJU_ROOTS.find((key) => isMapping(top[key]));
+  if (isMapping(top.clouds)) return fromCloud(option, pick(option, Object.entries(top.clouds), cloud));
+  if (jujuRoot) return fromJujuCredentials(option, top[jujuRoot], cloud);
+  return "endpoint" in top || "credential" in top ? fromCloudSpec(option, top) : fromCloud(option, top);
+}
+
+/** What `credential-get` prints, in its JSON or its YAML spelling. */
+export function fromCloudSpec(origin: string, spec: Mapping): Source {
+  const credential = keysOf(spec.credential);
+  const authorities = [spec.cacertificates ?? spec["ca-certificates"] ?? spec["endpoint-tls-ca"] ?? []].flat();
+  const entries = Object.entries({
+    "auth-url": spec.endpoint,
+    region: spec.region,
+    "auth-type": credential["auth-type"],
+    "tls-insecure": spec["skip-tls-verify"]?.toString(),
+    ...keysOf(credential.attrs ?? credential.attributes),
+    ...(authorities.length > 0 && { "endpoint-tls-ca": authorities.join("\n") }),
+  });
+  return { origin, fields: fieldsFrom(origin, entries) };
+}
+
+/** One entry of a clouds.yaml. The old flat JSON is the same without `auth`. */
+function fromCloud(option: string, entry: unknown): Source {
+  const cloud = keysOf(entry);
+  const regions = [cloud.regions ?? []].flat().map((region) => (isMapping(region) ? region.name : region));
+  const { verify, profile } = cloud;
+  const entries = Object.entries({
+    region: regions.length === 1 ? regions[0] : undefined,
+    "tls-insecure": typeof verify === "string" && truthOf(verify) === false ? "true" : undefined,
+    "endpoint-tls-ca": [cloud.cacertificates ?? cloud["ca-certificates"] ?? []].flat().join("\n"),
+  });
+  const gaps: Fields = {
+    ...(regions.length > 1 && { region: `the file lists ${cite(nameSome(regions.map(String)), 60)}` }),
+    ...(typeof profile === "string" && { "auth-url": "the file names only a profile" }),
+  };
+  return {
+    origin: option,
+    gaps,
+    fields: fieldsFrom(option, [...entries, ...Object.entries(cloud), ...Object.entries(keysOf(cloud.auth))]),
+  };
+}
+
+function fromJujuCredentials(option: string, clouds: unknown, choice: string): Source {
+  const all = credentialsUnder(clouds, [], {});
+  // The same file holds the credentials of other kinds of cloud.
+  const usable = all.filter(({ fields }) => fields["auth-type"] === "userpass");
+  const candidates = usable.length > 0 ? usable : all;
+  const named = choice
+    ? candidates.filter(({ path }) => [...path, path.join("/")].some((name) => sameName(name, choice)))
+    : candidates;
+  const oneCloud = new Set(named.map(({ path }) => path[0])).size === 1;
+  const preferred = oneCloud ? named.filter(({ isDefault }) => isDefault) : [];
+  const [only, ...others] = preferred.length > 0 ? preferred : named;
+  if (!only || others.length > 0)
+    throw notChosen(
+      option,
+      (only ? named : candidates).map(({ path }) => path.join("/")),
+      only ? "" : choice,
+    );
+  const gaps = { "auth-url": "Juju keeps it with the cloud, not with the credential" };
+  return { origin: option, gaps, fields: fieldsFrom(option, Object.entries(only.fields)) };
+}
+
+interface JujuCredential {
+  readonly path: readonly string[];
+  readonly fields: Mapping;
+  readonly isDefault: boolean;
+}
+
+function credentialsUnder(value: unknown, path: readonly string[], inherited: Mapping): JujuCredential[] {
+  if (!isMapping(value) || path.length > 2) return [];
+  const keys = keysOf(value);
+  if ("auth-type" in keys) {
+    return [
+      {
+        path,
+        fields: { region: inherited["default-region"], ...keys },
+        isDefault: inherited["default-credential"] === path.at(-1),
+      },
+    ];
+  }
+  const defaults = { "default-region": keys["default-region"], "default-credential": keys["default-credential"] };
+  return Object.entries(value).flatMap(([key, child]) =>
+    credentialsUnder(
+      child,
+      JUJU_WRAPPERS.includes(key) ? path : [...path, key],
+      path.length === 1 ? { ...defaults, ...inherited } : inherited,
+    ),
+  );
+}
+
+function pick(option: string, entries: readonly [string, unknown][], choice: string): unknown {
+  const exact = entries.filter(([name]) => name === choice);
+  const [only, ...others] = exact.length > 0 ? exact : entries.filter(([name]) => !choice || sameName(name, choice));
+  if (only && others.length === 0) return only[1];
+  throw notChosen(
+    option,
+    entries.map(([name]) => name),
+    choice,
+  );
+}
+
+function notChosen(option: string, names: readonly string[], choice: string): Error {
+  if (names.length === 0) return invalidOption(option, "holds no cloud", "give a file with at least one");
+  const fault = choice ? `${option} has no entry ${cite(choice, 30)}` : `${option} holds several entries`;
+  return invalidOption("cloud", fault, `set it to one of ${cite(nameSome(names, 4), 80)}`);
+}
+
+function sameName(a: string, b: string): boolean {
+  return a.toLowerCase() === b.toLowerCase();
+}
+
+function keysOf(value: unknown): Mapping {
+  return isMapping(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, child]) => [plainKey(key), child]))
+    : {};
+}

@@ -1,0 +1,139 @@
+import type { Deadline } from "../base/deadline.ts";
+import { blocked, type Finding, Problem, waiting } from "../base/finding.ts";
+import { transportFault } from "../base/http.ts";
+import { type Mapping, parseJson } from "../base/json.ts";
+import type { ProxySettings } from "../base/proxy.ts";
+import { cite, conceal } from "../base/redact.ts";
+import type { Credentials } from "./credentials.ts";
+import type { Fields } from "./fields.ts";
+import { isTokenReply, type TokenReply } from "./generated/schemas.ts";
+import { Transport } from "./transport.ts";
+
+const LOGIN_MS = 5000;
+
+/** What a login shows of the cloud. It holds nothing secret. */
+export interface Account {
+  /** Those with an endpoint of our interface. */
+  readonly regions: string[];
+  /** The types of service in our region. */
+  readonly services: string[];
+  /** The names behind a login that used ids. */
+  readonly names: Record<string, string>;
+}
+
+export interface Session {
+  readonly account: Account;
+  readonly token: string;
+  readonly projectId?: string;
+  readonly endpoints: ReadonlyMap<string, string>;
+  readonly transport: Transport;
+}
+
+export function tokensUrl(authUrl: string): URL {
+  return new URL(`${authUrl.replace(/\/+$/, "").replace(/\/v3(\/auth\/tokens)?$/, "")}/v3/auth/tokens`);
+}
+
+/** One attempt, never repeated: each refusal counts towards locking the account. Only `LoginRefused` is such a one. */
+export async function logIn(
+  credentials: Credentials,
+  proxy: ProxySettings | undefined,
+  deadline: Deadline,
+): Promise<Session> {
+  const { login } = credentials;
+  const url = tokensUrl(login["auth-url"]);
+  const transport = new Transport(login, proxy);
+  const reply = await transport
+    .send("POST", url, deadline.within(LOGIN_MS), { auth: authOf(login) })
+    .catch((error: unknown) => {
+      const { cause, certificate } = transportFault(error);
+      if (!certificate) throw new Problem(unreachable(url, cause));
+      const option = cause.includes("host name") ? "auth-url" : "endpoint-tls-ca";
+      throw new Problem(
+        blocked(
+          "CloudCertificate",
+          `${option}: Keystone ${url.host}: ${cause}; correct that option or the certificate`,
+        ),
+      );
+    });
+  const body = parseJson(reply.body);
+  const token = reply.headers["x-subject-token"];
+  if (typeof token !== "string" || !isTokenReply(body))
+    throw new Problem(refusal(credentials, url, reply.status, reply.body));
+  conceal(token);
+  return { token, transport, ...readToken(body, login) };
+}
+
+function authOf(login: Fields): Mapping {
+  const domain = (of: "user" | "project"): Mapping => ({
+    id: login[`${of}-domain-id`],
+    name: login[`${of}-domain-name`],
+  });
+  const user = login["user-id"] ? { id: login["user-id"] } : { name: login.username, domain: domain("user") };
+  const {
+    "application-credential-id": id,
+    "application-credential-name": name,
+    "application-credential-secret": secret,
+  } = login;
+  if (secret)
+    return {
+      identity: {
+        methods: ["application_credential"],
+        application_credential: id ? { id, secret } : { name, user, secret },
+      },
+    };
+  const project = login["project-id"]
+    ? { id: login["project-id"] }
+    : { name: login["project-name"], domain: domain("project") };
+  return {
+    identity: { methods: ["password"], password: { user: { ...user, password: login.password } } },
+    scope: login["trust-id"] ? { "OS-TRUST:trust": { id: login["trust-id"] } } : { project },
+  };
+}
+
+function readToken({ token }: TokenReply, login: Fields): Pick<Session, "account" | "endpoints" | "projectId"> {
+  const offered = (token.catalog ?? [])
+    .flatMap(({ type, endpoints }) =>
+      endpoints.map((it) => ({ ...it, type: type ?? "", region: it.region_id ?? it.region ?? "" })),
+    )
+    .filter((endpoint) => endpoint.interface === (login.interface ?? "public"));
+  const endpoints = new Map(
+    offered.filter(({ region }) => region === login.region).map(({ type, url }) => [type, url]),
+  );
+  const names = {
+    username: token.user?.name ?? "",
+    "user-domain-name": token.user?.domain?.name ?? "",
+    "project-name": token.project?.name ?? "",
+    "project-domain-name": token.project?.domain?.name ?? "",
+  };
+  const regions = [...new Set(offered.map(({ region }) => region))].filter(Boolean).sort();
+  return {
+    endpoints,
+    projectId: token.project?.id,
+    account: { regions, services: [...endpoints.keys()].sort(), names },
+  };
+}
+
+function unreachable(url: URL, cause: string): Finding {
+  const cure = "if only the cluster can reach it, set verify-credentials=false";
+  return waiting("CloudUnreachable", `Keystone ${url.host} is unreachable: ${cite(cause, 40)}; ${cure}`);
+}
+
+function refusal({ login, secretOption }: Credentials, url: URL, status: number, body: string): Finding {
+  if (status >= 500 || status === 429) return unreachable(url, `it answers ${status}`);
+  const secret = login.password ?? login["application-credential-secret"] ?? "";
+  const application = login["application-credential-id"] ?? login["application-credential-name"];
+  // Keystone answers 404 for an application credential that has been deleted.
+  if (![400, 401, 403].includes(status) && !(status === 404 && application && /application.credential/i.test(body))) {
+    return blocked(
+      "InvalidOption",
+      `auth-url: no Keystone v3 API at ${url.host} (it answers ${status}); correct the URL`,
+    );
+  }
+  const who = application ? `application credential ${application}` : (login.username ?? login["user-id"]);
+  const hint = secret === secret.trim() ? "" : ", which begins or ends with a blank";
+  return blocked("LoginRefused", `${secretOption}${hint}: Keystone refused the login for ${who} (${status})`, {
+    cure: application
+      ? "it may have expired or been deleted: make a new one"
+      : "Keystone answers the same for a wrong username, domain or project, and for a user with no role there",
+  });
+}

@@ -1,0 +1,106 @@
+import { type Explanation, explainBy, type Rule } from "../base/explanation.ts";
+
+const ROUTE = "check the route from the nodes, or web-proxy-enable";
+
+/** The first match wins, so a specific cause stands before a general one. */
+const RULES: readonly Rule[] = [
+  [
+    /but got 401 instead|Authentication failed/,
+    "Keystone refused the credential (401)",
+    true,
+    "check password and username",
+  ],
+  [
+    /but got 404 instead.*Application Credential/i,
+    "Keystone knows no such application credential",
+    true,
+    "check application-credential-id",
+  ],
+  [/but got 403 instead|Request forbidden/, "OpenStack forbids it (403)", true, "give the user a role in the project"],
+  [
+    /but got 404 instead|Resource not found|no supported version available from endpoint/i,
+    "no Keystone v3 at that URL",
+    true,
+    "check auth-url",
+  ],
+  [/but got (5\d\d|429) instead/, "OpenStack answers $1", false, "wait for the cloud"],
+  [
+    /service is currently unable to handle the request|Internal Server Error|Bad Gateway|Gateway Timeout/i,
+    "OpenStack is unavailable",
+    false,
+    "wait for the cloud",
+  ],
+  [
+    /exactly one of DomainID or DomainName in a Scope/,
+    "the project's domain is missing or doubled",
+    true,
+    "set project-domain-name",
+  ],
+  [/exactly one of DomainID or DomainName/, "the user's domain is missing or doubled", true, "set user-domain-name"],
+  [/You must provide a password/, "the password is missing", true, "set password"],
+  [
+    /x509: certificate signed by unknown authority/,
+    "certificate signed by unknown authority",
+    true,
+    "set endpoint-tls-ca",
+  ],
+  [
+    /x509: certificate is (?:valid for .*, not|not valid for any names, but wanted to match) ([\w.:-]+)/,
+    "the certificate is not valid for $1",
+    true,
+    "check auth-url",
+  ],
+  [/x509: cannot validate certificate for (\S+)/, "the certificate is not valid for $1", true, "check auth-url"],
+  [
+    /x509: certificate has expired or is not yet valid/,
+    "the certificate has expired or is not yet valid",
+    true,
+    "renew it, or check the clock",
+  ],
+  [/x509: ([^"]+)/, "bad certificate: $1", true, "check endpoint-tls-ca"],
+  [/failed to read and parse \S+ certificate/, "the CA cannot be read", true, "check endpoint-tls-ca"],
+  [/server gave HTTP response to HTTPS client/, "Keystone speaks plain HTTP", true, "check auth-url"],
+  [/lookup ([^\s:]+)(?: on \S+)?: no such host/, "no such host $1", true, "check auth-url and DNS"],
+  [/dial tcp: lookup ([^\s:]+)/, "DNS does not answer for $1", false, "check the nodes' DNS"],
+  [
+    /dial tcp (\S+): (?:connect: )?(connection refused|no route to host|network is unreachable|i\/o timeout)/,
+    "$1: $2",
+    false,
+    ROUTE,
+  ],
+  [
+    /Failed to create an OpenStack LoadBalancer client|failed to find load-balancer v2/,
+    "the catalog has no Octavia",
+    true,
+    "set lb-enabled=false",
+  ],
+  [
+    /failed to find (\S+) v\d (\S+) endpoint for region ([^\s:]+)/,
+    "the catalog has no $2 $1 endpoint in $3",
+    true,
+    "check region",
+  ],
+  [
+    /No suitable endpoint could be found/,
+    "the catalog lacks a service that it needs",
+    true,
+    "check region, or that Cinder v3 is there",
+  ],
+  [
+    /(?:failed to read config|Failed to read OpenStack configuration file|Failed to GetConfigFromFiles): (.*)/,
+    "cloud.conf is not valid: $1",
+    true,
+    "check extra-cloud-conf",
+  ],
+  [
+    /\d+:\d+: (expected section header|string not terminated|unknown escape sequence)/,
+    "cloud.conf is not valid: $1",
+    true,
+    "check extra-cloud-conf",
+  ],
+];
+
+/** What a fatal line of the cloud controller or the CSI plugin means, and which option cures it. */
+export function explain(line: string): Explanation | undefined {
+  return explainBy(RULES, line);
+}

@@ -1,0 +1,41 @@
+TokenReply:
+  type: object
+  required: [token]
+  properties:
+    token:
+      type: object
+      properties:
+        user:
+          type: object
+          properties:
+            name: { type: string }
+            domain:
+              type: object
+              properties:
+                name: { type: string }
+        project:
+          type: object
+          properties:
+            id: { type: string }
+            name: { type: string }
+            domain:
+              type: object
+              properties:
+                name: { type: string }
+        catalog:
+          type: array
+          items:
+            type: object
+            required: [endpoints]
+            properties:
+              type: { type: [string, "null"] }
+              endpoints:
+                type: array
+                items:
+                  type: object
+                  required: [interface, url]
+                  properties:
+                    interface: { type: string }
+                    url: { type: string }
+                    region: { type: [string, "null"] }
+                    region_id: { type: [string, "null"] }

@@ -1,0 +1,72 @@
+import { Agent as HttpAgent } from "node:http";
+import { Agent as HttpsAgent } from "node:https";
+import { BlockList, isIP } from "node:net";
+import type { Deadline } from "../base/deadline.ts";
+import { type Reply, send } from "../base/http.ts";
+import type { ProxySettings } from "../base/proxy.ts";
+import type { Fields } from "./fields.ts";
+
+/** Requests to OpenStack, with the credentials' CA and the model's proxy. */
+export class Transport {
+  readonly #login: Fields;
+  readonly #proxy: ProxySettings | undefined;
+  readonly #agents = new Map<string, HttpAgent>();
+
+  constructor(login: Fields, proxy: ProxySettings | undefined) {
+    this.#login = login;
+    this.#proxy = proxy;
+  }
+
+  send(method: string, url: URL, deadline: Deadline, body?: unknown, token?: string): Promise<Reply> {
+    const payload = body === undefined ? undefined : JSON.stringify(body);
+    const headers = {
+      accept: "application/json",
+      "user-agent": "openstack-integrator",
+      ...(payload && { "content-type": "application/json", "content-length": Buffer.byteLength(payload) }),
+      ...(token && { "x-auth-token": token }),
+    };
+    return send(url, { method, headers, agent: this.#agentFor(url) }, deadline, payload);
+  }
+
+  #agentFor(url: URL): HttpAgent {
+    const proxy = this.#proxy && !bypasses(this.#proxy.noProxy, url) ? this.#proxy : undefined;
+    const options = {
+      keepAlive: true,
+      proxyEnv: proxy && { http_proxy: proxy.http, https_proxy: proxy.https },
+      // As in the pods, the CA replaces the system's roots and may be an intermediate.
+      ca: this.#login["endpoint-tls-ca"],
+      allowPartialTrustChain: true,
+      rejectUnauthorized: !this.#login["tls-insecure"],
+    };
+    const agent =
+      this.#agents.get(url.origin) ?? (url.protocol === "http:" ? new HttpAgent(options) : new HttpsAgent(options));
+    this.#agents.set(url.origin, agent);
+    return agent;
+  }
+}
+
+/** By Go's rules, which the pods follow. Node's own lack subnets, and a bare domain's hosts. */
+export function bypasses(noProxy: string, url: URL): boolean {
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const port = url.port || (url.protocol === "https:" ? "443" : "80");
+  return noProxy
+    .toLowerCase()
+    .split(",")
+    .map((entry) => entry.trim())
+    .some((entry) => {
+      if (entry.includes("/")) return inSubnet(host, entry);
+      const name = isIP(entry) ? entry : entry.replace(`:${port}`, "").replace(/^\*(?=\.)|^\[|\]$/g, "");
+      return name === "*" || name === host || (name !== "" && host.endsWith(name.startsWith(".") ? name : `.${name}`));
+    });
+}
+
+export function inSubnet(address: string, cidr: string): boolean {
+  const [network = "", bits = ""] = cidr.split("/");
+  const version = isIP(network);
+  if (version === 0 || version !== isIP(address) || !/^\d+$/.test(bits) || Number(bits) > (version === 4 ? 32 : 128))
+    return false;
+  const family = version === 4 ? "ipv4" : "ipv6";
+  const subnet = new BlockList();
+  subnet.addSubnet(network, Number(bits), family);
+  return subnet.check(address, family);
+}

@@ -1,0 +1,11 @@
+import { blocked, Problem } from "../base/finding.ts";
+
+/** `fault` names the key, never its value. */
+export function invalidData(endpoint: string, owner: string, fault: string): Problem {
+  return new Problem(
+    blocked(
+      "InvalidRelationData",
+      `${endpoint}: ${owner} sent bad data: ${fault}; check that charm, or relate it again`,
+    ),
+  );
+}

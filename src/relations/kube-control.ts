@@ -1,0 +1,50 @@
+import { complaint, parseJson } from "../base/json.ts";
+import type { Relation } from "../framework/relation.ts";
+import { isKubeControl, type KubeControl } from "./generated/schemas.ts";
+import { invalidData } from "./invalid.ts";
+
+const JSON_KEYS = ["api-endpoints", "creds", "taints"];
+
+export interface ClusterOffer {
+  readonly endpoints: readonly string[];
+  /** Each has a token or names the secret with it. There can be several, as a former leader's data is never cleared. */
+  readonly logins: readonly { readonly token?: string; readonly secretId?: string }[];
+  readonly caSecretIds: readonly string[];
+  readonly clusterTag?: string;
+  readonly registry?: string;
+  readonly taints: readonly { readonly key: string; readonly effect: string }[];
+}
+
+/** The provider makes a token only when asked. Version 1 asks for it in a Juju secret. */
+export function requestToken(relation: Relation, unit: string): void {
+  relation.write("unit", { kubelet_user: unit, auth_group: "system:masters", schema_vers: "[0, 1]" });
+}
+
+/** Merged over all provider units, since only their leader holds the tokens. */
+export function readClusterOffer(relation: Relation, unit: string): ClusterOffer {
+  const bags = relation.remoteUnits.toSorted().map((remote): KubeControl => {
+    const entries = Object.entries(relation.read(remote)).map(([key, text]) => [
+      key,
+      JSON_KEYS.includes(key) ? (parseJson(text) ?? text) : text.trim(),
+    ]);
+    const bag: unknown = Object.fromEntries(entries.filter(([, value]) => value !== "" && value !== "null"));
+    if (isKubeControl(bag)) return bag;
+    throw invalidData("kube-control", remote, complaint(isKubeControl).replace(/must match pattern.*/, "is malformed"));
+  });
+  const all = <T>(pick: (bag: KubeControl) => T | readonly T[] | undefined): T[] => [
+    ...new Set(bags.flatMap((bag) => pick(bag) ?? [])),
+  ];
+  return {
+    endpoints: all((bag) => bag["api-endpoints"]).sort(),
+    logins: all((bag) => bag.creds?.[unit]).map((entry) => ({
+      token: entry.client_token || undefined,
+      secretId: entry["secret-id"] || undefined,
+    })),
+    caSecretIds: all((bag) => bag["ca-certificate-secret-id"]),
+    clusterTag: all((bag) => bag["cluster-tag"])[0],
+    registry: all((bag) => bag["registry-location"])[0],
+    taints: all((bag) => bag.taints)
+      .sort()
+      .map((taint) => ({ key: taint.replace(/[=:].*/, ""), effect: taint.replace(/.*:/, "") })),
+  };
+}
