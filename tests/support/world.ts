@@ -9,7 +9,7 @@ export const PASSWORD = "correct-horse-battery";
 
 /** With `kubeconfig`, all that the charm needs to become active. */
 export const DEFAULT_CONFIG = {
-  "auth-url": "https://keystone.example.com:5000/v3",
+  "auth-url": "https://127.0.0.1:1/v3",
   region: "RegionOne",
   username: "k8s",
   password: PASSWORD,

@@ -1,0 +1,87 @@
+# An action that waits is parallel, so that it does not hold the machine lock against other units.
+wait-ready:
+  description: >-
+    Succeeds once the current configuration runs on every pod. Otherwise it fails with the reason, and with
+    retry=true if the charm must run a hook first.
+  parallel: true
+  additionalProperties: false
+  params:
+    timeout:
+      type: integer
+      default: 600
+      minimum: 0
+      maximum: 86400
+      description: How many seconds to wait. Give `juju run` a longer --wait.
+rollout:
+  description: Restarts pods by a rolling update. Leader only.
+  parallel: true
+  additionalProperties: false
+  params:
+    component:
+      type: string
+      default: all
+      description: cloud-controller, csi-controller, csi-node or all.
+    wait:
+      type: boolean
+      default: true
+      description: Wait until the new pods have settled.
+    timeout:
+      type: integer
+      default: 600
+      minimum: 0
+      maximum: 86400
+      description: How many seconds to wait. Give `juju run` a longer --wait.
+diagnose:
+  description: Shows every finding in full, with events, log lines and the next command to run. It writes nothing to the cluster.
+  parallel: true
+  additionalProperties: false
+adopt:
+  description: Takes over another owner's objects that have our names. Leader only.
+  additionalProperties: false
+  params:
+    dry-run:
+      type: boolean
+      default: false
+      description: Only show what would change.
+refresh-credentials:
+  description: Reads the credentials again, tries them on Keystone at once, and passes them on.
+  additionalProperties: false
+list-versions:
+  description: Lists the releases that manager-release and storage-release accept.
+  additionalProperties: false
+list-resources:
+  description: Lists the objects that are correct, missing, extra or another owner's, and load balancers that nothing asks for.
+  additionalProperties: false
+  params:
+    controller:
+      type: string
+      default: ""
+      description: Only these, separated by spaces, of openstack-cloud-controller-manager, cinder-csi-driver and load-balancers.
+    resources:
+      type: string
+      default: ""
+      description: Only these kinds, separated by spaces.
+sync-resources:
+  description: Creates the missing objects, then lists. Leader only.
+  additionalProperties: false
+  params:
+    controller:
+      type: string
+      default: ""
+      description: Only these, separated by spaces, of openstack-cloud-controller-manager, cinder-csi-driver and load-balancers.
+    resources:
+      type: string
+      default: ""
+      description: Only these kinds, separated by spaces.
+scrub-resources:
+  description: Deletes the extra objects and the load balancers that nothing asks for, then lists. Leader only.
+  additionalProperties: false
+  params:
+    controller:
+      type: string
+      default: ""
+      description: Only these, separated by spaces, of openstack-cloud-controller-manager, cinder-csi-driver and load-balancers.
+    resources:
+      type: string
+      default: ""
+      description: Only these kinds, separated by spaces.

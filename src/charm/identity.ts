@@ -1,0 +1,75 @@
+import type { Node } from "../health/snapshot.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { RENDERED_HASH } from "../kube/match.ts";
+import { type Container, findObject, type KubeObject, podSpecOf, reference } from "../kube/objects.ts";
+import type { Context } from "./context.ts";
+import type { Identity } from "./generated/schemas.ts";
+import type { Hints } from "./inputs.ts";
+import type { Options } from "./options.ts";
+import { minorOf, RELEASES } from "./releases.ts";
+import { CLOUD_CONFIG, CLOUD_CONTROLLER, COMPONENTS, type Component, NAMESPACE } from "./scope.ts";
+
+export const CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane";
+const DIGEST_KEY = "openstack-integrator.juju.io/digest-key";
+
+/** What must stay the same from hook to hook, or pods would roll and load balancers be orphaned. */
+export type ClusterIdentity = Required<Pick<Identity, "digest-key" | "cluster-id" | "cluster-name" | "release">>;
+
+export async function identify(
+  context: Context,
+  client: KubeClient,
+  objects: readonly KubeObject[],
+  nodes: readonly Node[],
+  options: Options,
+  hints: Hints,
+): Promise<ClusterIdentity> {
+  const { identity } = context.memory;
+  // Objects of ours show that this is still the cluster that we know.
+  const knownId = objects.length > 0 ? identity?.["cluster-id"] : undefined;
+  const clusterId = knownId ?? (await client.get(reference("Namespace", NAMESPACE)))?.metadata.uid ?? "unknown";
+  const stored = identity?.["cluster-id"] === clusterId ? identity : undefined;
+  const secret = findObject(objects, reference("Secret", CLOUD_CONFIG, NAMESPACE));
+  const controller = workloadOf(objects, CLOUD_CONTROLLER);
+  const adopted = controller?.metadata.annotations?.[RENDERED_HASH]
+    ? undefined
+    : runningName(objects, [CLOUD_CONTROLLER]);
+  const existing = adopted ?? stored?.["cluster-name"] ?? runningName(objects, COMPONENTS);
+  return {
+    "digest-key":
+      identity?.["digest-key"] ?? secret?.metadata.annotations?.[DIGEST_KEY] ?? context.memory.tag("pod templates"),
+    "cluster-id": clusterId,
+    "cluster-name": options.clusterName || (existing ?? hints.clusterTag ?? `k8s-${clusterId.replaceAll("-", "")}`),
+    // API servers differ during an upgrade, so the release never moves down.
+    release: `${Math.max(await clusterMinor(client, nodes), Number(stored?.release ?? 0))}`,
+  };
+}
+
+async function clusterMinor(client: KubeClient, nodes: readonly Node[]): Promise<number> {
+  const controlPlane = nodes.filter(({ metadata }) => CONTROL_PLANE_LABEL in (metadata.labels ?? {}));
+  const minors = controlPlane.flatMap(({ status }) => minorOf(status?.nodeInfo?.kubeletVersion) ?? []);
+  if (minors.length > 0) return Math.min(...minors);
+  return minorOf((await client.request<{ gitVersion?: string }>("/version")).gitVersion) ?? RELEASES.at(-1)?.minor ?? 0;
+}
+
+export function workloadOf(objects: readonly KubeObject[], { kind, workload }: Component): KubeObject | undefined {
+  return findObject(objects, reference(kind, workload, NAMESPACE));
+}
+
+export function mainContainer(objects: readonly KubeObject[], component: Component): Container | undefined {
+  return podSpecOf(workloadOf(objects, component)).containers?.find(({ name }) => name === component.container);
+}
+
+/** The name that the first of these components was started with. */
+export function runningName(objects: readonly KubeObject[], components: readonly Component[]): string | undefined {
+  const names = components.map((component) => {
+    const container = mainContainer(objects, component);
+    if (!container) return undefined;
+    const words = [...(container.command ?? []), ...(container.args ?? [])].join("\n");
+    const flag = /^--cluster(?:-name)?[=\n](.+)/m.exec(words)?.[1];
+    // Without the flag, the cloud controller uses its own default.
+    if (flag === undefined) return component === CLOUD_CONTROLLER ? "kubernetes" : undefined;
+    const variable = /^\$\((\w+)\)$/.exec(flag)?.[1];
+    return variable ? container.env?.find(({ name }) => name === variable)?.value : flag;
+  });
+  return names.find(Boolean);
+}

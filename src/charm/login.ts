@@ -1,0 +1,134 @@
+import { type Finding, Problem, waiting } from "../base/finding.ts";
+import type { ProxySettings } from "../base/proxy.ts";
+import { catalogGap } from "../openstack/catalog.ts";
+import { servesBalancers } from "../openstack/cloud-conf.ts";
+import type { Credentials } from "../openstack/credentials.ts";
+import { logIn, type Session } from "../openstack/keystone.ts";
+import type { Context } from "./context.ts";
+import type { Outcomes } from "./generated/schemas.ts";
+import type { Wishes } from "./inputs.ts";
+
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
+
+export type LoginOutcome = NonNullable<Outcomes["login"]>;
+/** `refused`: also try one that was refused or found wanting. `always`: try whatever is known. */
+export type Urgency = "when-due" | "refused" | "always";
+
+/** One set of credentials, and what Keystone last said to it. It never asks twice in one pass. */
+export class Login {
+  readonly digest: string;
+  /** Why this pass's own try failed, even where an earlier outcome stands. */
+  failure: Finding | undefined;
+  readonly #context: Pick<Context, "memory" | "deadline">;
+  readonly #slot: "login" | "runningLogin";
+  readonly #credentials: Credentials;
+  readonly #proxy: ProxySettings | undefined;
+  #answer: Promise<Session | Problem> | undefined;
+
+  constructor(
+    context: Pick<Context, "memory" | "deadline">,
+    slot: "login" | "runningLogin",
+    { credentials, proxy }: Pick<Wishes, "credentials" | "proxy">,
+  ) {
+    this.#context = context;
+    this.#slot = slot;
+    this.#credentials = credentials;
+    this.#proxy = proxy;
+    this.digest = context.memory.tag([Object.entries(credentials.login).sort(), proxy]);
+  }
+
+  /** Undefined if the leader has not tried these credentials. */
+  get outcome(): LoginOutcome | undefined {
+    const outcome = this.#context.memory.outcomes[this.#slot];
+    return outcome?.digest === this.digest ? outcome : undefined;
+  }
+
+  get wasAsked(): boolean {
+    return this.#answer !== undefined;
+  }
+
+  /** Logs in if that is due. Leader only. */
+  async check(urgency: Urgency): Promise<void> {
+    const { outcome } = this;
+    const urgent = urgency === "always" || (urgency === "refused" && outcome?.state !== "accepted");
+    if (urgent || !outcome || Date.now() >= outcome.dueAt) await this.#ask();
+  }
+
+  /** For work in the cloud. A login that was refused is not tried again before it is due. */
+  async session(): Promise<Session> {
+    const { outcome } = this;
+    if (!this.#answer && outcome?.state === "refused" && outcome.finding && Date.now() < outcome.dueAt)
+      throw new Problem(outcome.finding);
+    const answer = await this.#ask();
+    if (answer instanceof Problem) throw answer;
+    return answer;
+  }
+
+  #ask(): Promise<Session | Problem> {
+    this.#answer ??= logIn(this.#credentials, this.#proxy, this.#context.deadline)
+      .catch((error: unknown) => (error instanceof Problem ? error : Promise.reject(error)))
+      .then((answer) => this.#record(answer));
+    return this.#answer;
+  }
+
+  #record(answer: Session | Problem): Session | Problem {
+    const { outcomes } = this.#context.memory;
+    const { login, runningLogin } = outcomes;
+    this.failure = answer instanceof Problem ? answer.finding : undefined;
+    if (this.#slot === "login" && runningLogin?.digest === this.digest) delete outcomes.runningLogin;
+    // The cluster still runs on the credentials that these replace, so what we know of those is kept.
+    if (this.#slot === "login" && login?.digest !== this.digest && login?.account) outcomes.runningLogin = login;
+    outcomes[this.#slot] = nextOutcome(
+      this.outcome,
+      this.digest,
+      answer instanceof Problem ? answer.finding : answer,
+      Date.now(),
+    );
+    return answer;
+  }
+}
+
+export function nextOutcome(
+  previous: LoginOutcome | undefined,
+  digest: string,
+  answer: Finding | Pick<Session, "account">,
+  now: number,
+): LoginOutcome {
+  if ("account" in answer) return { digest, state: "accepted", at: now, dueAt: now + DAY_MS, account: answer.account };
+  if (answer.reason === "LoginRefused") {
+    return { digest, state: "refused", at: now, dueAt: now + HOUR_MS, finding: answer, account: previous?.account };
+  }
+  // An outage says nothing about credentials that Keystone has already judged.
+  if (previous && previous.state !== "failed" && answer.severity === "waiting")
+    return { ...previous, dueAt: now + HOUR_MS };
+  // No password was checked, so every hook may try again. Times stay as they are, or each try would cause a peer hook.
+  return { digest, state: "failed", at: previous?.at ?? now, dueAt: 0, finding: answer, account: previous?.account };
+}
+
+/** What stands against passing these credentials on. */
+export async function preflight(
+  context: Context,
+  login: Login,
+  wishes: Wishes,
+  urgency: Urgency | undefined,
+): Promise<Finding | undefined> {
+  const { config, inputs, leads } = context;
+  if (!config["verify-credentials"]) return undefined;
+  const needs = {
+    cloudController: inputs.hasCluster && config["enable-cloud-controller"],
+    balancers: servesBalancers(wishes.settings),
+    volumes: inputs.hasCluster && config["enable-cinder-csi"],
+  };
+  const gap = (): Finding | undefined =>
+    login.outcome?.account && catalogGap(login.outcome.account, wishes.credentials.login.region, needs);
+  if (leads && urgency) {
+    const mayHaveGrown =
+      gap() &&
+      login.outcome?.state === "accepted" &&
+      (urgency === "refused" || Date.now() >= login.outcome.dueAt - DAY_MS + HOUR_MS);
+    await login.check(mayHaveGrown ? "always" : urgency);
+  }
+  if (!login.outcome) return waiting("AwaitingLeader", "waiting for the leader to try the credentials");
+  return login.outcome.finding ?? gap();
+}

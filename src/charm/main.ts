@@ -1,0 +1,4 @@
+import { main } from "../framework/charm.ts";
+import { OpenStackIntegrator } from "./charm.ts";
+
+void main(OpenStackIntegrator);

@@ -1,0 +1,115 @@
+import { posix } from "node:path";
+import { invalidOption } from "../base/finding.ts";
+import type { ProxySettings } from "../base/proxy.ts";
+import { cite } from "../base/redact.ts";
+import type { Requirement } from "../health/snapshot.ts";
+import type { CloudOptions } from "../openstack/cloud-conf.ts";
+import { LB_METHODS } from "../openstack/known-settings.ts";
+import type { Config } from "./generated/config.ts";
+import { cloudName, DNS_NAME, oneOf, shaped } from "./option-values.ts";
+import { chosenRelease, type Release } from "./releases.ts";
+import type { Part } from "./scope.ts";
+import { type StorageClass, storageClassesOf } from "./storage-classes.ts";
+
+const REGISTRY = /^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[\da-f:]+\])(:\d{1,5})?(\/[a-z0-9]([\w.-]*[a-z0-9])?)*$/;
+const LABEL_WORD = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+
+/** The options, checked and in their one proper spelling. */
+export interface Options {
+  readonly cloud: CloudOptions;
+  /** Unset ones follow the cluster. */
+  readonly releases: Readonly<Record<Part, Release | undefined>>;
+  readonly registry: string;
+  readonly clusterName: string;
+  readonly controllerNodes: readonly Requirement[];
+  readonly kubeletDir: string;
+  readonly topology: boolean;
+  readonly storageClasses: readonly StorageClass[];
+  readonly balancer: { readonly subnet: string; readonly floatingNetwork: string; readonly port: number };
+}
+
+export function readOptions(config: Config): Options {
+  keepsOnRemove(config);
+  const port = config["lb-port"];
+  if (!isPort(port)) throw invalidOption("lb-port", `${port} is not a port`, "use 1 to 65535");
+  const kubeletDir = shaped(
+    "kubelet-dir",
+    config["kubelet-dir"],
+    /^(?!.*\/\.\.(\/|$))\/+[\w.@+-][\w./@+-]*$/,
+    "give an absolute path such as /var/lib/kubelet",
+  );
+  return {
+    cloud: {
+      lbEnabled: config["lb-enabled"],
+      internalLb: config["internal-lb"],
+      manageSecurityGroups: config["manage-security-groups"],
+      subnetId: cloudName("subnet-id", config["subnet-id"]),
+      floatingNetworkId: cloudName("floating-network-id", config["floating-network-id"]),
+      lbMethod: oneOf("lb-method", config["lb-method"].trim() || "ROUND_ROBIN", LB_METHODS),
+      ignoreVolumeAz: config["ignore-volume-az"] ?? false,
+    },
+    releases: {
+      "cloud-controller": chosenRelease("manager-release", config["manager-release"]),
+      "cinder-csi": chosenRelease("storage-release", config["storage-release"]),
+    },
+    registry: registryOf("image-registry", config["image-registry"] ?? ""),
+    clusterName: shaped("cluster-name", config["cluster-name"], /^\w[\w.-]*$/, "use letters, digits, -, _ and ."),
+    controllerNodes: requirementsOf(config["controller-node-selector"]),
+    kubeletDir: posix.resolve(kubeletDir || "/var/lib/kubelet"),
+    topology: config.topology,
+    storageClasses: storageClassesOf(config),
+    balancer: {
+      subnet: cloudName("lb-subnet", config["lb-subnet"]),
+      floatingNetwork: cloudName("lb-floating-network", config["lb-floating-network"]),
+      port,
+    },
+  };
+}
+
+export function keepsOnRemove(config: Config): boolean {
+  return oneOf("on-remove", config["on-remove"], ["delete", "keep"]) === "keep";
+}
+
+export function isPort(port: number): boolean {
+  return Number.isInteger(port) && port >= 1 && port <= 65535;
+}
+
+export function registryOf(option: string, value: string): string {
+  const text = value
+    .trim()
+    .replace(/\/+$/, "")
+    .replace(/^[^/]+/, (host) => host.toLowerCase());
+  return shaped(option, text, REGISTRY, "write host[:port][/path], without a scheme");
+}
+
+/** Undefined unless the option is on and the model has a proxy. */
+export function proxyOf(config: Config, model: ProxySettings): ProxySettings | undefined {
+  if (!config["web-proxy-enable"] || !(model.http || model.https)) return undefined;
+  for (const scheme of ["http", "https"] as const) {
+    if (model[scheme] === "" || (/^https?:\/\/\S+$/.test(model[scheme]) && URL.canParse(model[scheme]))) continue;
+    throw invalidOption(
+      "web-proxy-enable",
+      `the model's juju-${scheme}-proxy is not an http(s) URL`,
+      "correct it with juju model-config",
+    );
+  }
+  return model;
+}
+
+function requirementsOf(selector: string): Requirement[] {
+  const option = "controller-node-selector";
+  if (selector.length > 4096) throw invalidOption(option, "is over 4096 characters", "name fewer labels");
+  const terms = selector
+    .split(/[,\n]/)
+    .map((term) => term.trim())
+    .filter(Boolean);
+  return terms.map((term) => {
+    const [key = "", value, ...surplus] = term.split(/\s*==?\s*/);
+    const [name = "", prefix, ...more] = key.split("/").reverse();
+    const isKey = LABEL_WORD.test(name) && (prefix === undefined || DNS_NAME.test(prefix)) && more.length === 0;
+    if (!isKey || surplus.length > 0 || (value && !LABEL_WORD.test(value))) {
+      throw invalidOption(option, `"${cite(term, 40)}" is not a label`, "write key=value or key, separated by commas");
+    }
+    return value === undefined ? { key, operator: "Exists" } : { key, operator: "In", values: [value] };
+  });
+}

@@ -1,0 +1,138 @@
+import { attempt, blocked, type Finding, waiting, worstFirst } from "../base/finding.ts";
+import { counted } from "../base/text.ts";
+import type { Status } from "../framework/status.ts";
+import type { Credentials } from "../openstack/credentials.ts";
+import { introduce } from "../relations/certificates.ts";
+import { requestToken } from "../relations/kube-control.ts";
+import { announce } from "../relations/loadbalancer.ts";
+import { type BalancerReport, serveBalancers } from "./balancers.ts";
+import { serveClients } from "./clients.ts";
+import { Cluster } from "./cluster.ts";
+import type { Context } from "./context.ts";
+import { type Examination, examine } from "./examine.ts";
+import type { Wishes } from "./inputs.ts";
+import { Login, preflight, type Urgency } from "./login.ts";
+import { runningCredentials, runningLogin, withConsequences } from "./running-login.ts";
+import { statusOf } from "./status.ts";
+
+const SERVED_ENDPOINTS = ["clients", "credentials", "lb-consumers", "loadbalancer"];
+
+export interface Manner {
+  /** Without it, the pass only looks. */
+  readonly write: boolean;
+  /** Without it, the pass never logs in. */
+  readonly login?: Urgency;
+  /** For a follower in an action, which cannot see the leader's outcomes change: go by the cluster instead. */
+  readonly trustCluster?: boolean;
+}
+
+export interface Report {
+  /** Worst first. */
+  readonly findings: readonly Finding[];
+  readonly status: Status;
+  /** The wishes, if they are valid and their login has passed. */
+  readonly proven?: Wishes;
+  readonly login?: Login;
+  readonly running?: Login;
+  /** Set once the cluster has been read. */
+  readonly cluster?: Cluster;
+  readonly examination?: Examination;
+}
+
+/** The one way through: verify the login, then serve the cloud's relations and the cluster side by side. */
+export async function runPass(context: Context, manner: Manner): Promise<Report> {
+  const { model, memory, config, inputs, leads } = context;
+  const { wishes } = inputs;
+  if (leads) memory.saveIdentity();
+  if (manner.write) greetRelations(context);
+  const findings = [...inputs.findings];
+  if (!memory.identity) findings.push(waiting("AwaitingLeader", "waiting for the leader's first hook"));
+
+  const login = wishes && memory.identity && new Login(context, "login", wishes);
+  const verdict = login && wishes && (await preflight(context, login, wishes, manner.login));
+  const objection =
+    manner.trustCluster && inputs.hasCluster && verdict?.reason === "AwaitingLeader" ? undefined : verdict;
+  const proven = login && !objection ? wishes : undefined;
+  const [balancers, { cluster, examination, credentials }] = await Promise.all([
+    proven && login && serveBalancers(context, proven, login, manner.write),
+    visitCluster(context, proven, manner.write, findings),
+  ]);
+  const account = config["verify-credentials"] ? login?.outcome?.account : undefined;
+  if (proven && !verdict) findings.push(...serveClients(context, proven, account, manner.write));
+
+  const verifies = config["verify-credentials"] && memory.identity !== undefined;
+  const running = verifies && credentials ? await runningLogin(context, credentials, login) : undefined;
+  // While changed credentials are held back, those that still run get the daily check too.
+  const isHeldBack = running?.outcome && running !== login && !proven;
+  if (isHeldBack && leads && manner.login) await running.check(manner.login);
+  findings.push(
+    ...withConsequences(objection, login, running),
+    ...(balancers?.findings ?? []),
+    ...(examination?.findings ?? []),
+  );
+  if (!inputs.hasCluster && SERVED_ENDPOINTS.every((endpoint) => model.relations(endpoint).length === 0)) {
+    findings.push(
+      blocked("NoClusterAccess", "no cluster access: relate kube-control, or set kubeconfig-secret or kubeconfig"),
+    );
+  }
+  const summary = [
+    ...(examination?.summary ?? ["no cluster access, so only serving relations"]),
+    ...servedSummary(context, balancers),
+    ...inputs.notes,
+  ];
+  return {
+    findings: worstFirst(findings),
+    status: statusOf(findings, summary, config.paused),
+    proven,
+    login,
+    running,
+    cluster,
+    examination,
+  };
+}
+
+/** What the other side needs before it sends anything. It depends on no input. */
+function greetRelations({ model, leads }: Context): void {
+  const { unit } = model.environment;
+  for (const relation of model.relations("kube-control")) requestToken(relation, unit);
+  for (const relation of model.relations("certificates")) introduce(relation, unit);
+  if (leads) for (const relation of model.relations("lb-consumers")) announce(relation);
+}
+
+/** Bad input skips the converge, but the cluster is still judged. */
+async function visitCluster(
+  context: Context,
+  wishes: Wishes | undefined,
+  write: boolean,
+  findings: Finding[],
+): Promise<Pick<Report, "cluster" | "examination"> & { readonly credentials?: Credentials }> {
+  const { inputs, config, leads } = context;
+  const client = await context.client();
+  const faults: Finding[] = [];
+  const cluster = client && (await attempt(faults, () => Cluster.read(context, client)));
+  const credentials = cluster && (await runningCredentials(cluster.world.objects));
+  await attempt(faults, async () => {
+    if (!cluster || !wishes || !inputs.hints) return;
+    await cluster.plan(wishes, inputs.hints);
+    if (write && leads && !config.paused) await cluster.converge();
+  });
+  findings.push(
+    ...faults.map((fault) =>
+      fault.reason === "ApiRefused"
+        ? { ...fault, message: `the API server refused a request: ${fault.message}` }
+        : fault,
+    ),
+  );
+  // After a request that failed, what we hold may be from before a write.
+  const isReadable = faults.every(({ reason }) => reason === "InvalidOption");
+  return { cluster, credentials, examination: cluster && isReadable ? await examine(context, cluster) : undefined };
+}
+
+function servedSummary({ model }: Context, balancers: BalancerReport | undefined): string[] {
+  const clients = model.relations("clients").length;
+  const served = [
+    clients > 0 && counted(clients, "client"),
+    balancers?.count && counted(balancers.count, "load balancer"),
+  ].filter(Boolean);
+  return served.length > 0 ? [served.join(", ")] : [];
+}

@@ -1,0 +1,83 @@
+# What the charm stores. Later releases must read all of it: see docs/architecture.md.
+Identity:
+  description: The Juju secret openstack-integrator-state.
+  type: object
+  required: [format, outcome-key]
+  properties:
+    format: { type: string }
+    outcome-key: { type: string }
+    digest-key: { type: string }
+    cluster-id: { type: string }
+    cluster-name: { type: string }
+    release: { type: string, pattern: "^\\d+$" }
+
+Outcomes:
+  description: What the leader last found, in the peer relation.
+  type: object
+  required: [format]
+  properties:
+    format: { type: integer }
+    login: &login
+      type: object
+      required: [digest, state, at, dueAt]
+      properties:
+        digest: { type: string }
+        state: { enum: [accepted, refused, failed] }
+        at: { type: number }
+        dueAt: { type: number }
+        finding: &finding
+          tsType: import("../../base/finding.ts").Finding
+          type: object
+          required: [severity, reason, message]
+          properties:
+            severity: { enum: [blocked, waiting] }
+            reason: { type: string }
+            message: { type: string }
+        account:
+          type: object
+          required: [regions, services, names]
+          properties:
+            regions: { type: array, items: { type: string } }
+            services: { type: array, items: { type: string } }
+            names: { type: object, additionalProperties: { type: string } }
+    runningLogin: *login
+    apply:
+      type: object
+      required: [digest, since, refusals]
+      properties:
+        digest: { type: string }
+        since: { type: number }
+        refusals: { type: object, additionalProperties: *finding }
+    balancers:
+      type: object
+      additionalProperties:
+        type: object
+        required: [relation, consumer, request]
+        properties:
+          relation: { type: string }
+          consumer: { type: string }
+          request: { type: string }
+          digest: { type: string }
+          dueAt: { type: number }
+          address: { type: string }
+          port: { type: integer }
+          finding: *finding
+          fate: { enum: [consumer-leaving, deleting, kept] }
+    frozenClients: { type: array, items: { type: string } }
+    beacon: { type: string }
+
+RemovalPlan:
+  description: Unit state, which outlives the relations.
+  type: object
+  required: [format]
+  properties:
+    format: { type: integer }
+    endsAt: { type: number }
+    finished: { type: boolean }
+    access:
+      tsType: import("../../kube/access.ts").ClusterAccess
+      type: object
+      required: [source, servers]
+      properties:
+        source: { type: string }
+        servers: { type: array, items: { type: string } }

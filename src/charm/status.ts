@@ -1,0 +1,20 @@
+import { type Finding, worstFirst } from "../base/finding.ts";
+import { cut, oneLine } from "../base/text.ts";
+import type { Status } from "../framework/status.ts";
+
+const LONGEST_STATUS = 160;
+
+/** One line: the worst finding, its cure if that fits, and a count of the rest. With no finding, the summary. */
+export function statusOf(findings: readonly Finding[], summary: readonly string[] = [], paused = false): Status {
+  const [worst, ...rest] = worstFirst(findings);
+  const pausedMark = paused ? " (paused)" : "";
+  const fitted = (text: string, ending: string): string => cut(oneLine(text), LONGEST_STATUS - ending.length) + ending;
+  if (!worst) return { name: "active", message: fitted(`Ready: ${summary.join("; ")}`, pausedMark) };
+  // A second fault of another kind is named, so that a wrong option never hides a crash loop.
+  const other = rest.find(({ severity, reason }) => severity === "blocked" && reason !== worst.reason);
+  const ending = (rest.length > 0 ? ` (+${rest.length} more${other ? `: ${other.reason}` : ""})` : "") + pausedMark;
+  const withCure = `${worst.message}; ${worst.cure}`;
+  const fits =
+    worst.cure !== undefined && worst.severity === "blocked" && withCure.length + ending.length <= LONGEST_STATUS;
+  return { name: worst.severity, message: fitted(fits ? withCure : worst.message, ending) };
+}

@@ -1,0 +1,89 @@
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: csi-cinder-nodeplugin
+  namespace: kube-system
+spec:
+  selector:
+    matchLabels:
+      app: csi-cinder-nodeplugin
+  minReadySeconds: ${settleSeconds}
+  revisionHistoryLimit: 2
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 10%
+  template:
+    metadata:
+      labels:
+        app: csi-cinder-nodeplugin
+        juju.io/application: ${application}
+      annotations:
+        openstack-integrator.juju.io/config-digest: ${configDigest}
+    spec:
+      serviceAccountName: csi-cinder-node-sa
+      priorityClassName: system-node-critical
+      hostNetwork: true
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: node-driver-registrar
+          image: ${registry}/sig-storage/csi-node-driver-registrar:${registrar}
+          args:
+            - --csi-address=/csi/csi.sock
+            - --kubelet-registration-path=${kubeletDir}/plugins/cinder.csi.openstack.org/csi.sock
+          env:
+            - name: KUBE_NODE_NAME
+              valueFrom:
+                fieldRef: { apiVersion: v1, fieldPath: spec.nodeName }
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - { name: socket-dir, mountPath: /csi }
+            - { name: registration-dir, mountPath: /registration }
+        - name: liveness-probe
+          image: ${registry}/sig-storage/livenessprobe:${liveness}
+          args:
+            - --csi-address=/csi/csi.sock
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - { name: socket-dir, mountPath: /csi }
+        - name: cinder-csi-plugin
+          image: ${registry}/provider-os/cinder-csi-plugin:${release}
+          args:
+            - /bin/cinder-csi-plugin
+            - --endpoint=$(CSI_ENDPOINT)
+            - --cloud-config=$(CLOUD_CONFIG)
+            - --v=1
+            - ${nodeOnlyFlag}
+            - ${noTopologyFlag}
+          env:
+            - { name: CSI_ENDPOINT, value: "unix://csi/csi.sock" }
+            - { name: CLOUD_CONFIG, value: /etc/config/cloud.conf }
+            - ${proxyVariables}
+          securityContext:
+            privileged: true
+            allowPrivilegeEscalation: true
+            capabilities:
+              add: [SYS_ADMIN]
+          ports:
+            - { name: healthz, containerPort: 9808, protocol: TCP }
+          livenessProbe:
+            httpGet: { path: /healthz, port: healthz }
+            initialDelaySeconds: 10
+            periodSeconds: 10
+            timeoutSeconds: 3
+            failureThreshold: 5
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - { name: socket-dir, mountPath: /csi }
+            # At the host's own path, because the kubelet names its mount points by it.
+            - { name: kubelet-dir, mountPath: "${kubeletDir}", mountPropagation: Bidirectional }
+            - { name: pods-probe-dir, mountPath: /dev, mountPropagation: HostToContainer }
+            - { name: secret-cinderplugin, mountPath: /etc/config, readOnly: true }
+      volumes:
+        - name: socket-dir
+          hostPath: { path: "${kubeletDir}/plugins/cinder.csi.openstack.org", type: DirectoryOrCreate }
+        - { name: registration-dir, hostPath: { path: "${kubeletDir}/plugins_registry/", type: Directory } }
+        - { name: kubelet-dir, hostPath: { path: "${kubeletDir}", type: Directory } }
+        - { name: pods-probe-dir, hostPath: { path: /dev, type: Directory } }
+        - { name: secret-cinderplugin, secret: { secretName: cloud-config } }

@@ -1,0 +1,14 @@
+# Rendered once for each class.
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: ${name}
+  annotations:
+    storageclass.kubernetes.io/is-default-class: ${isDefault}
+provisioner: cinder.csi.openstack.org
+parameters:
+  availability: ${zone}
+  type: ${volumeType}
+reclaimPolicy: ${reclaimPolicy}
+volumeBindingMode: WaitForFirstConsumer
+allowVolumeExpansion: ${allowExpansion}

@@ -1,0 +1,72 @@
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: openstack-cloud-controller-manager
+  namespace: kube-system
+  labels:
+    k8s-app: openstack-cloud-controller-manager
+spec:
+  selector:
+    matchLabels:
+      k8s-app: openstack-cloud-controller-manager
+  minReadySeconds: ${settleSeconds}
+  revisionHistoryLimit: 2
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 10%
+  template:
+    metadata:
+      labels:
+        k8s-app: openstack-cloud-controller-manager
+        juju.io/application: ${application}
+      annotations:
+        openstack-integrator.juju.io/config-digest: ${configDigest}
+    spec:
+      serviceAccountName: cloud-controller-manager
+      priorityClassName: system-cluster-critical
+      # It starts before the pod network and cluster DNS do. On the host's network, ClusterFirst means the node's DNS.
+      hostNetwork: true
+      dnsPolicy: ClusterFirst
+      securityContext:
+        runAsUser: 1001
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: ${nodeRequirements}
+      tolerations:
+        - { key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists, effect: NoSchedule }
+        # A network plugin may keep a node from being Ready until the node has its addresses.
+        - { key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule }
+        - { key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule }
+        - { key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule }
+        - { key: CriticalAddonsOnly, operator: Exists }
+        - ${tolerations}
+      containers:
+        - name: openstack-cloud-controller-manager
+          image: ${registry}/provider-os/openstack-cloud-controller-manager:${release}
+          args:
+            - /bin/openstack-cloud-controller-manager
+            - --v=1
+            - --cluster-name=$(CLUSTER_NAME)
+            - --cloud-config=$(CLOUD_CONFIG)
+            - --cloud-provider=openstack
+            - --use-service-account-credentials=false
+            - --bind-address=127.0.0.1
+          env:
+            - { name: CLOUD_CONFIG, value: /etc/config/cloud.conf }
+            - { name: CLUSTER_NAME, value: "${clusterName}" }
+            - ${proxyVariables}
+          resources:
+            requests:
+              cpu: 200m
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - { name: cloud-config-volume, mountPath: /etc/config, readOnly: true }
+            - { name: k8s-certs, mountPath: /etc/kubernetes/pki, readOnly: true }
+            - { name: ca-certs, mountPath: /etc/ssl/certs, readOnly: true }
+      volumes:
+        - { name: cloud-config-volume, secret: { secretName: cloud-config } }
+        - { name: k8s-certs, hostPath: { path: /etc/kubernetes/pki, type: DirectoryOrCreate } }
+        - { name: ca-certs, hostPath: { path: /etc/ssl/certs, type: DirectoryOrCreate } }
