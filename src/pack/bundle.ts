@@ -1,12 +1,8 @@
 import { join } from "node:path";
 import { build, type Plugin } from "esbuild";
-import { type CharmFiles, textFile } from "./files.ts";
+import type { CharmFiles } from "./files.ts";
+import { launcherFiles } from "./launcher.ts";
 import type { Project } from "./project.ts";
-
-// A file of its own, because the compile cache covers only what is loaded after it is turned on.
-const LAUNCHER = `require("node:module").enableCompileCache(require("node:path").join(__dirname, "..", "compile-cache"));
-require("./main.cjs");
-`;
 
 /** The charm's programs, and the source files that went into them. */
 export async function bundle({
@@ -32,7 +28,7 @@ export async function bundle({
     write: false,
     plugins: [omitting(omit)],
   });
-  const files: CharmFiles = { "charm.cjs": textFile(LAUNCHER, true) };
+  const files: CharmFiles = launcherFiles();
   for (const { path, contents } of outputFiles) files[path.slice(1)] = { content: contents };
   const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
   return { files, inputs: inputs.map((input) => join(root, input)) };
