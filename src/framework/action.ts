@@ -20,6 +20,7 @@ export class ActionFailure extends Error {
 export class Action {
   readonly #tools: HookTools;
 
+  /** @internal */
   constructor(tools: HookTools) {
     this.#tools = tools;
   }

@@ -41,6 +41,7 @@ export async function main(charm: CharmClass): Promise<never> {
   process.exit(0);
 }
 
+/** @internal */
 export async function dispatch(charmClass: CharmClass, environment: Environment, run: Runner): Promise<void> {
   const tools = new HookTools(run);
   const model = new Model(environment, tools);
@@ -63,7 +64,7 @@ export async function dispatch(charmClass: CharmClass, environment: Environment,
 
 async function runAction(charm: Charm, name: string, tools: HookTools): Promise<void> {
   try {
-    const handler = charm.actions[name];
+    const handler = Object.hasOwn(charm.actions, name) ? charm.actions[name] : undefined;
     if (!handler) throw new ActionFailure(`this charm has no action ${name}`);
     tools.actionSet(flatten(await handler(new Action(tools))));
   } catch (error) {

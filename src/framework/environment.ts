@@ -21,6 +21,7 @@ export interface Environment {
   readonly proxy: ProxySettings;
 }
 
+/** @internal */
 export function readEnvironment(variables: Readonly<Record<string, string | undefined>>): Environment {
   // Juju sets many variables to the empty string where it means unset.
   const optional = (name: string): string | undefined => variables[name] || undefined;

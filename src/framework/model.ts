@@ -21,6 +21,7 @@ export class Model {
   #leader: boolean | undefined;
   #goal: GoalState | undefined;
 
+  /** @internal */
   constructor(environment: Environment, tools: HookTools) {
     this.environment = environment;
     this.#tools = tools;
@@ -42,7 +43,7 @@ export class Model {
     return this.#leader;
   }
 
-  /** Leadership is promised for 30 s only, so a long action asks Juju again now and then. */
+  /** Leadership is promised for 30 s only, so a long action asks Juju again now and then. @internal */
   refresh(): void {
     this.#leader = undefined;
     this.#goal = undefined;
@@ -63,6 +64,7 @@ export class Model {
   /**
    * A related application's units as Juju plans them, joined or not. Undefined if the endpoint is to have no relation.
    * An application in another model shows no units.
+   * @internal
    */
   plannedRemoteUnits(endpoint: string, application: string): { name: string; leaving: boolean }[] | undefined {
     const goals = Object.entries(this.#goalState.relations?.[endpoint] ?? {});

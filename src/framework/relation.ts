@@ -13,6 +13,7 @@ export class Relation {
   readonly #self: Environment;
   #units: readonly string[] | undefined;
 
+  /** @internal */
   constructor(id: string, tools: HookTools, self: Environment) {
     this.id = id;
     this.#tools = tools;
@@ -37,7 +38,9 @@ export class Relation {
   /** Sets these keys of our data and leaves the others. An empty value deletes its key. Only the leader may write the application's. */
   write(scope: "unit" | "application", values: Bag): void {
     const current = this.read(this.#self[scope]);
-    const changes = Object.entries(values).filter(([key, value]) => (current[key] ?? "") !== value);
+    const changes = Object.entries(values).filter(
+      ([key, value]) => (Object.hasOwn(current, key) ? current[key] : "") !== value,
+    );
     if (changes.length === 0) return;
     unlessRefused(/relation not found/, () => this.#tools.relationSet(this.id, scope, Object.fromEntries(changes)));
   }

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { complaint, isMapping, type Mapping, parseJson, type Validator } from "../base/json.ts";
-import { cut } from "../base/text.ts";
+import { argument, inBatches } from "./arguments.ts";
 import { type CloudSpec, type GoalState, isBag, isCloudSpec, isGoalState } from "./generated/schemas.ts";
 import { HookToolError, type Runner } from "./runner.ts";
 import type { Status } from "./status.ts";
@@ -11,14 +11,10 @@ export type Bag = Readonly<Record<string, string>>;
 export type LogLevel = "DEBUG" | "INFO" | "WARNING" | "ERROR";
 export type SecretRef = { readonly uri: string } | { readonly label: string };
 
-/** Linux refuses an argument over 131,071 bytes, and one UTF-16 unit takes up to three. */
-const LONGEST_ARGUMENT = 43_000;
-
 const isBoolean = (value: unknown): value is boolean => typeof value === "boolean";
 const isString = (value: unknown): value is string => typeof value === "string";
 const isStrings = (value: unknown): value is string[] => Array.isArray(value) && value.every(isString);
 const flag = (name: string, on: boolean): string[] => (on ? [name] : []);
-const argument = (text: string): string => cut(text.replaceAll("\0", ""), LONGEST_ARGUMENT);
 
 /** One thin, typed method per hook tool. Data goes by stdin or a private file, and free text after `--`. */
 export class HookTools {
@@ -75,7 +71,7 @@ export class HookTools {
   }
 
   stateDelete(key: string): void {
-    this.#run("state-delete", [key]);
+    this.#run("state-delete", ["--", key]);
   }
 
   /** Without either mode, Juju keeps returning the revision that this unit first read. */
@@ -101,7 +97,7 @@ export class HookTools {
   }
 
   applicationVersionSet(version: string): void {
-    this.#run("application-version-set", ["--", version]);
+    this.#run("application-version-set", ["--", argument(version)]);
   }
 
   jujuLog(level: LogLevel, text: string): void {
@@ -114,7 +110,7 @@ export class HookTools {
 
   actionSet(results: Bag): void {
     const pairs = Object.entries(results).map(([key, value]) => argument(`${key}=${value}`));
-    if (pairs.length > 0) this.#run("action-set", pairs);
+    for (const batch of inBatches(pairs)) this.#run("action-set", batch);
   }
 
   actionLog(text: string): void {
@@ -146,9 +142,10 @@ export class HookTools {
   }
 }
 
-/** Juju reads this input as YAML, which refuses or folds a few characters that JSON leaves bare. */
+/** Juju reads this input as YAML, which refuses half a surrogate pair and refuses or folds a few characters that JSON leaves bare. */
 function toYaml(bag: Bag): string {
-  return JSON.stringify(bag).replace(
+  const json = JSON.stringify(bag, (_, value: unknown) => (isString(value) ? value.toWellFormed() : value));
+  return json.replace(
     /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );

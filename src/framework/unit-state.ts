@@ -5,6 +5,7 @@ export class UnitState {
   readonly #tools: HookTools;
   #loaded: Map<string, string> | undefined;
 
+  /** @internal */
   constructor(tools: HookTools) {
     this.#tools = tools;
   }

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { messageOf } from "../base/text.ts";
@@ -28,7 +27,7 @@ async function run(): Promise<void> {
   const files = await buildCharm(project);
   const out = values.out ?? ".";
   if (values.unpacked) writeFolder(files, out);
-  else console.log(writeArchive(files, project.name, out));
+  else console.log(await writeArchive(files, project.name, out));
 }
 
 run().catch((error: unknown) => {

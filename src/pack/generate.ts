@@ -8,7 +8,7 @@ import { validatorModule } from "./validators.ts";
 interface Options {
   readonly options?: Record<string, { type: string; default?: unknown }>;
 }
-type Actions = Record<string, { params?: Record<string, JSONSchema>; required?: string[] }>;
+type Actions = Record<string, { params?: Record<string, JSONSchema>; required?: string[] } | null>;
 
 const JSON_TYPES: Readonly<Record<string, JSONSchema["type"]>> = {
   int: "integer",
@@ -35,11 +35,19 @@ function configSchema(options: NonNullable<Options["options"]>): JSONSchema {
 }
 
 function actionSchemas(actions: Actions): Record<string, JSONSchema> {
-  const schemas = Object.entries(actions).map(([name, { params = {}, required = [] }]) => [
-    `${name.replace(/(?:^|[-_])(.)/g, (_, letter: string) => letter.toUpperCase())}Params`,
-    { type: "object", properties: params, required: [...new Set([...required, ...withDefaults(params)])] },
-  ]);
+  const schemas = Object.entries(actions).map(([name, action]) => {
+    const properties = action?.params ?? {};
+    const required = [...new Set([...(action?.required ?? []), ...withDefaults(properties)])];
+    return [`${typeName(name)}Params`, { type: "object", properties, required }];
+  });
   return Object.fromEntries(schemas);
+}
+
+/** `wait-ready` gives `WaitReady`. A type's name cannot begin with a digit, though an action's can. */
+function typeName(action: string): string {
+  return action
+    .replace(/^\d/, "action-$&")
+    .replace(/(?:^|[-_]+|(?<=\d))([^-_])/g, (_, first: string) => first.toUpperCase());
 }
 
 /** Juju fills in defaults, so these names always have a value. */

@@ -1,6 +1,6 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { load } from "js-yaml";
+import { loadAll } from "js-yaml";
 
 /** The `charm` key of a charm's package.json. Paths start at the charm's root. */
 export interface Settings {
@@ -19,13 +19,19 @@ export interface Project extends Settings {
   readonly name: string;
 }
 
+/** Undefined for a file that is missing or holds nothing. */
 export function readYaml(file: string): unknown {
-  return existsSync(file) ? load(readFileSync(file, "utf8"), { filename: file }) : undefined;
+  return existsSync(file) ? loadAll(readFileSync(file, "utf8"), { filename: file })[0] : undefined;
 }
 
 export function readProject(root: string): Project {
   const metadata = readYaml(join(root, "metadata.yaml")) as { name?: string } | undefined;
   if (!metadata?.name) throw new Error(`${root} holds no metadata.yaml with a name; give the charm's folder`);
   const manifest = readYaml(join(root, "package.json")) as { charm?: Partial<Settings> } | undefined;
-  return { entry: "src/main.ts", programs: {}, omit: {}, ...manifest?.charm, root, name: metadata.name };
+  const settings: Settings = { entry: "src/main.ts", programs: {}, omit: {}, ...manifest?.charm };
+  if (!existsSync(join(root, settings.entry))) {
+    throw new Error(`${root} has no ${settings.entry}; write it, or name the entry in package.json as charm.entry`);
+  }
+  // The bundler reports real paths, and they are compared with this one.
+  return { ...settings, root: realpathSync(root), name: metadata.name };
 }

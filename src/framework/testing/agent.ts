@@ -4,7 +4,7 @@ import { applicationOf } from "../environment.ts";
 import { HookToolError, type Runner } from "../runner.ts";
 import type { Status } from "../status.ts";
 import type { Bag } from "../tools.ts";
-import { type Declared, endpointOf, type RelationState, type SecretState, type State } from "./state.ts";
+import { type Declared, endpointOf, type RelationState, type SecretState, type State, secretIdOf } from "./state.ts";
 
 const RESULT_KEY = /^(?!std(out|err)(-encoding)?$)[a-z0-9]([a-z0-9-]*[a-z0-9])?$/;
 const SECRET_KEY = /^[a-z](-?[a-z0-9]){2,}$/;
@@ -53,7 +53,7 @@ export class MemoryAgent {
       case "state-get":
         return Object.keys(state.stored).length > 0 ? state.stored : null;
       case "state-set":
-        return this.#update({ stored: { ...state.stored, ...JSON.parse(input) } });
+        return this.#store(JSON.parse(input));
       case "state-delete":
         return this.#update({ stored: keep(state.stored, (key) => key !== last) });
       case "status-set":
@@ -98,11 +98,13 @@ export class MemoryAgent {
     const { secrets, leader } = this.state;
     const label = flagValue(args, "--label");
     const named = (): SecretState =>
-      secrets.find((secret) => secret.label === label || args.includes(secret.uri)) ?? refuse("secret not found");
+      secrets.find((secret) => secret.label === label || args.map(secretIdOf).includes(secretIdOf(secret.uri))) ??
+      refuse("secret not found");
     if (tool === "secret-get") return named().content;
     if (!leader) refuse("this unit is not the leader");
     if (tool === "secret-info-get") return { [named().uri]: { label } };
     const content: Bag = JSON.parse(readFileSync(flagValue(args, "--file"), "utf8"));
+    if (tool === "secret-add" && Object.keys(content).length === 0) refuse("empty secret value not valid");
     for (const key of Object.keys(content)) if (!SECRET_KEY.test(key)) refuse(`key "${key}" not valid`);
     const secret = tool === "secret-add" ? { uri: `secret:${`${secrets.length}`.padStart(20, "s")}`, label } : named();
     return this.#update({ secrets: [...secrets.filter((other) => other !== secret), { ...secret, content }] });
@@ -128,6 +130,14 @@ export class MemoryAgent {
         [...byEndpoint].map(([endpoint, some]) => [endpoint, goals(some, ...some.map((it) => it.remoteApplication))]),
       ),
     };
+  }
+
+  #store(changes: Bag): void {
+    for (const [key, value] of Object.entries(changes)) {
+      if (Buffer.byteLength(key) > 256) refuse("max allowed key length (256) exceeded");
+      if (Buffer.byteLength(value) > 65_536) refuse("max allowed value length (65536) exceeded");
+    }
+    this.#update({ stored: { ...this.state.stored, ...changes } });
   }
 
   #setStatus(status: Status, forApplication: boolean): void {

@@ -1,7 +1,7 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { load } from "js-yaml";
+import { loadAll } from "js-yaml";
 import type { Mapping } from "../../base/json.ts";
 import { type CharmClass, dispatch } from "../charm.ts";
 import { applicationOf, type JujuEvent } from "../environment.ts";
@@ -34,6 +34,7 @@ export class Harness {
     this.#declared = readDeclared(root);
   }
 
+  /** A relation hook also needs `relation`, as in `{ relationId: "db:7" }`. */
   hook(
     name: string,
     state: Partial<State> = {},
@@ -43,9 +44,9 @@ export class Harness {
   }
 
   async action(name: string, state: Partial<State> = {}, params: Mapping = {}): Promise<Outcome> {
-    const action = this.#declared.actions[name];
-    if (!action) throw new Error(`actions.yaml has no action ${name}`);
-    return this.#run({ kind: "action", name }, state, { ...defaultsOf(action.params ?? {}), ...params });
+    if (!Object.hasOwn(this.#declared.actions, name)) throw new Error(`actions.yaml has no action ${name}`);
+    const declared = this.#declared.actions[name]?.params ?? {};
+    return this.#run({ kind: "action", name }, state, { ...defaultsOf(declared), ...params });
   }
 
   async #run(event: JujuEvent, given: Partial<State>, params: Mapping): Promise<Outcome> {
@@ -76,7 +77,7 @@ export class Harness {
 
 function readDeclared(root: string): Declared {
   const read = <T>(file: string): Partial<T> =>
-    existsSync(join(root, file)) ? (load(readFileSync(join(root, file), "utf8")) as T) : {};
+    (existsSync(join(root, file)) && (loadAll(readFileSync(join(root, file), "utf8"))[0] as T)) || {};
   type Metadata = { name: string } & Record<"peers" | "provides" | "requires", Mapping>;
   const { name, peers, provides, requires } = read<Metadata>("metadata.yaml");
   if (name === undefined) throw new Error(`${root} holds no metadata.yaml with a name`);

@@ -51,6 +51,11 @@ export function endpointOf({ id }: RelationState): string {
   return id.replace(/:\d+$/, "");
 }
 
+/** `secret:ID`, `secret://MODEL/ID` and the bare id name the same secret. */
+export function secretIdOf(uri: string): string {
+  return uri.replace(/^.*[:/]/, "");
+}
+
 const JS_TYPES: Readonly<Record<string, string>> = { int: "number", float: "number", boolean: "boolean" };
 
 /** Everything about a state that Juju could not produce. */
@@ -75,5 +80,8 @@ export function impossibilities(state: State, declared: Declared): string[] {
       ...strangers.map((owner) => `${id}: ${owner} is on neither side`),
     ].filter((fault) => fault !== false);
   });
-  return [...options, ...relations];
+  const secrets = state.secrets
+    .filter(({ uri }) => !/^[\da-z]{20}$/.test(secretIdOf(uri)))
+    .map(({ uri }) => `${uri} does not end in a secret's id, which is 20 lower-case letters and digits`);
+  return [...options, ...relations, ...secrets];
 }
