@@ -7,7 +7,7 @@ INSTALLER := $(firstword $(foreach name,micromamba mamba conda,$(shell command -
 NODE := node_modules/.installed
 PYTHON := $(patsubst tests/requirements/%.txt,.tools/%/.installed,$(wildcard tests/requirements/*.txt))
 
-.PHONY: test unit lint pack demo bench soak generate clean
+.PHONY: test unit lint pack demo bench soak generate docs clean
 
 test: lint pack $(PYTHON)
 	vitest run
@@ -33,6 +33,9 @@ soak: pack
 
 generate: $(NODE)
 	node src/pack/cli.ts --generate
+
+docs: generate
+	vitest run --project unit tests/unit/project/docs.test.ts --update
 
 clean:
 	rm -rf .tools node_modules dist ./*.charm

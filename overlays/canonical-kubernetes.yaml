@@ -1,0 +1,17 @@
+# juju deploy canonical-kubernetes --overlay overlays/canonical-kubernetes.yaml --trust
+description: Connects Canonical Kubernetes to the OpenStack cloud that its model runs on.
+applications:
+  k8s:
+    options:
+      # Cinder provides the default class instead.
+      local-storage-enabled: false
+  openstack-integrator:
+    charm: ../openstack-integrator_amd64.charm
+    num_units: 1
+    trust: true
+    options:
+      storage-class-default: true
+relations:
+  - [openstack-integrator:kube-control, k8s:kube-control]
+  - [openstack-integrator:external-cloud-provider, k8s:external-cloud-provider]
+  - [openstack-integrator:lb-consumers, k8s:external-load-balancer]

@@ -1,0 +1,62 @@
+import { existsSync, globSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT } from "../../support/paths.ts";
+import { actions, options, read } from "./declared.ts";
+
+// `make docs` rewrites the two reference pages from these.
+const generatedFrom = (file: string) => `Generated from [${file}](../${file}) by \`make docs\`.`;
+const row = ([name, { type, default: value, description }]) =>
+  `| \`${name}\` | ${type} | ${value === undefined ? "unset" : `\`${JSON.stringify(value)}\``} | ${description} |`;
+const table = (what: string, entries) =>
+  [`| ${what} | Type | Default | Meaning |`, "| --- | --- | --- | --- |", ...entries.map(row)].join("\n");
+
+test("docs/options.md is config.yaml", async () => {
+  const [, ...parts] = read("config.yaml").split(/^ {2}# (.+)$/m);
+  const sections = parts.map((part, index) => {
+    if (index % 2 === 0) return `## ${part}`;
+    const names = [...part.matchAll(/^ {2}([\w-]+):$/gm)].map(([, name]) => name);
+    return table(
+      "Option",
+      names.map((name) => [name, options[name]]),
+    );
+  });
+  const page = ["# Options", generatedFrom("config.yaml"), ...sections].join("\n\n");
+  await expect(`${page}\n`).toMatchFileSnapshot(join(ROOT, "docs/options.md"));
+});
+
+test("docs/actions.md is actions.yaml", async () => {
+  const sections = Object.entries(actions).flatMap(([name, { description, params }]) => [
+    `## ${name}`,
+    description,
+    ...(params ? [table("Parameter", Object.entries(params))] : []),
+  ]);
+  const results = "[Scripting](scripting.md) gives the results of the actions that wait and of `diagnose`.";
+  const page = ["# Actions", `${generatedFrom("actions.yaml")} ${results}`, ...sections].join("\n\n");
+  await expect(`${page}\n`).toMatchFileSnapshot(join(ROOT, "docs/actions.md"));
+});
+
+const PAGES = globSync(["*.md", "docs/*.md", "terraform/*.md"], { cwd: ROOT });
+
+test("every link between pages leads to a file", () => {
+  const broken = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)]
+      .filter(([, target]) => !existsSync(join(ROOT, dirname(page), target)))
+      .map(([, target]) => `${page}: ${target}`),
+  );
+  expect(broken).toEqual([]);
+});
+
+test("the README lists every page of the manual", () => {
+  expect(PAGES.filter((page) => page.startsWith("docs/") && !read("README.md").includes(`(${page})`))).toEqual([]);
+});
+
+test("every option that a page sets exists", () => {
+  const unknown = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/juju config openstack-integrator ([^`\n#]*)/g)]
+      .flatMap(([, words]) => [...words.replace(/'[^']*('|$)|"[^"]*("|$)/g, "").matchAll(/(?:^| )([a-z][a-z-]*)=/g)])
+      .filter(([, name]) => !(name in options))
+      .map(([, name]) => `${page}: ${name}`),
+  );
+  expect(unknown).toEqual([]);
+});
