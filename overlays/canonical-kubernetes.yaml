@@ -1,4 +1,4 @@
-# juju deploy canonical-kubernetes --overlay overlays/canonical-kubernetes.yaml --trust
+# juju deploy ./BUNDLE.yaml --overlay overlays/canonical-kubernetes.yaml --trust, for a bundle with an application k8s
 description: Connects Canonical Kubernetes to the OpenStack cloud that its model runs on.
 applications:
   k8s:
