@@ -40,9 +40,10 @@ export function offeredAccess(model: Model, offer: ClusterOffer): ClusterAccess[
 }
 
 function authority(model: Model, { caSecretIds }: ClusterOffer): string {
-  const [sent] = caSecretIds.flatMap((id) => model.secrets.granted(id)?.["ca-certificate"] ?? []);
-  if (sent) {
-    const ca = certificatesIn(sent);
+  // A former leader's data may name an older CA, and nothing says which one that is.
+  const sent = caSecretIds.flatMap((id) => model.secrets.granted(id)?.["ca-certificate"] ?? []);
+  if (sent.length > 0) {
+    const ca = certificatesIn(sent.join("\n"));
     if (!ca) throw invalidData(RELATION, "the provider", "ca-certificate is not a PEM certificate");
     return ca;
   }

@@ -9,12 +9,13 @@ import { readAll, type World, worldOf } from "../kube/world.ts";
 import type { Context } from "./context.ts";
 import { desiredObjects } from "./desired.ts";
 import { requireKnownFormat } from "./format.ts";
+import type { Outcomes } from "./generated/schemas.ts";
 import { identify } from "./identity.ts";
 import type { Hints, Wishes } from "./inputs.ts";
 import { removerToken } from "./remover.ts";
 import type { Blueprint } from "./render.ts";
 import { FORMAT_ANNOTATION, NODES } from "./scope.ts";
-import { standingFindings } from "./standing.ts";
+import { applyOutcome, standingFindings } from "./standing.ts";
 import { statusOf } from "./status.ts";
 
 /** Removal's role, account and token need a round each, and a prune one more. */
@@ -58,14 +59,8 @@ export class Cluster {
   /** `others` are another owner's objects, whose cluster name must be kept. */
   async plan(wishes: Wishes, hints: Hints, others: readonly KubeObject[] = []): Promise<readonly Compared[]> {
     const { objects, snapshot } = this.world;
-    const identity = await identify(
-      this.#context,
-      this.client,
-      [...objects, ...others],
-      snapshot.nodes,
-      wishes.options,
-      hints,
-    );
+    const seen = { objects: [...objects, ...others], nodes: snapshot.nodes };
+    const identity = await identify(this.#context, this.client, seen, wishes.options.clusterName, hints);
     this.blueprint = { scope: this.#context.scope, wishes, hints, identity };
     return this.#compare(this.blueprint);
   }
@@ -73,53 +68,40 @@ export class Cluster {
   /** Writes until all is as rendered or refused. Beside another owner's object it writes nothing. Leader only. */
   async converge(only?: (entry: Compared) => boolean): Promise<void> {
     const { blueprint } = this;
-    const { memory, model, scope } = this.#context;
-    let compared = this.compared ?? [];
-    if (!blueprint || having(compared, "foreign").length > 0) return;
+    const { memory } = this.#context;
+    const mayWrite = (): boolean => having(this.compared ?? [], "foreign").length === 0;
+    if (!blueprint || !mayWrite()) return;
     memory.saveIdentity(blueprint.identity);
     const refused = new Map<string, Finding>();
-    const beforeRollout = (workloads: readonly KubeObject[]): void => {
-      const findings = workloads.map(({ metadata }) =>
-        waiting("RollingOut", `${metadata.name} is rolling out: applying its template`),
-      );
-      model.setStatus(statusOf(findings));
-    };
+    const converging = { refused, only, beforeRollout: this.#announceRollout.bind(this) };
     let rounds = 0;
-    while (
-      rounds < MOST_ROUNDS &&
-      having(compared, "foreign").length === 0 &&
-      (await converge(this.client, compared, { refused, only, beforeRollout }))
-    ) {
+    while (rounds < MOST_ROUNDS && mayWrite() && (await converge(this.client, this.compared ?? [], converging))) {
       rounds++;
       await this.#readObjects();
-      compared = await this.#compare(blueprint);
+      await this.#compare(blueprint);
     }
-    this.#recordRefusals(refused);
+    memory.outcomes.apply = applyOutcome(refused, this.#lastApply, this.#digest, this.client.now);
     if (rounds === 0) return;
-    const isTokenDue = (): boolean => this.#awaitsToken && refused.size === 0;
-    for (const patience = this.client.deadline.within(1000); isTokenDue() && (await patience.pause(100)); )
-      await this.#readObjects();
-    const fresh = await readAll(this.client, [...scope.podQueries, ...scope.historyQueries]);
-    this.#found = [...this.#found.filter((object) => object.kind === "Node" || !isObservedOnly(object)), ...fresh];
+    if (refused.size === 0) await this.#awaitRemovalToken();
+    await this.#readPods();
   }
 
   /** Why objects are not as rendered. */
   findings(): Finding[] {
-    const { model, memory, config, leads } = this.#context;
-    const apply = memory.outcomes.apply?.digest === this.#digest ? memory.outcomes.apply : undefined;
-    const circumstances = {
+    const { model, config, leads } = this.#context;
+    return standingFindings(this.compared ?? [], {
       application: model.environment.application,
       leads,
       paused: config.paused,
-      apply,
+      apply: this.#lastApply,
       now: this.client.now,
-    };
-    return standingFindings(this.compared ?? [], circumstances);
+    });
   }
 
-  get #awaitsToken(): boolean {
-    const wantsToken = this.desired?.some(({ type }) => type === "kubernetes.io/service-account-token") ?? false;
-    return wantsToken && !removerToken(this.world.objects, this.#context.scope.owner);
+  /** The leader's last refusals, if they were of these same objects. */
+  get #lastApply(): Outcomes["apply"] {
+    const { apply } = this.#context.memory.outcomes;
+    return apply?.digest === this.#digest ? apply : undefined;
   }
 
   get #digest(): string {
@@ -139,23 +121,25 @@ export class Cluster {
     ];
   }
 
-  #recordRefusals(refused: ReadonlyMap<string, Finding>): void {
-    const { outcomes } = this.#context.memory;
-    const digest = refused.size > 0 ? this.#digest : undefined;
-    const previous = outcomes.apply?.digest === digest ? outcomes.apply : undefined;
-    // A server's message may differ each time, and each change here costs every unit a hook.
-    const refusals = [...refused].sort().map(([id, finding]) => {
-      const known = previous?.refusals[id];
-      return [
-        id,
-        known?.severity === finding.severity && known.message.replace(/\d/g, "") === finding.message.replace(/\d/g, "")
-          ? known
-          : finding,
-      ];
-    });
-    outcomes.apply =
-      digest === undefined
-        ? undefined
-        : { digest, since: previous?.since ?? this.client.now, refusals: Object.fromEntries(refusals) };
+  async #readPods(): Promise<void> {
+    const { podQueries, historyQueries } = this.#context.scope;
+    const fresh = await readAll(this.client, [...podQueries, ...historyQueries]);
+    this.#found = [...this.#found.filter((object) => object.kind === "Node" || !isObservedOnly(object)), ...fresh];
+  }
+
+  /** One that was refused last time is left out: the status says so already, and must not flicker at each try. */
+  #announceRollout(workloads: readonly KubeObject[]): void {
+    const findings = workloads
+      .filter((workload) => !this.#lastApply?.refusals[idOf(workload)])
+      .map(({ metadata }) => waiting("RollingOut", `${metadata.name} is rolling out: applying its template`));
+    if (findings.length > 0) this.#context.model.setStatus(statusOf(findings));
+  }
+
+  /** Kubernetes fills it in a moment after its Secret is made. */
+  async #awaitRemovalToken(): Promise<void> {
+    if (!this.desired?.some(({ type }) => type === "kubernetes.io/service-account-token")) return;
+    const patience = this.client.deadline.within(1000);
+    while (!removerToken(this.world.objects, this.#context.scope.owner) && (await patience.pause(100)))
+      await this.#readObjects();
   }
 }

@@ -1,3 +1,4 @@
+import { Problem, waiting } from "../base/finding.ts";
 import type { Node } from "../health/snapshot.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { RENDERED_HASH } from "../kube/match.ts";
@@ -5,7 +6,6 @@ import { type Container, findObject, type KubeObject, podSpecOf, reference } fro
 import type { Context } from "./context.ts";
 import type { Identity } from "./generated/schemas.ts";
 import type { Hints } from "./inputs.ts";
-import type { Options } from "./options.ts";
 import { minorOf, RELEASES } from "./releases.ts";
 import { CLOUD_CONFIG, CLOUD_CONTROLLER, COMPONENTS, type Component, NAMESPACE } from "./scope.ts";
 
@@ -18,9 +18,8 @@ export type ClusterIdentity = Required<Pick<Identity, "digest-key" | "cluster-id
 export async function identify(
   context: Context,
   client: KubeClient,
-  objects: readonly KubeObject[],
-  nodes: readonly Node[],
-  options: Options,
+  { objects, nodes }: { readonly objects: readonly KubeObject[]; readonly nodes: readonly Node[] },
+  chosenName: string,
   hints: Hints,
 ): Promise<ClusterIdentity> {
   const { identity } = context.memory;
@@ -29,19 +28,25 @@ export async function identify(
   const clusterId = knownId ?? (await client.get(reference("Namespace", NAMESPACE)))?.metadata.uid ?? "unknown";
   const stored = identity?.["cluster-id"] === clusterId ? identity : undefined;
   const secret = findObject(objects, reference("Secret", CLOUD_CONFIG, NAMESPACE));
-  const controller = workloadOf(objects, CLOUD_CONTROLLER);
-  const adopted = controller?.metadata.annotations?.[RENDERED_HASH]
-    ? undefined
-    : runningName(objects, [CLOUD_CONTROLLER]);
-  const existing = adopted ?? stored?.["cluster-name"] ?? runningName(objects, COMPONENTS);
+  const name = chosenName || (existingName(objects, stored?.["cluster-name"]) ?? hints.clusterTag);
+  // The first name stays for good, so it must not be a stopgap.
+  if (!name && context.access?.source === "kube-control")
+    throw new Problem(waiting("AwaitingRelation", "kube-control has not yet sent the cluster-tag"));
   return {
     "digest-key":
       identity?.["digest-key"] ?? secret?.metadata.annotations?.[DIGEST_KEY] ?? context.memory.tag("pod templates"),
     "cluster-id": clusterId,
-    "cluster-name": options.clusterName || (existing ?? hints.clusterTag ?? `k8s-${clusterId.replaceAll("-", "")}`),
+    "cluster-name": name ?? `k8s-${clusterId.replaceAll("-", "")}`,
     // API servers differ during an upgrade, so the release never moves down.
     release: `${Math.max(await clusterMinor(client, nodes), Number(stored?.release ?? 0))}`,
   };
+}
+
+/** A controller that we did not render has its own name. An edit to one that we did render is only drift. */
+function existingName(objects: readonly KubeObject[], stored: string | undefined): string | undefined {
+  const isRendered = workloadOf(objects, CLOUD_CONTROLLER)?.metadata.annotations?.[RENDERED_HASH];
+  const adopted = isRendered ? undefined : runningName(objects, [CLOUD_CONTROLLER]);
+  return adopted ?? stored ?? runningName(objects, COMPONENTS);
 }
 
 async function clusterMinor(client: KubeClient, nodes: readonly Node[]): Promise<number> {

@@ -39,8 +39,8 @@ export function chosenRelease(option: string, value: string | undefined): Releas
 }
 
 export function isAtLeast({ tag }: Release, first: string): boolean {
-  const position = (wanted: string): number => RELEASES.findIndex((release) => release.tag === wanted);
-  return position(tag) <= position(first);
+  const rank = (text: string): number => (minorOf(text) ?? 0) * 1000 + Number(text.split(".")[2]);
+  return rank(tag) >= rank(first);
 }
 
 /** 34 for `v1.34.3+k8s`. */

@@ -1,9 +1,11 @@
 import { afterGrace, blocked, type Finding, waiting } from "../base/finding.ts";
 import { nameSome } from "../base/text.ts";
 import { kubectl, shortName } from "../health/objects.ts";
-import { type Compared, having } from "../kube/compare.ts";
+import { type Compared, having, type Standing } from "../kube/compare.ts";
 import { idOf, isWorkload } from "../kube/objects.ts";
 import type { Outcomes } from "./generated/schemas.ts";
+
+const WORDS: Partial<Record<Standing, string>> = { missing: "is missing", extra: "is no longer wanted" };
 
 export interface Circumstances {
   readonly application: string;
@@ -43,12 +45,29 @@ export function standingFindings(
   }
   const [entry] = differing;
   if (!entry) return [];
-  const what = `${names(differing)} ${{ missing: "is missing", extra: "is no longer wanted" }[entry.standing as string] ?? "is not as configured"}`;
+  const what = `${names(differing)} ${WORDS[entry.standing] ?? "is not as configured"}`;
   const evidence = { object: first(differing), next: kubectl(entry.object, `get ${first(differing)} -o yaml`) };
   if (paused) return [blocked("Drifted", `${what}; set paused=false to converge`, evidence)];
   return [
     leads ? waiting("Drifted", what, evidence) : waiting("AwaitingLeader", `waiting for the leader: ${what}`, evidence),
   ];
+}
+
+/** What the leader tells the others of the objects that the server refused. */
+export function applyOutcome(
+  refused: ReadonlyMap<string, Finding>,
+  previous: Outcomes["apply"],
+  digest: string,
+  now: number,
+): Outcomes["apply"] {
+  if (refused.size === 0) return undefined;
+  // A server's message may hold a time or a count, and each change here costs every unit a hook.
+  const gist = ({ severity, message }: Finding): string => severity + message.replace(/\d/g, "");
+  const refusals = [...refused].sort().map(([id, finding]) => {
+    const known = previous?.refusals[id];
+    return [id, known && gist(known) === gist(finding) ? known : finding];
+  });
+  return { digest, since: previous?.since ?? now, refusals: Object.fromEntries(refusals) };
 }
 
 /** Workloads first, as they tell an operator most. */

@@ -6,17 +6,17 @@ import { isMapping, parseJson } from "../base/json.ts";
 import type { Resource } from "../health/snapshot.ts";
 import type { ClusterAccess } from "./access.ts";
 import { requestOptions } from "./connection.ts";
-import { hasCode, type KubeError, replyError, transportError } from "./errors.ts";
+import { hasCode, KubeError, replyError, transportError } from "./errors.ts";
 import { collectionPath, type KubeObject, kindInfo, objectPath } from "./objects.ts";
 
 /** Stored in every object's managedFields, so it never changes. */
 export const FIELD_MANAGER = "openstack-integrator";
 const TRIES = 3;
-const REQUEST_MS = 6000;
-/** Where there is another server to try, a silent one gets less time. */
-const FIRST_CONTACT_MS = 3000;
-/** The server gives up before we do, so that its answer can name a slow webhook. */
-const SERVER_TIMEOUT = "5s";
+const READ_MS = 6000;
+/** A write may wait on a webhook, for 10 s by default. Only then does the server name it, or go on without it. */
+const WRITE_MS = 12_000;
+/** While there is another server to try, a silent one gets less time, and all of them together no more than this. */
+const FIRST_CONTACT_MS = { each: 3000, all: 9000 };
 const PAGE = "250";
 
 type Parameters = Readonly<Record<string, string | undefined>>;
@@ -29,6 +29,7 @@ export interface Query {
 }
 
 interface Request {
+  /** Unset for a read. */
   readonly method?: string;
   readonly parameters?: Parameters;
   readonly body?: unknown;
@@ -135,26 +136,34 @@ export class KubeClient {
   }
 
   async request<T>(path: string, request: Request = {}): Promise<T> {
-    const { servers } = this.#access;
+    const { length } = this.#access.servers;
     for (let tries = 1; ; tries++) {
       const server = this.#server;
+      const hasOthers = tries < length;
       try {
-        return await this.#tryOnce<T>(path, request);
+        return await this.#tryOnce<T>(path, request, this.deadline.within(this.#patience(request, hasOthers)));
       } catch (error) {
-        const { reason } = (error as KubeError).finding;
-        const worthRetrying = reason === "ApiUnreachable" || (reason === "ApiCertificate" && tries < servers.length);
-        if (!worthRetrying) throw error;
+        if (!(error instanceof KubeError)) throw error;
+        const { reason } = error.finding;
+        if (reason !== "ApiUnreachable" && !(reason === "ApiCertificate" && length > 1)) throw error;
         // Requests that fail side by side move on by one server in all.
-        if (this.#server === server) this.#server = (server + 1) % servers.length;
-        const pause = tries < servers.length ? 0 : 250 * tries;
-        if (tries >= TRIES + servers.length - 1 || !(await this.deadline.pause(pause))) throw error;
+        if (this.#server === server) this.#server = (server + 1) % length;
+        const pause = hasOthers ? 0 : Math.max(250 * (tries - length + 1), error.retryAfterMs);
+        if (tries >= TRIES + length - 1 || !(await this.deadline.pause(pause))) throw error;
       }
     }
   }
 
-  async #tryOnce<T>(path: string, { method = "GET", parameters, body, contentType }: Request): Promise<T> {
-    const { servers, source } = this.#access;
-    const url = this.#url(path, { ...parameters, timeout: SERVER_TIMEOUT });
+  #patience({ method }: Request, hasOthers: boolean): number {
+    if (method) return WRITE_MS;
+    if (!hasOthers || this.#clockOffset !== undefined) return READ_MS;
+    return Math.min(FIRST_CONTACT_MS.each, FIRST_CONTACT_MS.all / (this.#access.servers.length - 1));
+  }
+
+  async #tryOnce<T>(path: string, request: Request, deadline: Deadline): Promise<T> {
+    const { method = "GET", parameters, body, contentType } = request;
+    const { source } = this.#access;
+    const url = this.#url(path, parameters ?? {});
     const payload = body === undefined ? undefined : JSON.stringify(body);
     const content = payload && {
       "content-type": contentType ?? "application/json",
@@ -165,8 +174,7 @@ export class KubeClient {
       method,
       headers: { ...this.#options.headers, accept: "application/json", ...content },
     };
-    const patience = servers.length > 1 && this.#clockOffset === undefined ? FIRST_CONTACT_MS : REQUEST_MS;
-    const reply: Reply = await send(url, options, this.deadline.within(patience), payload).catch((error: unknown) => {
+    const reply: Reply = await send(url, options, deadline, payload).catch((error: unknown) => {
       throw transportError(error, url.host, source);
     });
     const answer = reply.status < 300 ? parseJson(reply.body) : undefined;
@@ -182,10 +190,10 @@ export class KubeClient {
   }
 
   #setClock({ date }: IncomingHttpHeaders): void {
-    const offset = date ? Date.parse(date) - Date.now() : 0;
+    const offset = Date.parse(date ?? "") - Date.now() || 0;
     // The header is cut to whole seconds and ages on its way, so the latest time that it has shown is the truest.
     const known = this.#clockOffset ?? offset;
-    this.#clockOffset = known - offset > REQUEST_MS + 1000 ? offset : Math.max(known, offset);
+    this.#clockOffset = known - offset > READ_MS + 1000 ? offset : Math.max(known, offset);
   }
 }
 

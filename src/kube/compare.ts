@@ -1,7 +1,7 @@
-import { isDeepStrictEqual } from "node:util";
-import type { KubeClient } from "./client.ts";
-import { KubeError } from "./errors.ts";
-import { contentOf, holdsOurFields, paceOf, sameStamp } from "./match.ts";
+import { settleAll } from "../base/settle.ts";
+import { FIELD_MANAGER, type KubeClient } from "./client.ts";
+import { isRefusal } from "./errors.ts";
+import { agreeOnOurFields, holdsOurFields, paceOf, RENDERED_HASH, sameStamp } from "./match.ts";
 import { findObject, type KubeObject } from "./objects.ts";
 import { isOurs, type Owner } from "./owner.ts";
 
@@ -26,16 +26,21 @@ export async function compare(
   listed: readonly KubeObject[],
   owner: Owner,
 ): Promise<Compared[]> {
-  const wanted = await Promise.all(
+  const wanted = await settleAll(
     desired.map(async (object): Promise<Compared> => {
       const live = findObject(listed, object) ?? (await client.get(object));
       return { object, live, standing: await standingOf(client, object, live, owner) };
     }),
   );
   const extra = listed.filter(
-    (live) => !findObject(desired, live) && isOurs(live, owner) && !live.metadata.deletionTimestamp,
+    (live) => !findObject(desired, live) && isOurs(live, owner) && !isCopy(live) && !live.metadata.deletionTimestamp,
   );
   return [...wanted, ...extra.map((live): Compared => ({ standing: "extra", object: live, live }))];
+}
+
+/** Someone saved an object of ours and created it under another name, labels and all. It is theirs. */
+export function isCopy({ metadata: { annotations = {}, managedFields = [] } }: KubeObject): boolean {
+  return RENDERED_HASH in annotations && !managedFields.some(({ manager }) => manager === FIELD_MANAGER);
 }
 
 async function standingOf(
@@ -55,9 +60,9 @@ async function standingOf(
 /** A webhook may rewrite what we apply, such as images. Only the server knows whether applying again changes anything. */
 async function applyWouldChange(client: KubeClient, wanted: KubeObject, live: KubeObject): Promise<boolean> {
   try {
-    return !isDeepStrictEqual(contentOf(await client.apply(wanted, { dryRun: true })), contentOf(live));
+    return !agreeOnOurFields(wanted, await client.apply(wanted, { dryRun: true }), live);
   } catch (error) {
-    if (error instanceof KubeError && error.isRefusal) return true;
+    if (isRefusal(error)) return true;
     throw error;
   }
 }

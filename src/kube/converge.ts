@@ -1,18 +1,18 @@
 import type { Finding } from "../base/finding.ts";
+import { settleAll } from "../base/settle.ts";
 import { kubectl, shortName } from "../health/objects.ts";
+import { applyOver } from "./apply.ts";
 import type { KubeClient } from "./client.ts";
 import { type Compared, having } from "./compare.ts";
-import { hasCode, KubeError } from "./errors.ts";
+import { isRefusal, type KubeError } from "./errors.ts";
 import { idOf, isWorkload, type KubeObject, mountedSecrets } from "./objects.ts";
-
-const IMMUTABLE = /immutable|updates to .* are forbidden|cannot change roleRef/i;
 
 export interface Converging {
   /** Objects that the server turned down in this hook, by id. They are not tried twice. */
   readonly refused: Map<string, Finding>;
   /** Limits the writes to some objects. */
   readonly only?: (entry: Compared) => boolean;
-  /** Called before a pod template is written. */
+  /** Called with the workloads whose pod templates are about to be written. */
   readonly beforeRollout: (workloads: readonly KubeObject[]) => void;
 }
 
@@ -25,64 +25,43 @@ export async function converge(
   compared: readonly Compared[],
   { refused, only = () => true, beforeRollout }: Converging,
 ): Promise<boolean> {
-  const written = new Set<string>();
-  const pending = having(compared, "missing", "changed", "pace", "extra").filter(
-    (entry) => only(entry) && !refused.has(idOf(entry.object)),
-  );
-  const writeAll = async (entries: readonly Compared[]): Promise<void> => {
-    const write = async (entry: Compared): Promise<void> => {
-      try {
-        await (entry.standing === "extra" ? client.delete(entry.object) : applyOrReplace(client, entry));
-        written.add(idOf(entry.object));
-      } catch (error) {
-        if (!(error instanceof KubeError && error.isRefusal)) throw error;
-        refused.set(idOf(entry.object), refusalOf(entry, error));
-      }
-    };
-    await Promise.all(entries.map(write));
+  const written = new Set<Compared>();
+  const write = async (entry: Compared): Promise<void> => {
+    const { standing, object, live } = entry;
+    try {
+      await (standing === "extra" ? client.delete(object) : applyOver(client, object, live));
+      written.add(entry);
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      refused.set(idOf(object), refusalOf(entry, error));
+    }
   };
-  const applies = having(pending, "missing", "changed", "pace");
-  await writeAll(applies.filter(({ object }) => !isWorkload(object)));
+  const pending = compared.filter((entry) => only(entry) && !refused.has(idOf(entry.object)));
 
-  // Pods that rolled onto the old Secret would not roll again when the new one lands.
-  const staleSecrets = having(compared, "missing", "changed", "terminating")
-    .filter(({ object }) => object.kind === "Secret" && !written.has(idOf(object)))
-    .map(({ object }) => object.metadata.name);
-  const workloads = applies.filter(
-    ({ object }) => isWorkload(object) && !mountedSecrets(object).some((name) => staleSecrets.includes(name)),
-  );
-  const rolling = having(workloads, "missing", "changed");
-  if (rolling.length > 0) beforeRollout(rolling.map(({ object }) => object));
-  await writeAll(workloads);
+  const applies = staged(having(pending, "missing", "changed", "pace"));
+  await settleAll(applies.configuration.map(write));
+  const unwritten = having(compared, "missing", "changed", "terminating").filter((entry) => !written.has(entry));
+  const workloads = withFreshSecrets(applies.workloads, unwritten);
+  beforeRollout(having(workloads, "missing", "changed").map(({ object }) => object));
+  await settleAll(workloads.map(write));
 
-  const extra = having(pending, "extra");
-  await writeAll(extra.filter(({ object }) => isWorkload(object)));
-  await writeAll(
-    await withoutMountedSecrets(
-      client,
-      extra.filter(({ object }) => !isWorkload(object)),
-    ),
-  );
+  const extra = staged(having(pending, "extra"));
+  await settleAll(extra.workloads.map(write));
+  await settleAll((await withoutMountedSecrets(client, extra.configuration)).map(write));
   return written.size > 0;
 }
 
-async function applyOrReplace(client: KubeClient, { object, live }: Compared): Promise<void> {
-  try {
-    await client.apply(object);
-  } catch (error) {
-    if (!live || !onlyImmutableFields(error)) throw error;
-    // The server validates and admits a new object before it finds the name taken, so "already exists" means all else is fine.
-    await client.rehearse("POST", object).catch((refusal: unknown) => {
-      if (!hasCode(refusal, 409)) throw refusal;
-    });
-    await client.delete(live);
-    await client.apply(object);
-  }
+function staged(entries: readonly Compared[]): Record<"configuration" | "workloads", Compared[]> {
+  return {
+    configuration: entries.filter(({ object }) => !isWorkload(object)),
+    workloads: entries.filter(({ object }) => isWorkload(object)),
+  };
 }
 
-function onlyImmutableFields(error: unknown): boolean {
-  const causes = (error instanceof KubeError && error.status.code === 422 && error.status.details?.causes) || [];
-  return causes.length > 0 && causes.every(({ message = "" }) => IMMUTABLE.test(message));
+/** Pods that rolled onto the old Secret would not roll again when the new one lands. */
+function withFreshSecrets(workloads: readonly Compared[], unwritten: readonly Compared[]): Compared[] {
+  const stale = unwritten.flatMap(({ object }) => (object.kind === "Secret" ? object.metadata.name : []));
+  return workloads.filter(({ object }) => !mountedSecrets(object).some((name) => stale.includes(name)));
 }
 
 /** A pod that loses its Secret cannot restart its containers. */

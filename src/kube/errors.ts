@@ -4,6 +4,9 @@ import { isMapping, parseJson } from "../base/json.ts";
 import { cite } from "../base/redact.ts";
 import { admissionRefusal } from "../health/admission.ts";
 
+/** The server answers 500 to an apply that does not fit its schema, and when a webhook's answer is of no use. */
+const REFUSED_WITH_500 = /failed to create typed (patch|live) object|webhook/;
+
 /** The body of an API error. */
 export interface ApiStatus {
   readonly code?: number;
@@ -15,56 +18,65 @@ export interface ApiStatus {
 export class KubeError extends Problem {
   /** Without a code, no answer came. */
   readonly status: ApiStatus;
+  /** How long the server asked us to stay away. */
+  readonly retryAfterMs: number;
 
-  constructor(finding: Finding, status: ApiStatus = {}) {
+  constructor(finding: Finding, status: ApiStatus = {}, retryAfterMs = 0) {
     super(finding);
     this.status = status;
-  }
-
-  /** The server is there and turned this one request down. */
-  get isRefusal(): boolean {
-    return this.finding.reason === "ApiRefused";
+    this.retryAfterMs = retryAfterMs;
   }
 }
 
+/** The server is there and turned this one request down. */
+export function isRefusal(error: unknown): error is KubeError {
+  return error instanceof KubeError && error.finding.reason === "ApiRefused";
+}
+
+/** A webhook or a policy may choose any code, so theirs says nothing about the object or our login. */
 export function hasCode(error: unknown, ...codes: number[]): boolean {
-  return error instanceof KubeError && codes.includes(error.status.code ?? 0);
+  if (!(error instanceof KubeError)) return false;
+  const { code = 0, message = "" } = error.status;
+  return codes.includes(code) && (code === 403 || !admissionRefusal(message));
 }
 
 export function transportError(error: unknown, host: string, source: string): KubeError {
   const { cause, certificate } = transportFault(error);
-  if (certificate)
-    return new KubeError(
-      blocked("ApiCertificate", `API server ${host}: ${cause}; check the CA and address in ${source}`),
-    );
-  return new KubeError(waiting("ApiUnreachable", `API server ${host} is unreachable: ${cite(cause)}`));
+  return new KubeError(
+    certificate
+      ? blocked("ApiCertificate", `API server ${host}: ${cause}; check the CA and address in ${source}`)
+      : waiting("ApiUnreachable", `API server ${host} is unreachable: ${cite(cause)}`),
+  );
 }
 
 export function replyError(
-  { status: code, body }: Pick<Reply, "status" | "body">,
+  { status: code, body, headers }: Pick<Reply, "status" | "body"> & Partial<Reply>,
   host: string,
   source: string,
 ): KubeError {
   const parsed = parseJson(body);
-  const status: ApiStatus = { ...(isMapping(parsed) ? parsed : {}), code };
-  const message = String(status.message ?? "");
-  const refusal = admissionRefusal(message);
-  if (code === 401) {
-    return new KubeError(
-      blocked("ApiUnauthorized", `${source}: the API server refused our login (401); renew it`),
-      status,
-    );
+  const fields = isMapping(parsed) ? parsed : {};
+  const message = typeof fields.message === "string" ? fields.message : "";
+  const retryAfterMs = 1000 * (Number(headers?.["retry-after"]) || 0);
+  return new KubeError(findingOf(code, message, host, source), { ...fields, code, message }, retryAfterMs);
+}
+
+function findingOf(code: number, message: string, host: string, source: string): Finding {
+  const refused = (lasting: boolean, cause: string, cure?: string): Finding =>
+    (lasting ? blocked : waiting)("ApiRefused", `${cause} (${code})`, { cure, events: [cite(message, 500)] });
+  const unavailable = (cause: string): Finding =>
+    waiting("ApiUnreachable", `API server ${host} is unavailable: ${cause}`);
+
+  const known = admissionRefusal(message);
+  if (known) {
+    const cure = known.cause.startsWith("RBAC") ? `give the user of ${source} that right` : undefined;
+    return refused(known.lasting, known.cause, cure);
   }
-  // A webhook that cannot be called makes the server answer 500.
-  if (!refusal && (code === 429 || code >= 500 || code < 300)) {
-    const cause =
-      code < 300 ? "its answer is not Kubernetes JSON" : `it answers ${code}${message && ` (${cite(message, 80)})`}`;
-    return new KubeError(waiting("ApiUnreachable", `API server ${host} is unavailable: ${cause}`), status);
-  }
-  const passing = refusal ? !refusal.lasting : code === 409 || code === 410;
-  const cause = refusal?.cause ?? (cite(message) || `status ${code}`);
-  return new KubeError(
-    (passing ? waiting : blocked)("ApiRefused", `${cause} (${code})`, { events: [cite(message, 500)] }),
-    status,
-  );
+  if (code === 500 && REFUSED_WITH_500.test(message)) return refused(true, cite(message));
+  if (code === 401) return blocked("ApiUnauthorized", `${source}: the API server refused our login (401); renew it`);
+  if (code < 300) return unavailable("its answer is not Kubernetes JSON");
+  if (code === 408 || code === 429 || code >= 500)
+    return unavailable(`it answers ${code}${message && ` (${cite(message, 80)})`}`);
+  if (!message) return refused(true, `${host} does not answer like Kubernetes`, `check the address in ${source}`);
+  return refused(code !== 409 && code !== 410, cite(message));
 }

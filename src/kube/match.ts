@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { digest } from "../base/digest.ts";
 import { isMapping, type Mapping } from "../base/json.ts";
 import { type KubeObject, withMetadata } from "./objects.ts";
@@ -34,15 +35,33 @@ function contains(live: unknown, wanted: unknown, field = ""): boolean {
     const items: unknown[] = Array.isArray(live) ? live : [];
     const key = LIST_KEYS[field];
     if (!key) return items.length === wanted.length && wanted.every((item, index) => contains(items[index], item));
-    const twin = (item: Mapping): unknown => items.find((other) => isMapping(other) && other[key] === item[key]);
-    return wanted.every((item: Mapping) => contains(twin(item), item));
+    return wanted.every((item: Mapping) => contains(twinIn(items, item, key), item));
   }
-  if (isMapping(wanted)) {
-    const fields = isMapping(live) ? live : {};
-    return Object.entries(wanted).every(([name, value]) => contains(fields[name], value, name));
-  }
+  if (isMapping(wanted))
+    return Object.entries(wanted).every(([name, value]) => contains(fieldOf(live, name), value, name));
   // The server leaves out an empty string.
   return wanted === undefined || (live ?? "") === wanted;
+}
+
+/** Two versions of an object are equal in every field that we render, whatever its value. */
+export function agreeOnOurFields(wanted: KubeObject, one: KubeObject, other: KubeObject): boolean {
+  return agree(wanted, withPace(one, undefined), withPace(other, undefined));
+}
+
+function agree(shape: unknown, a: unknown, b: unknown, field = ""): boolean {
+  const key = LIST_KEYS[field];
+  if (Array.isArray(shape) && key)
+    return shape.every((item: Mapping) => agree(item, twinIn(a, item, key), twinIn(b, item, key)));
+  if (!isMapping(shape)) return isDeepStrictEqual(a, b);
+  return Object.entries(shape).every(([name, value]) => agree(value, fieldOf(a, name), fieldOf(b, name), name));
+}
+
+function fieldOf(value: unknown, name: string): unknown {
+  return isMapping(value) ? value[name] : undefined;
+}
+
+function twinIn(list: unknown, item: Mapping, key: string): unknown {
+  return Array.isArray(list) ? list.find((other) => fieldOf(other, key) === item[key]) : undefined;
 }
 
 /** An object without what the server keeps for itself, and without its pace. */

@@ -1,4 +1,4 @@
-import { complaint, parseJson } from "../base/json.ts";
+import { complaint, isMapping, parseJson } from "../base/json.ts";
 import type { Relation } from "../framework/relation.ts";
 import { isKubeControl, type KubeControl } from "./generated/schemas.ts";
 import { invalidData } from "./invalid.ts";
@@ -22,15 +22,7 @@ export function requestToken(relation: Relation, unit: string): void {
 
 /** Merged over all provider units, since only their leader holds the tokens. */
 export function readClusterOffer(relation: Relation, unit: string): ClusterOffer {
-  const bags = relation.remoteUnits.toSorted().map((remote): KubeControl => {
-    const entries = Object.entries(relation.read(remote)).map(([key, text]) => [
-      key,
-      JSON_KEYS.includes(key) ? (parseJson(text) ?? text) : text.trim(),
-    ]);
-    const bag: unknown = Object.fromEntries(entries.filter(([, value]) => value !== "" && value !== "null"));
-    if (isKubeControl(bag)) return bag;
-    throw invalidData("kube-control", remote, complaint(isKubeControl).replace(/must match pattern.*/, "is malformed"));
-  });
+  const bags = relation.remoteUnits.toSorted().map((remote) => readBag(relation, remote, unit));
   const all = <T>(pick: (bag: KubeControl) => T | readonly T[] | undefined): T[] => [
     ...new Set(bags.flatMap((bag) => pick(bag) ?? [])),
   ];
@@ -47,4 +39,16 @@ export function readClusterOffer(relation: Relation, unit: string): ClusterOffer
       .sort()
       .map((taint) => ({ key: taint.replace(/[=:].*/, ""), effect: taint.replace(/.*:/, "") })),
   };
+}
+
+function readBag(relation: Relation, remote: string, unit: string): KubeControl {
+  const entries = Object.entries(relation.read(remote))
+    .map(([key, text]) => [key, text.trim()] as const)
+    .filter(([, text]) => text !== "" && text !== "null")
+    .map(([key, text]) => [key, JSON_KEYS.includes(key) ? (parseJson(text) ?? text) : text]);
+  const bag: Record<string, unknown> = Object.fromEntries(entries);
+  // The other entries are other units' business.
+  if (isMapping(bag.creds)) bag.creds = bag.creds[unit] ? { [unit]: bag.creds[unit] } : {};
+  if (isKubeControl(bag)) return bag;
+  throw invalidData("kube-control", remote, `${complaint(isKubeControl).split(/[. ]/)[0]} is malformed`);
 }
