@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { crashLoop, type Unit, type World, world } from "../../tests/support/index.ts";
 import { median, sum } from "./statistics.ts";
-import { type Usage, usageOf } from "./usage.ts";
+import { type Usage, watcherUsage } from "./usage.ts";
 
 const WORKERS = Array.from({ length: 7 }, (_, index) => ({ name: `soak-${index}` }));
 const NODE_PODS = { labels: "app=csi-cinder-nodeplugin" };
@@ -16,7 +16,6 @@ const MOST_GROWTH = 1.1;
 const MOST_LOG_KB = 2 * 130;
 
 interface Sample extends Usage {
-  readonly pid: number;
   readonly logKb: number;
 }
 
@@ -71,10 +70,8 @@ async function restartApi(w: World): Promise<void> {
 }
 
 function sample(unit: Unit): Sample {
-  const pid = unit.watcherPid;
-  if (!pid) throw new Error("The watcher is not running");
   const size = (name: string): number => statSync(join(unit.dir, name), { throwIfNoEntry: false })?.size ?? 0;
-  return { ...usageOf(pid), pid, logKb: sum(["watcher.log", "watcher.log.1"].map(size)) / 1024 };
+  return { ...watcherUsage(unit), logKb: sum(["watcher.log", "watcher.log.1"].map(size)) / 1024 };
 }
 
 async function soak(w: World, lengthMs: number): Promise<Sample[]> {

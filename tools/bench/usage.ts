@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import type { Unit } from "../../tests/support/index.ts";
 
 /** What a running process uses, as Linux reports it. */
 export interface Usage {
+  readonly pid: number;
   readonly rssMb: number;
   readonly peakMb: number;
   readonly cpuMs: number;
@@ -11,11 +13,13 @@ export interface Usage {
 /** Linux counts CPU time in hundredths of a second. */
 const TICK_MS = 10;
 
-export function usageOf(pid: number): Usage {
+export function watcherUsage({ watcherPid: pid }: Unit): Usage {
+  if (!pid) throw new Error("The watcher is not running");
   const status = readFileSync(`/proc/${pid}/status`, "utf8");
   const megabytes = (field: string): number => Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)?.[1]) / 1024;
   const [userTicks, systemTicks] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ").slice(11) ?? [];
   return {
+    pid,
     rssMb: megabytes("VmRSS"),
     peakMb: megabytes("VmHWM"),
     cpuMs: (Number(userTicks) + Number(systemTicks)) * TICK_MS,

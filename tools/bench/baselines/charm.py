@@ -1,0 +1,46 @@
+"""The least that a Python charm pays: it reads its options, makes the lists in plan.json and sets a status."""
+
+import json
+import logging
+from pathlib import Path
+
+import ops
+import yaml
+from lightkube import Client, KubeConfig
+from lightkube.resources import apps_v1, core_v1, rbac_authorization_v1, storage_v1
+
+RESOURCES = {
+    "clusterrolebindings": rbac_authorization_v1.ClusterRoleBinding,
+    "clusterroles": rbac_authorization_v1.ClusterRole,
+    "controllerrevisions": apps_v1.ControllerRevision,
+    "csidrivers": storage_v1.CSIDriver,
+    "daemonsets": apps_v1.DaemonSet,
+    "deployments": apps_v1.Deployment,
+    "nodes": core_v1.Node,
+    "pods": core_v1.Pod,
+    "replicasets": apps_v1.ReplicaSet,
+    "secrets": core_v1.Secret,
+    "serviceaccounts": core_v1.ServiceAccount,
+    "storageclasses": storage_v1.StorageClass,
+}
+
+
+class Baseline(ops.CharmBase):
+    def __init__(self, framework: ops.Framework):
+        super().__init__(framework)
+        # Left alone, ops sends each debug line of the HTTP client to juju-log, at one process a line.
+        logging.getLogger().setLevel(logging.WARNING)
+        framework.observe(self.on.update_status, self.read_cluster)
+
+    def read_cluster(self, _: ops.UpdateStatusEvent):
+        client = Client(KubeConfig.from_dict(yaml.safe_load(self.config["kubeconfig"])))
+        count = 0
+        for read in json.loads(Path("plan.json").read_text()):
+            resource = RESOURCES[read.pop("resource")]
+            count += sum(1 for _ in client.list(resource, **read))
+        self.unit.status = ops.ActiveStatus(f"{count} objects")
+        if self.unit.is_leader():
+            self.app.status = self.unit.status
+
+
+ops.main(Baseline)
