@@ -26,7 +26,7 @@ demo: pack .tools/openstack/.installed
 	exec node tools/demo/main.ts
 
 bench: pack $(PYTHON)
-	exec node tools/bench/main.ts
+	exec node tools/bench/main.ts $(ARGS)
 
 soak: pack
 	exec node tools/bench/soak.ts
