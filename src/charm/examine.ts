@@ -26,8 +26,11 @@ export async function examine({ scope, memory }: Context, cluster: Cluster): Pro
   const { client, compared, blueprint, desired } = cluster;
   const { objects, snapshot: bare } = cluster.world;
   const wanted = evidenceWanted(bare);
-  const events = await attempt([], () => readEvents(client, NAMESPACE, wanted.uids));
-  const snapshot = { ...bare, events, logs: await readLogs(client, wanted.logs) };
+  const [events, logs] = await Promise.all([
+    attempt([], () => readEvents(client, NAMESPACE, wanted.uids)),
+    readLogs(client, wanted.logs),
+  ]);
+  const snapshot = { ...bare, events, logs };
   const othersRemains = having(compared ?? [], "terminating").flatMap(({ live }) =>
     live && !findObject(objects, live) ? live : [],
   );
@@ -86,7 +89,7 @@ function withOption(finding: Finding): Finding {
   if (reason === "MountFailed" && /is not a directory/.test(message)) return { ...finding, cure: "set kubelet-dir" };
   if (message.includes("no node matches")) return { ...finding, cure: "label a node or set controller-node-selector" };
   if (reason === "NodesUninitialised" && message.includes("providerID")) {
-    return { ...finding, cure: `relate external-cloud-provider: ${finding.cure}` };
+    return { ...finding, cure: `relate external-cloud-provider, or ${finding.cure}` };
   }
   return finding;
 }

@@ -11,7 +11,8 @@ export function statusOf(findings: readonly Finding[], summary: readonly string[
   const fitted = (text: string, ending: string): string => cut(oneLine(text), LONGEST_STATUS - ending.length) + ending;
   if (!worst) return { name: "active", message: fitted(`Ready: ${summary.join("; ")}`, pausedMark) };
   // A second fault of another kind is named, so that a wrong option never hides a crash loop.
-  const other = rest.find(({ severity, reason }) => severity === "blocked" && reason !== worst.reason);
+  const others = rest.filter(({ severity, reason }) => severity === "blocked" && reason !== worst.reason);
+  const other = others.find(({ pods }) => pods) ?? others[0];
   const ending = (rest.length > 0 ? ` (+${rest.length} more${other ? `: ${other.reason}` : ""})` : "") + pausedMark;
   const withCure = `${worst.message}; ${worst.cure}`;
   const fits =

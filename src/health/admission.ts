@@ -6,7 +6,7 @@ const REFUSALS: readonly Rule[] = [
   [/violates PodSecurity "([^"]+)"/, "PodSecurity $1 forbids it", true],
   [/admission webhook "([^"]+)" denied the request:? ?(.*)/s, "webhook $1 denied it: $2", true],
   [/ValidatingAdmissionPolicy '([^']+)'.*denied request: (.*)/s, "policy $1 denied it: $2", true],
-  [/failed calling webhook "([^"]+)".*(x509|certificate)/s, "webhook $1 has a bad certificate", false],
+  [/failed calling webhook "([^"]+)".*x509: /s, "webhook $1 has a bad certificate", false],
   [/failed calling webhook "([^"]+)"/, "webhook $1 is unreachable", false],
   [/serviceaccount "([^"]+)" not found/, "service account $1 is missing", false],
   [

@@ -1,14 +1,16 @@
 import { type Finding, waiting, worstFirst } from "../base/finding.ts";
-import { creationFailure } from "./creation.ts";
-import { type LogRequest, logLookup, logsWorthReading } from "./logs.ts";
+import { creationFailure, replicaSetFailure } from "./creation.ts";
+import { type LogRequest, lastWordsLookup, logsWorthReading } from "./logs.ts";
 import { isLive, uninitialisedNodes } from "./nodes.ts";
-import { byName, earliest, eventLines, indexEvents, isTerminating, kubectl, namesOf, shortName } from "./objects.ts";
-import { isSettled, podFault, readySince } from "./pod.ts";
+import { about, byName, conditionOf, earliest, indexEvents, isTerminating, namesOf } from "./objects.ts";
+import { asDaemon } from "./placement.ts";
+import { isSettled, readySince } from "./pod.ts";
 import type { PodContext } from "./pod-fault.ts";
-import { isOverdue, type Remain, remainsFinding } from "./remains.ts";
+import { podFindings } from "./pod-findings.ts";
+import { remainsFinding } from "./remains.ts";
 import { type Rollout, rolloutOf } from "./rollout.ts";
 import type { Knowledge, Pod, Snapshot } from "./snapshot.ts";
-import { about, nowhereToRun, progress } from "./workload.ts";
+import { nowhereToRun, progress } from "./workload.ts";
 
 export interface Assessment {
   /** Worst first. None means that every workload is proven healthy. */
@@ -23,23 +25,13 @@ export interface Assessment {
 export function assess(given: Snapshot, knowledge: Knowledge = {}): Assessment {
   const snapshot = { ...given, nodes: byName(given.nodes) };
   const { now, nodes, others = [] } = snapshot;
-  const eventsOf = indexEvents(snapshot.events ?? []);
+  const nodesByName = new Map(nodes.map((node) => [node.metadata.name, node]));
+  const shared = { ...knowledge, now, others, nodes: nodesByName, eventsOf: indexEvents(snapshot.events ?? []) };
   const rollouts = rolloutsOf(snapshot);
-  const findings = rollouts.flatMap((rollout) => {
-    const { workload, current } = rollout;
-    // Until then the newest template has no pods, and the faults of the old ones may be just what it cures.
-    if (!rollout.observed) {
-      return [
-        waiting("NotObserved", `${workload.metadata.name} is rolling out: waiting for its controller`, about(workload)),
-      ];
-    }
-    if (rollout.wanted === 0) return [nowhereToRun(rollout, nodes, now)];
-    const placement = workload.spec.template.spec;
-    const context = { ...knowledge, now, nodes, others, placement, eventsOf, logOf: logLookup(current, snapshot) };
-    const faults = [...podFindings(rollout, context), creationFailure(rollout, eventsOf, now) ?? []].flat();
-    return faults.length > 0 ? faults : (progress(rollout, now) ?? []);
-  });
-  findings.push(...remainsFinding(remainsOf(snapshot, rollouts), nodes, now));
+  const findings = [
+    ...rollouts.flatMap((rollout) => workloadFindings(rollout, snapshot, shared)),
+    ...remainsFinding(snapshot, rollouts, nodesByName),
+  ];
   const { provider } = knowledge;
   if (provider) {
     const controller = rollouts.find(({ workload }) => workload.metadata.name === provider.workload);
@@ -57,60 +49,50 @@ export function assess(given: Snapshot, knowledge: Knowledge = {}): Assessment {
   };
 }
 
+function workloadFindings(
+  rollout: Rollout,
+  snapshot: Snapshot,
+  shared: Omit<PodContext, "placement" | "lastWordsOf">,
+): Finding[] {
+  const { workload } = rollout;
+  const { now, nodes, eventsOf, explain } = shared;
+  const refused = replicaSetFailure(workload, now);
+  if (refused) return [refused];
+  // Until then the newest template has no pods, and the faults of the old ones may be just what it cures.
+  if (!rollout.observed) {
+    const message = `${workload.metadata.name} is rolling out: waiting for its controller`;
+    return [waiting("NotObserved", message, about(workload))];
+  }
+  const pods = judgedPods(rollout);
+  const { spec } = workload.spec.template;
+  const placement = workload.kind === "DaemonSet" ? asDaemon(spec) : spec;
+  const lastWordsOf = lastWordsLookup(pods, snapshot, explain);
+  const faults = podFindings(rollout, pods, { ...shared, placement, lastWordsOf });
+  if (rollout.wanted === 0) return [...faults, nowhereToRun(rollout, snapshot.nodes, now)];
+  const all = [faults, creationFailure(rollout, eventsOf, now) ?? []].flat();
+  return all.length > 0 ? all : [progress(rollout, nodes, now) ?? []].flat();
+}
+
+/** Where no node is Ready, a pod may be the reason: a network plugin can be waiting for the cloud controller. */
+function judgedPods({ current, stranded, wanted, deadNodes }: Rollout): readonly Pod[] {
+  if (wanted > 0) return current;
+  const reporting = namesOf(deadNodes.filter((node) => conditionOf(node, "Ready")?.status === "False"));
+  return stranded.filter(({ spec }) => reporting.includes(spec.nodeName ?? ""));
+}
+
 /** What could explain the faults in a snapshot: the UIDs whose events to read, and some logs. Both are empty when all is well. */
 export function evidenceWanted(snapshot: Snapshot): { readonly uids: string[]; readonly logs: LogRequest[] } {
   const rollouts = rolloutsOf(snapshot);
-  const suspects = rollouts.flatMap(({ workload, replicaSet, current, counted, wanted }) => [
-    ...(counted.length < wanted ? [replicaSet ?? workload] : []),
-    ...current.filter((pod) => readySince(pod) === undefined),
+  const suspects = rollouts.flatMap((rollout) => [
+    ...(rollout.counted.length < rollout.wanted ? [rollout.replicaSet ?? rollout.workload] : []),
+    ...judgedPods(rollout).filter((pod) => readySince(pod) === undefined),
   ]);
   return {
     uids: suspects.flatMap(({ metadata }) => metadata.uid ?? []),
-    logs: rollouts.flatMap(({ current }) => logsWorthReading(current, snapshot.now)),
+    logs: rollouts.flatMap((rollout) => logsWorthReading(judgedPods(rollout), snapshot.now)),
   };
 }
 
 function rolloutsOf(snapshot: Snapshot): Rollout[] {
   return byName(snapshot.workloads.filter((workload) => !isTerminating(workload))).map((it) => rolloutOf(it, snapshot));
-}
-
-/** Terminating objects, pods whose workload is gone, and old pods that have stopped leaving. */
-function remainsOf({ workloads, others = [], pods, now }: Snapshot, rollouts: readonly Rollout[]): Remain[] {
-  const owned = new Set(rollouts.flatMap(({ all }) => all));
-  const stuck = rollouts.flatMap(({ old }) => old.filter((pod) => isOverdue(pod, now)));
-  const asRemain = ({ metadata, spec }: Pod): Remain => ({ kind: "Pod", metadata, nodeName: spec.nodeName });
-  return [...workloads, ...others, ...[...pods.filter((pod) => !owned.has(pod)), ...stuck].map(asRemain)].filter(
-    isTerminating,
-  );
-}
-
-/** One finding for all pods that fail in the same way. */
-function podFindings({ workload, current, wanted }: Rollout, context: PodContext): Finding[] {
-  const faulty = current.flatMap((pod) => {
-    const fault = isSettled(pod, context.now) ? undefined : podFault(pod, context);
-    return fault ? [{ pod, fault }] : [];
-  });
-  // Addresses, ports and ids differ from pod to pod where the cause does not.
-  const groups = Map.groupBy(faulty, ({ fault }) => `${fault.what} ${fault.cause.replace(/[\da-f]*\d[\da-f]*/g, "0")}`);
-  return [...groups.values()].flatMap((group) => {
-    const worst = group.find(({ fault }) => fault.severity === "blocked") ?? group[0];
-    if (!worst) return [];
-    const { pod, fault } = worst;
-    const nodes = group.flatMap((member) => member.pod.spec.nodeName ?? []);
-    const share = `${group.length}/${Math.max(wanted, group.length)} ${workload.kind === "DaemonSet" ? "nodes" : "pods"}`;
-    const where = group.length > 1 ? share : nodes[0];
-    const { name } = pod.metadata;
-    return {
-      severity: fault.severity,
-      reason: fault.reason,
-      message: `${workload.metadata.name}: ${fault.what}${where ? ` on ${where}` : ""}: ${fault.cause}`,
-      cure: fault.cure,
-      object: shortName(workload),
-      nodes,
-      pods: namesOf(group.map((member) => member.pod)),
-      events: eventLines(context.eventsOf(pod)),
-      log: fault.log,
-      next: kubectl(pod, fault.logArguments ? `logs ${name} ${fault.logArguments}` : `describe pod/${name}`),
-    };
-  });
 }

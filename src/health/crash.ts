@@ -1,12 +1,13 @@
-import { afterGrace, compareText } from "../base/finding.ts";
-import { cite, redact } from "../base/redact.ts";
-import { type LastWords, lastWords, spokenLines } from "./log-line.ts";
-import { timeOf } from "./objects.ts";
-import { notReadySince, type PodContext, type PodFault } from "./pod-fault.ts";
+import { compareText } from "../base/finding.ts";
+import type { LastWords } from "./log-line.ts";
+import { latest, timeOf } from "./objects.ts";
+import { type PodContext, type PodFault, podGrace } from "./pod-fault.ts";
 import type { ContainerStatus, Pod, Termination } from "./snapshot.ts";
 
 /** How long a pod must have been ready to count. */
 export const SETTLE_MS = 10_000;
+/** The least that is asked of a container that has restarted more than once. */
+const RECOVERY_MS = 30_000;
 const LOOP_RESTARTS = 3;
 /** After a run this long, the kubelet too forgets earlier crashes. */
 const STEADY_MS = 600_000;
@@ -34,41 +35,36 @@ export function crashesOf({ status }: Pod, now: number): Crash[] {
     const started = timeOf(end.startedAt) || undefined;
     const ranMs = started === undefined ? 0 : (timeOf(end.finishedAt) ?? started) - started;
     const crash = { container, end, early: ranMs < STEADY_MS };
-    if (!state?.running) return [crash];
-    // Between two crashes a flapping pod is ready. It is believed once it has clearly outlived its last run.
-    const suspect = ranMs < (restartCount > 1 ? STEADY_MS : EARLY_MS);
-    const upMs = now - (timeOf(state.running.startedAt) ?? now);
-    return suspect && upMs < Math.min(2 * ranMs + SETTLE_MS, STEADY_MS + SETTLE_MS) ? [crash] : [];
+    const upMs = now - (timeOf(state?.running?.startedAt) ?? now);
+    return !state?.running || upMs < probationMs(ranMs, restartCount) ? [crash] : [];
   });
 }
 
+/** Between two crashes a flapping pod is ready. It is believed once it has clearly outlived its last run. */
+function probationMs(ranMs: number, restarts: number): number {
+  if (ranMs >= (restarts > 1 ? STEADY_MS : EARLY_MS)) return Number.NEGATIVE_INFINITY;
+  return Math.max(Math.min(2 * ranMs, STEADY_MS) + SETTLE_MS, restarts > 1 ? RECOVERY_MS : 0);
+}
+
+type Judged = Crash & { readonly words?: LastWords };
+
 export function crashFault(pod: Pod, context: PodContext): PodFault | undefined {
-  const judged = crashesOf(pod, context.now)
-    .filter((crash) => !crash.container.state?.running || isLoop(crash))
-    .map((crash) => {
-      const log = context.logOf(pod, crash.container.name) || crash.end.message || "";
-      const words = lastWords(log, context.explain);
-      const fromMessage = words?.explanation ? undefined : lastWords(crash.end.message ?? "", context.explain);
-      return { ...crash, log, words: fromMessage?.explanation || !words ? fromMessage : words };
-    });
-  const [first] = judged.toSorted(causeFirst);
-  if (!first) return undefined;
-  const { container, end, early, words, log } = first;
-  const repeated = early && container.restartCount > 0;
-  const byKernel = end.reason === "OOMKilled";
-  const explanation = byKernel ? undefined : words?.explanation;
-  const lasting =
-    judged.some(isLoop) || explanation?.lasting || (repeated && (byKernel || end.reason === "StartError"));
-  const backingOff = container.state?.waiting?.reason === "CrashLoopBackOff";
+  const crashes = crashesOf(pod, context.now)
+    .map((crash) => ({ ...crash, words: context.lastWordsOf(pod, crash.container.name) }))
+    .sort(causeFirst);
+  const [first] = crashes;
+  if (!first || !crashes.some((crash) => !crash.container.state?.running || isLoop(crash))) return undefined;
+  const { container, end, early, words } = first;
+  const isLooping = (early && container.restartCount > 0) || container.state?.waiting?.reason === "CrashLoopBackOff";
+  const severity = crashes.some(isLoop) || isLasting(first) ? "blocked" : podGrace(pod, context);
   return {
-    severity: lasting ? "blocked" : afterGrace(notReadySince(pod), context.now),
-    reason: byKernel ? "OutOfMemory" : "CrashLoop",
-    what: `${container.name} ${repeated || backingOff ? "in CrashLoopBackOff" : "exited"}`,
-    cause: byKernel ? "out of memory (OOMKilled)" : (explanation?.cause ?? quoted(words, end)),
-    cure: explanation?.cure,
-    log: spokenLines(redact(log))
-      .slice(-8)
-      .map((line) => cite(line, 500)),
+    severity: isAftermath(pod, crashes) ? "waiting" : severity,
+    reason: end.reason === "OOMKilled" ? "OutOfMemory" : "CrashLoop",
+    container: container.name,
+    what: isLooping ? "in CrashLoopBackOff" : "exited",
+    cause: causeOf(first),
+    cure: explanationOf(first)?.cure,
+    log: words?.tail,
     logArguments: `-c ${container.name}${container.state?.terminated ? "" : " --previous"}`,
   };
 }
@@ -77,18 +73,37 @@ function isLoop({ container, early }: Crash): boolean {
   return early && container.restartCount >= LOOP_RESTARTS;
 }
 
-function quoted(words: LastWords | undefined, { exitCode }: Termination): string {
-  if (words) return `"${cite(words.line, 200)}"`;
-  return exitCode < 0 ? "no cause is on record" : `exit code ${exitCode}`;
+function isLasting(crash: Judged): boolean {
+  const { container, end, early } = crash;
+  const isRepeated = early && container.restartCount > 0;
+  return explanationOf(crash)?.lasting ?? (isRepeated && (end.reason === "OOMKilled" || end.reason === "StartError"));
 }
 
-type Judged = Crash & { readonly words?: LastWords };
+/** Only sidecars are down, and what they serve has come back since: they will follow when their back-off ends. */
+function isAftermath({ status }: Pod, crashes: readonly Judged[]): boolean {
+  const lastEnd = latest(crashes.map(({ end }) => timeOf(end.finishedAt)));
+  const steady = status?.containerStatuses?.filter((it) => !crashes.some(({ container }) => container === it)) ?? [];
+  const lastStart = latest(steady.map(({ state }) => timeOf(state?.running?.startedAt))) ?? 0;
+  return crashes.every(({ words }) => words?.isEffect) && lastEnd !== undefined && lastStart > lastEnd;
+}
+
+/** A program that has run for long has survived its errors, unless one was fatal. */
+function explanationOf({ end, early, words }: Judged): LastWords["explanation"] {
+  return end.reason !== "OOMKilled" && (early || words?.isFatal) ? words?.explanation : undefined;
+}
+
+function causeOf(crash: Judged): string {
+  const { end, words } = crash;
+  if (end.reason === "OOMKilled") return "out of memory (OOMKilled)";
+  if (words) return explanationOf(crash)?.cause ?? `"${words.line}"`;
+  return end.exitCode < 0 ? "no cause is on record" : `exit code ${end.exitCode}`;
+}
 
 /** Sidecars die after the container that they serve, so they say so, restart less and end later. */
 function causeFirst(a: Judged, b: Judged): number {
-  const telling = ({ end, words }: Judged): number => {
-    if (end.reason === "OOMKilled" || words?.explanation) return 2;
-    return words?.isEffect ? 0 : 1;
+  const telling = (crash: Judged): number => {
+    if (crash.end.reason === "OOMKilled" || explanationOf(crash)) return 2;
+    return crash.words?.isEffect ? 0 : 1;
   };
   return (
     telling(b) - telling(a) ||

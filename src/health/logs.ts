@@ -1,6 +1,7 @@
-import { crashesOf } from "./crash.ts";
+import { type Crash, crashesOf } from "./crash.ts";
+import { type LastWords, lastWords } from "./log-line.ts";
 import type { PodContext } from "./pod-fault.ts";
-import type { Pod, Snapshot } from "./snapshot.ts";
+import type { Knowledge, Pod, Snapshot } from "./snapshot.ts";
 
 const PODS_PER_KIND_OF_CRASH = 3;
 
@@ -13,31 +14,48 @@ export interface LogRequest {
   readonly previous: boolean;
 }
 
+type PodCrash = Crash & { readonly pod: Pod };
+
+function keyOf(pod: Pod, container: string): string {
+  return `${pod.metadata.uid}/${container}`;
+}
+
 /** Crashes of one container with one exit code, which most likely share their cause. */
-function alikeCrashes(pods: readonly Pod[], now: number): LogRequest[][] {
+function alikeCrashes(pods: readonly Pod[], now: number): PodCrash[][] {
   const crashes = pods.flatMap((pod) => crashesOf(pod, now).map((crash) => ({ pod, ...crash })));
-  const groups = Map.groupBy(crashes, ({ container, end }) => `${container.name} ${end.exitCode}`);
-  return [...groups.values()].map((group) =>
-    group.map(({ pod, container: { name, state } }) => ({
-      key: `${pod.metadata.uid}/${name}`,
-      pod,
-      container: name,
-      previous: !state?.terminated,
-    })),
-  );
+  return [...Map.groupBy(crashes, ({ container, end }) => `${container.name} ${end.exitCode}`).values()];
 }
 
 /** A sample, so that a thousand failing pods cost no more than three. */
 export function logsWorthReading(pods: readonly Pod[], now: number): LogRequest[] {
-  return alikeCrashes(pods, now).flatMap((group) => group.slice(0, PODS_PER_KIND_OF_CRASH));
+  return alikeCrashes(pods, now)
+    .flatMap((group) => group.slice(0, PODS_PER_KIND_OF_CRASH))
+    .map(({ pod, container: { name, state } }) => ({
+      key: keyOf(pod, name),
+      pod,
+      container: name,
+      previous: !state?.terminated,
+    }));
 }
 
-/** A pod whose log was not read borrows that of a sibling that died in the same way. */
-export function logLookup(pods: readonly Pod[], { logs = {}, now }: Snapshot): PodContext["logOf"] {
-  const found = new Map<string, string | undefined>();
+/** A container that left neither a log nor a termination message borrows from a sibling that died in the same way. */
+export function lastWordsLookup(
+  pods: readonly Pod[],
+  { logs = {}, now }: Snapshot,
+  explain: Knowledge["explain"],
+): PodContext["lastWordsOf"] {
+  const ownWords = ({ pod, container, end }: PodCrash): LastWords | undefined => {
+    const logged = lastWords(logs[keyOf(pod, container.name)] ?? "", explain);
+    const left = lastWords(end.message ?? "", explain);
+    return left?.explanation && !logged?.explanation ? left : (logged ?? left);
+  };
+  const found = new Map<string, LastWords | undefined>();
   for (const group of alikeCrashes(pods, now)) {
-    const sample = group.map(({ key }) => logs[key]).find(Boolean);
-    for (const { key } of group) found.set(key, logs[key] ?? sample);
+    const words = group.map(ownWords);
+    const sample = words.find(Boolean);
+    for (const [index, { pod, container }] of group.entries()) {
+      found.set(keyOf(pod, container.name), words[index] ?? sample);
+    }
   }
-  return (pod, container) => found.get(`${pod.metadata.uid}/${container}`);
+  return (pod, container) => found.get(keyOf(pod, container));
 }

@@ -1,9 +1,23 @@
 import { afterGrace, type Finding } from "../base/finding.ts";
 import { nameSome } from "../base/text.ts";
 import { conditionOf, earliest, latest, namesOf, timeOf } from "./objects.ts";
-import type { Node } from "./snapshot.ts";
+import type { Node, Pod, Taint } from "./snapshot.ts";
 
-export const UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized";
+const UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized";
+
+export type NodesByName = ReadonlyMap<string, Node>;
+
+/** A taint that goes by itself as a new node comes up. */
+export function isPassing({ key }: Taint): boolean {
+  return key === UNINITIALISED || key === "node.kubernetes.io/not-ready";
+}
+
+/** When the pod's node came back, if it has been down in the pod's lifetime. */
+export function backSince({ metadata, spec }: Pod, nodes: NodesByName): number | undefined {
+  const node = nodes.get(spec.nodeName ?? "");
+  const since = node && isLive(node) ? timeOf(conditionOf(node, "Ready")?.lastTransitionTime) : undefined;
+  return since !== undefined && since > (timeOf(metadata.creationTimestamp) ?? since) ? since : undefined;
+}
 
 export function isLive(node: Node): boolean {
   return conditionOf(node, "Ready")?.status === "True";
@@ -30,9 +44,7 @@ export function uninitialisedNodes(
       severity: afterGrace(since, now),
       reason: "NodesUninitialised",
       message: `nodes not initialised: ${nameSome(names)}: ${tainted ? "still tainted uninitialized" : `no ${prefix} providerID`}`,
-      cure: tainted
-        ? "each node's name must match its server's; the cloud controller's log says why it skips one"
-        : "their kubelets must register with --cloud-provider=external",
+      cure: tainted ? "see the cloud controller's log" : "start kubelets with --cloud-provider=external",
       object: `node/${names[0]}`,
       nodes: names,
       next: `kubectl describe node ${names[0]}`,

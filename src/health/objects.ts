@@ -1,4 +1,4 @@
-import { compareText } from "../base/finding.ts";
+import { compareText, type Evidence } from "../base/finding.ts";
 import { cite } from "../base/redact.ts";
 import type { Condition, Event, Metadata, Resource } from "./snapshot.ts";
 
@@ -48,6 +48,10 @@ export function shortName({ kind, metadata }: Resource): string {
 
 export function kubectl({ metadata }: Named, words: string): string {
   return `kubectl ${metadata.namespace ? `-n ${metadata.namespace} ` : ""}${words}`;
+}
+
+export function about(resource: Resource): Evidence {
+  return { object: shortName(resource), next: kubectl(resource, `describe ${shortName(resource)}`) };
 }
 
 export function lastSeen(event: Event): number {

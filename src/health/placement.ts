@@ -1,4 +1,4 @@
-import type { Labels, Node, NodeTerm, Placement, Requirement, Taint, Toleration } from "./snapshot.ts";
+import type { Labels, Node, NodeTerm, Placement, Pod, Requirement, Taint, Toleration } from "./snapshot.ts";
 
 /** The DaemonSet controller adds these to every pod. */
 const DAEMON_TOLERATIONS: readonly Toleration[] = [
@@ -33,6 +33,12 @@ export function barriers({ tolerations = [] }: Placement, { spec }: Node): Taint
 export function asDaemon(placement: Placement): Placement {
   const added = placement.hostNetwork ? [...DAEMON_TOLERATIONS, HOST_NETWORK] : DAEMON_TOLERATIONS;
   return { ...placement, tolerations: [...(placement.tolerations ?? []), ...added] };
+}
+
+/** The node that a pod is on or, for a daemon's pod that is not yet scheduled, the one that it is meant for. */
+export function nodeNameOf({ spec }: Pod): string | undefined {
+  const pinned = requiredTerms(spec)?.[0]?.matchFields?.find(({ operator }) => operator === "In");
+  return spec.nodeName ?? pinned?.values?.[0];
 }
 
 /** Such as `role=edge,gpu`. */

@@ -1,12 +1,16 @@
-import type { Severity } from "../base/finding.ts";
+import { afterGrace, type Severity } from "../base/finding.ts";
 import type { Reason } from "../base/reasons.ts";
-import { conditionOf, timeOf } from "./objects.ts";
-import type { Event, Knowledge, Node, Placement, Pod, Resource } from "./snapshot.ts";
+import type { LastWords } from "./log-line.ts";
+import { backSince, type NodesByName } from "./nodes.ts";
+import { conditionOf, latest, timeOf } from "./objects.ts";
+import type { Event, Knowledge, Placement, Pod, Resource } from "./snapshot.ts";
 
 /** What is wrong with one pod. It reads "<workload>: <what> on <node>: <cause>". */
 export interface PodFault {
   readonly severity: Severity;
   readonly reason: Reason;
+  /** The container at fault, which is then named before `what`. */
+  readonly container?: string;
   readonly what: string;
   readonly cause: string;
   readonly cure?: string;
@@ -18,13 +22,27 @@ export interface PodFault {
 /** All that a pod is judged against. */
 export interface PodContext extends Knowledge {
   readonly now: number;
-  readonly nodes: readonly Node[];
+  readonly nodes: NodesByName;
   readonly others: readonly Resource[];
   readonly placement: Placement;
-  readonly eventsOf: (pod: Pod) => readonly Event[];
-  readonly logOf: (pod: Pod, container: string) => string | undefined;
+  readonly eventsOf: (object: Pick<Resource, "metadata">) => readonly Event[];
+  readonly lastWordsOf: (pod: Pod, container: string) => LastWords | undefined;
 }
 
-export function notReadySince(pod: Pod): number | undefined {
-  return timeOf(conditionOf(pod, "Ready")?.lastTransitionTime ?? pod.metadata.creationTimestamp);
+/** With no fault on record a slow image pull is the likely cause, so a pod gets as long as a Deployment gives it. */
+export const LONGEST_START_MS = 600_000;
+
+/** Time spent waiting for a node, or on one that was down, is not held against the pod. */
+export function notReadySince(pod: Pod, nodes: NodesByName): number | undefined {
+  const condition = conditionOf(pod, "Ready") ?? conditionOf(pod, "PodScheduled");
+  return latest([timeOf(condition?.lastTransitionTime ?? pod.metadata.creationTimestamp), backSince(pod, nodes)]);
+}
+
+/** For a fault of this pod that may pass by itself. */
+export function podGrace(pod: Pod, { nodes, now }: PodContext): Severity {
+  return afterGrace(notReadySince(pod, nodes), now);
+}
+
+export function isStuck(pod: Pod, { nodes, now }: PodContext): boolean {
+  return now - (notReadySince(pod, nodes) ?? now) >= LONGEST_START_MS;
 }

@@ -1,12 +1,10 @@
 import { cite } from "../base/redact.ts";
 import { crashesOf, crashFault, SETTLE_MS } from "./crash.ts";
 import { conditionOf, latest, timeOf } from "./objects.ts";
-import { notReadySince, type PodContext, type PodFault } from "./pod-fault.ts";
+import { isStuck, type PodContext, type PodFault } from "./pod-fault.ts";
+import { schedulingFault } from "./scheduling.ts";
 import type { Pod } from "./snapshot.ts";
-import { schedulingFault, setupFault, waitingFault } from "./start.ts";
-
-/** With no fault on record a slow image pull is the likely cause, so it gets as long as a Deployment gives it. */
-const LONGEST_START_MS = 600_000;
+import { setupFault, waitingFault } from "./start.ts";
 
 /** Undefined unless the pod and all its containers are up. */
 export function readySince(pod: Pod): number | undefined {
@@ -32,9 +30,7 @@ export function isFinished({ status }: Pod): boolean {
 export function podFault(pod: Pod, context: PodContext): PodFault | undefined {
   const fault =
     schedulingFault(pod, context) ?? waitingFault(pod, context) ?? crashFault(pod, context) ?? setupFault(pod, context);
-  const stuck = readySince(pod) === undefined && context.now - (notReadySince(pod) ?? context.now) >= LONGEST_START_MS;
-  if (!stuck || fault?.reason === "AwaitingNodes") return fault;
-  if (fault) return { ...fault, severity: "blocked" };
+  if (fault || readySince(pod) !== undefined || !isStuck(pod, context)) return fault;
   const cause =
     context.eventsOf(pod)[0]?.message ?? conditionOf(pod, "Ready")?.message ?? "the kubelet reports nothing";
   return { severity: "blocked", reason: "PodStuck", what: "not ready for 10 minutes", cause: cite(cause) };

@@ -1,29 +1,66 @@
-import { afterGrace, type Finding } from "../base/finding.ts";
+import { afterGrace, compareText, type Finding } from "../base/finding.ts";
 import { nameSome } from "../base/text.ts";
-import { isLive } from "./nodes.ts";
-import { byName, kubectl, shortName, timeOf } from "./objects.ts";
-import type { Node, Resource } from "./snapshot.ts";
+import { backSince, isLive, type NodesByName } from "./nodes.ts";
+import { byName, isTerminating, kubectl, latest, shortName, timeOf } from "./objects.ts";
+import type { Rollout } from "./rollout.ts";
+import type { Pod, Resource, Snapshot, Workload } from "./snapshot.ts";
 
-/** Any terminating object. A pod brings its node. */
-export interface Remain extends Resource {
-  readonly nodeName?: string;
+/** Any terminating object. */
+interface Remain extends Resource {
+  /** When it should have gone. */
+  readonly dueAt?: number;
+  /** A pod's node, if that is not Ready. */
+  readonly deadNode?: string;
 }
 
 /** The garbage collector's own mark: it only says that the object waits for its pods. */
 const FOREGROUND = "foregroundDeletion";
 
-export function isOverdue({ metadata }: Pick<Resource, "metadata">, now: number): boolean {
-  return afterGrace(timeOf(metadata.deletionTimestamp), now) === "blocked";
+/** Terminating objects, pods whose workload is gone, and old pods that have stopped leaving. */
+function remainsOf(snapshot: Snapshot, rollouts: readonly Rollout[], nodes: NodesByName): Remain[] {
+  const { workloads, others = [], pods, now } = snapshot;
+  const owned = new Set(rollouts.flatMap(({ all }) => all));
+  const objects = [...workloads, ...others]
+    .filter(isTerminating)
+    .map(({ kind, metadata }) => ({ kind, metadata, dueAt: timeOf(metadata.deletionTimestamp) }));
+  const orphans = pods
+    .filter((pod) => isTerminating(pod) && !owned.has(pod))
+    .map((pod) => podRemain(pod, nodes))
+    .filter((pod) => !pod.deadNode || workloads.some((workload) => isOfPredecessor(pod, workload)));
+  const stuck = rollouts
+    .flatMap(({ old }) => old.filter(isTerminating).map((pod) => podRemain(pod, nodes)))
+    .filter((pod) => isOverdue(pod, now));
+  return [...objects, ...orphans, ...stuck];
 }
 
-export function remainsFinding(remains: readonly Remain[], nodes: readonly Node[], now: number): Finding[] {
-  const sorted = byName(remains.toSorted((a, b) => a.kind.length - b.kind.length));
-  const live = new Set(nodes.filter(isLive).map(({ metadata }) => metadata.name));
-  const holder = ({ metadata, nodeName }: Remain): string | undefined => {
-    const finalizer = metadata.finalizers?.find((name) => name !== FOREGROUND);
-    if (finalizer) return `finalizer ${finalizer}`;
-    return nodeName && !live.has(nodeName) ? `node ${nodeName}, which is not Ready` : undefined;
+function podRemain(pod: Pod, nodes: NodesByName): Remain {
+  const node = nodes.get(pod.spec.nodeName ?? "");
+  return {
+    kind: "Pod",
+    metadata: pod.metadata,
+    dueAt: latest([timeOf(pod.metadata.deletionTimestamp), backSince(pod, nodes)]),
+    deadNode: node && !isLive(node) ? node.metadata.name : undefined,
   };
+}
+
+/** A pod also loses its owner when an old ReplicaSet is pruned. On a dead node such a pod is left out, like any other. */
+function isOfPredecessor({ metadata }: Remain, workload: Workload): boolean {
+  const isNewer = (timeOf(metadata.creationTimestamp) ?? 0) >= (timeOf(workload.metadata.creationTimestamp) ?? 1);
+  return metadata.name.startsWith(`${workload.metadata.name}-`) && (isTerminating(workload) || !isNewer);
+}
+
+function isOverdue({ dueAt }: Remain, now: number): boolean {
+  return afterGrace(dueAt, now) === "blocked";
+}
+
+function holder({ metadata, deadNode }: Remain): string | undefined {
+  const finalizer = metadata.finalizers?.find((name) => name !== FOREGROUND);
+  return finalizer ? `finalizer ${finalizer}` : deadNode && `node ${deadNode}, which is not Ready`;
+}
+
+export function remainsFinding(snapshot: Snapshot, rollouts: readonly Rollout[], nodes: NodesByName): Finding[] {
+  const { now } = snapshot;
+  const sorted = byName(remainsOf(snapshot, rollouts, nodes).sort((a, b) => compareText(a.kind, b.kind)));
   const overdue = sorted.filter((remain) => isOverdue(remain, now));
   const first = overdue.find(holder) ?? overdue[0] ?? sorted[0];
   if (!first) return [];

@@ -1,13 +1,13 @@
 import { isLive } from "./nodes.ts";
-import { byName, isOwnedBy, isTerminating } from "./objects.ts";
-import { asDaemon, barriers, selects } from "./placement.ts";
+import { byName, isOwnedBy, isTerminating, namesOf } from "./objects.ts";
+import { asDaemon, barriers, nodeNameOf, selects } from "./placement.ts";
 import { isFinished } from "./pod.ts";
 import type { Node, Pod, ReplicaSet, Snapshot, Workload } from "./snapshot.ts";
 
 const DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision";
 const REVISION_HASH = "controller-revision-hash";
 
-/** A workload of any kind, in the same terms. Pods on nodes that are not Ready appear only under `all`. */
+/** A workload of any kind, in the same terms. Pods on nodes that are not Ready appear only under `all` and `stranded`. */
 export interface Rollout {
   readonly workload: Workload;
   readonly all: readonly Pod[];
@@ -17,6 +17,8 @@ export interface Rollout {
   readonly old: readonly Pod[];
   /** On the newest template, but evicted or refused by their node. */
   readonly failed: readonly Pod[];
+  /** Those that hold a place on a node that is not Ready. */
+  readonly stranded: readonly Pod[];
   /** How many pods should run on live nodes. */
   readonly wanted: number;
   /** Those of `current` that make up that number. */
@@ -34,51 +36,70 @@ export interface Rollout {
 }
 
 export function rolloutOf(workload: Workload, snapshot: Snapshot): Rollout {
-  const { metadata, spec, status = {} } = workload;
+  const { metadata, status = {} } = workload;
   const { owners, isCurrent, known, ...revision } = historyOf(workload, snapshot);
   const all = byName(snapshot.pods.filter((pod) => owners.some((owner) => isOwnedBy(pod, owner))));
-  const liveNames = new Set(snapshot.nodes.filter(isLive).map((node) => node.metadata.name));
-  const onLiveNode = ({ spec: { nodeName } }: Pod): boolean => nodeName === undefined || liveNames.has(nodeName);
+  const liveNames = new Set([undefined, ...namesOf(snapshot.nodes.filter(isLive))]);
   const isWanted = (pod: Pod): boolean => isCurrent(pod) && !isTerminating(pod) && !isFinished(pod);
-  const reachable = all.filter(onLiveNode);
-  const current = reachable.filter(isWanted);
-  const holding = new Set(all.map((pod) => pod.spec.nodeName));
-  const dead = snapshot.nodes.filter((node) => !isLive(node));
-  const common = {
-    ...revision,
+  const reachable = all.filter((pod) => liveNames.has(nodeNameOf(pod)));
+  // Nothing replaces a pod on a dead node until it is evicted or, in a StatefulSet, gone.
+  const stranded = all.filter(
+    (pod) => !liveNames.has(nodeNameOf(pod)) && (workload.kind === "StatefulSet" || isWanted(pod)),
+  );
+  const pods = { all, current: reachable.filter(isWanted), stranded };
+  const { seesNodes, ...counts } = (workload.kind === "DaemonSet" ? daemonCounts : replicaCounts)(
     workload,
-    all,
-    current,
+    pods,
+    snapshot.nodes,
+  );
+  return {
+    ...revision,
+    ...pods,
+    ...counts,
+    workload,
     old: reachable.filter((pod) => !isWanted(pod) && !isFinished(pod)),
     failed: reachable.filter((pod) => isFinished(pod) && isCurrent(pod)),
-    observed: known && (status.observedGeneration ?? 0) >= (metadata.generation ?? 1),
+    observed: known && seesNodes && (status.observedGeneration ?? 0) >= (metadata.generation ?? 1),
   };
-  if (workload.kind !== "DaemonSet") {
-    // Nothing replaces a pod on a dead node until it is evicted.
-    const stranded = all.filter((pod) => !onLiveNode(pod) && isWanted(pod)).length;
-    return {
-      ...common,
-      wanted: Math.max(0, (spec.replicas ?? 1) - stranded),
-      counted: current,
-      deadNodes: dead.filter((node) => holding.has(node.metadata.name)),
-      updated: status.updatedReplicas ?? 0,
-      available: status.availableReplicas ?? 0,
-    };
-  }
+}
+
+type Pods = Pick<Rollout, "all" | "current" | "stranded">;
+type Counts = Pick<Rollout, "wanted" | "counted" | "deadNodes" | "updated" | "available"> & {
+  /** False while the controller still counts on a node that is gone. */
+  readonly seesNodes: boolean;
+};
+
+function replicaCounts({ spec, status }: Workload, { current, stranded }: Pods, nodes: readonly Node[]): Counts {
+  const holding = new Set(stranded.map(nodeNameOf));
+  const deadNodes = nodes.filter(({ metadata }) => holding.has(metadata.name));
+  const wanted = Math.max(0, (spec.replicas ?? 1) - stranded.length);
+  return {
+    wanted,
+    counted: current.slice(0, wanted),
+    deadNodes,
+    seesNodes: deadNodes.length === holding.size,
+    updated: status?.updatedReplicas ?? 0,
+    available: status?.availableReplicas ?? 0,
+  };
+}
+
+function daemonCounts({ spec, status }: Workload, { all, current }: Pods, nodes: readonly Node[]): Counts {
   const placement = asDaemon(spec.template.spec);
-  const fitting = snapshot.nodes.filter(
+  const fitting = nodes.filter(
     (node) => isLive(node) && selects(placement, node) && barriers(placement, node).length === 0,
   );
-  const unserved = new Set(fitting.map((node) => node.metadata.name));
-  const deadNodes = dead.filter((node) => selects(placement, node) || holding.has(node.metadata.name));
+  const unserved = new Set(namesOf(fitting));
+  const holding = new Set(all.map(nodeNameOf));
+  const deadNodes = nodes.filter(
+    (node) => !isLive(node) && (selects(placement, node) || holding.has(node.metadata.name)),
+  );
   return {
-    ...common,
     wanted: fitting.length,
-    counted: current.filter(({ spec: { nodeName } }) => nodeName === undefined || unserved.delete(nodeName)),
+    counted: current.filter((pod) => unserved.delete(nodeNameOf(pod) ?? "")),
     deadNodes,
-    observed: common.observed && (status.desiredNumberScheduled ?? 0) <= fitting.length + deadNodes.length,
-    updated: status.updatedNumberScheduled ?? 0,
-    available: status.numberAvailable ?? 0,
+    seesNodes: (status?.desiredNumberScheduled ?? 0) <= fitting.length + deadNodes.length,
+    updated: status?.updatedNumberScheduled ?? 0,
+    available: status?.numberAvailable ?? 0,
   };
 }
 

@@ -116,7 +116,7 @@ export interface ContainerStatus {
 
 export interface Pod {
   readonly metadata: Metadata;
-  readonly spec: { readonly nodeName?: string };
+  readonly spec: Pick<Placement, "affinity"> & { readonly nodeName?: string };
   readonly status?: {
     readonly phase?: string;
     readonly reason?: string;

@@ -1,51 +1,59 @@
 import { afterGrace, blocked, type Finding, waiting } from "../base/finding.ts";
 import { cite } from "../base/redact.ts";
 import { counted, nameSome } from "../base/text.ts";
-import { conditionOf, earliest, isTerminating, kubectl, latest, namesOf, shortName, timeOf } from "./objects.ts";
+import { isPassing, type NodesByName } from "./nodes.ts";
+import { about, conditionOf, earliest, isTerminating, kubectl, latest, namesOf, shortName, timeOf } from "./objects.ts";
 import { asDaemon, barriers, selectorText, selects } from "./placement.ts";
 import { isSettled, readySince } from "./pod.ts";
+import { LONGEST_START_MS, notReadySince } from "./pod-fault.ts";
 import type { Rollout } from "./rollout.ts";
-import type { Node, Workload } from "./snapshot.ts";
-
-export function about(workload: Workload): Pick<Finding, "object" | "next"> {
-  return { object: shortName(workload), next: kubectl(workload, `describe ${shortName(workload)}`) };
-}
+import type { Node, Pod, Workload } from "./snapshot.ts";
 
 /** A workload that wants no pod is not healthy: every one needs at least one on a live node. */
 export function nowhereToRun({ workload, deadNodes }: Rollout, nodes: readonly Node[], now: number): Finding {
-  const { name, creationTimestamp } = workload.metadata;
-  if (workload.spec.replicas === 0) return blocked("ScaledToZero", `${name} is scaled to 0 replicas`, about(workload));
-  if (deadNodes.length > 0) {
-    const states = deadNodes.map((node) => conditionOf(node, "Ready"));
-    // A node that says it is not ready may be starting, and a Deployment's pod will move. A silent node takes its daemon with it.
-    const lost = workload.kind === "DaemonSet" && states.every((ready) => ready?.status === "Unknown");
-    const since = latest(states.map((ready) => timeOf(ready?.lastTransitionTime)));
-    const names = namesOf(deadNodes);
-    return {
-      severity: lost ? "blocked" : afterGrace(since, now),
-      reason: "NoLiveNode",
-      message: `${name} has no live pod: ${nameSome(names)} ${names.length === 1 ? "is" : "are"} not Ready`,
-      object: shortName(workload),
-      nodes: names,
-      next: `kubectl describe node ${names[0]}`,
-    };
+  if (workload.spec.replicas === 0) {
+    return blocked("ScaledToZero", `${workload.metadata.name} is scaled to 0 replicas`, about(workload));
   }
-  const placement = asDaemon(workload.spec.template.spec);
-  const [taint] = nodes.filter((node) => selects(placement, node)).flatMap((node) => barriers(placement, node));
-  const cause = taint
-    ? `every matching node has a taint such as ${taint.key}`
-    : `no node matches ${selectorText(placement)}`;
+  return deadNodes.length > 0 ? noLiveNode(workload, deadNodes, now) : noFittingNode(workload, nodes, now);
+}
+
+function noLiveNode(workload: Workload, deadNodes: readonly Node[], now: number): Finding {
+  const states = deadNodes.map((node) => conditionOf(node, "Ready"));
+  // A node that says it is not ready may be starting, and a Deployment's pod will move. A silent node takes its daemon with it.
+  const lost = workload.kind === "DaemonSet" && states.every((ready) => ready?.status === "Unknown");
+  const since = latest(states.map((ready) => timeOf(ready?.lastTransitionTime)));
+  const names = namesOf(deadNodes);
   return {
-    severity: nodes.length > 0 ? "blocked" : afterGrace(timeOf(creationTimestamp), now),
-    reason: "NoNodes",
-    message: `${name} has no pod: ${nodes.length > 0 ? cause : "the cluster has no nodes"}`,
+    severity: lost ? "blocked" : afterGrace(since, now),
+    reason: "NoLiveNode",
+    message: `${workload.metadata.name} has no live pod: ${nameSome(names)} ${names.length === 1 ? "is" : "are"} not Ready`,
     object: shortName(workload),
-    next: "kubectl get nodes --show-labels",
+    nodes: names,
+    next: `kubectl describe node ${names[0]}`,
   };
 }
 
+function noFittingNode(workload: Workload, nodes: readonly Node[], now: number): Finding {
+  const { name, creationTimestamp } = workload.metadata;
+  const evidence = { object: shortName(workload), next: "kubectl get nodes --show-labels" };
+  if (nodes.length === 0) {
+    const severity = afterGrace(timeOf(creationTimestamp), now);
+    return { ...evidence, severity, reason: "NoNodes", message: `${name} has no pod: the cluster has no nodes` };
+  }
+  const placement = asDaemon(workload.spec.template.spec);
+  const taints = nodes.filter((node) => selects(placement, node)).map((node) => barriers(placement, node));
+  if (taints.some((some) => some.every(isPassing))) {
+    return waiting("AwaitingNodes", `${name} has no pod: nodes are not yet initialised or ready`, evidence);
+  }
+  const taint = taints.flat().find((it) => !isPassing(it));
+  const cause = taint
+    ? `every matching node has a taint such as ${taint.key}`
+    : `no node matches ${selectorText(placement)}`;
+  return blocked("NoNodes", `${name} has no pod: ${cause}`, evidence);
+}
+
 /** How far a rollout has come, when no pod has a fault. Undefined once it is complete. */
-export function progress(rollout: Rollout, now: number): Finding | undefined {
+export function progress(rollout: Rollout, nodes: NodesByName, now: number): Finding | undefined {
   const { workload, wanted, old, current } = rollout;
   const { name } = workload.metadata;
   const updated = Math.min(rollout.counted.length, rollout.updated, wanted);
@@ -53,8 +61,10 @@ export function progress(rollout: Rollout, now: number): Finding | undefined {
   const settled = rollout.counted.filter((pod) => isSettled(pod, now)).length;
   const outdated = old.filter((pod) => !isTerminating(pod)).length;
   const evidence = about(workload);
+  const brake = brakeOf(workload, wanted - updated, outdated);
+  if (brake) return blocked("RolloutPaused", `${name} does not roll out: ${brake}`, evidence);
   if (updated < wanted || ready < wanted) {
-    const halt = halted(rollout, updated) ?? failedPod(rollout, now);
+    const halt = failedPod(rollout, nodes, now) ?? pastDeadline(rollout, nodes);
     if (halt) return halt;
     const isRollout = old.length > 0 || (updated < wanted && ready >= wanted);
     return isRollout
@@ -70,39 +80,39 @@ export function progress(rollout: Rollout, now: number): Finding | undefined {
   return waiting("OldPods", message, { ...evidence, pods: namesOf(old) });
 }
 
-/** The controller will go no further by itself. */
-function halted({ workload, replicaSet, wanted, old }: Rollout, updated: number): Finding | undefined {
-  const { spec, metadata } = workload;
+/** Why the controller will go no further by itself. */
+function brakeOf({ spec }: Workload, toUpdate: number, outdated: number): string | undefined {
+  if (spec.paused && toUpdate + outdated > 0) return "it is paused";
+  if (outdated === 0) return undefined;
+  if (spec.updateStrategy?.type === "OnDelete") return "its update strategy is OnDelete";
   const partition = spec.updateStrategy?.rollingUpdate?.partition ?? 0;
-  const outdated = old.some((pod) => !isTerminating(pod));
-  const brake =
-    (spec.paused && updated < wanted && "it is paused") ||
-    (spec.updateStrategy?.type === "OnDelete" && outdated && "its update strategy is OnDelete") ||
-    (partition > 0 && outdated && updated >= wanted - partition && `its partition is ${partition}`);
-  if (brake) return blocked("RolloutPaused", `${metadata.name} does not roll out: ${brake}`, about(workload));
-  const { reason, message = "" } = conditionOf(workload, "Progressing") ?? {};
-  if (reason === "ReplicaSetCreateError") {
-    return blocked(
-      "CannotCreatePods",
-      `${shortName(workload)} cannot create its ReplicaSet: ${cite(message)}`,
-      about(workload),
-    );
-  }
-  // The condition outlives its rollout, but it names the ReplicaSet that timed out.
-  const isStale = /^ReplicaSet "/.test(message) && !message.includes(`"${replicaSet?.metadata.name}"`);
-  if (reason !== "ProgressDeadlineExceeded" || isStale) return undefined;
-  return blocked("ProgressDeadline", `${metadata.name} made no progress within its deadline`, about(workload));
+  return partition > 0 && toUpdate <= partition ? `its partition is ${partition}` : undefined;
 }
 
-function failedPod({ workload, failed, counted: running, wanted }: Rollout, now: number): Finding | undefined {
-  const created = ({ metadata }: Rollout["failed"][number]): number | undefined => timeOf(metadata.creationTimestamp);
-  const newest = failed.toSorted((a, b) => (created(b) ?? 0) - (created(a) ?? 0))[0];
-  if (!newest || running.length >= wanted) return undefined;
-  const { reason = "Failed", message = "" } = newest.status ?? {};
-  // One evicted pod is replaced at once. Only a series of them is a fault.
-  const since = failed.length >= 3 ? earliest(failed.map(created)) : undefined;
+function pastDeadline({ workload, replicaSet, current }: Rollout, nodes: NodesByName): Finding | undefined {
+  const { reason, message = "", lastTransitionTime } = conditionOf(workload, "Progressing") ?? {};
+  if (reason !== "ProgressDeadlineExceeded") return undefined;
+  // The condition outlives its rollout, and stays while a pod that has at last found a node is starting.
+  const isOfAnother = message.startsWith('ReplicaSet "') && !message.includes(`"${replicaSet?.metadata.name}"`);
+  const movedAt = latest([
+    timeOf(replicaSet?.metadata.creationTimestamp),
+    ...current.map((pod) => notReadySince(pod, nodes)),
+  ]);
+  if (isOfAnother || (movedAt ?? 0) > (timeOf(lastTransitionTime) ?? Number.POSITIVE_INFINITY)) return undefined;
+  return blocked("ProgressDeadline", `${workload.metadata.name} made no progress within its deadline`, about(workload));
+}
+
+function failedPod(rollout: Rollout, nodes: NodesByName, now: number): Finding | undefined {
+  const { workload } = rollout;
+  const failedAt = (pod: Pod): number => notReadySince(pod, nodes) ?? now;
+  // A ReplicaSet keeps its failed pods for good, so only a recent series is a fault. Other controllers delete theirs.
+  const keeps = workload.kind === "Deployment";
+  const failed = rollout.failed.filter((pod) => !keeps || now - failedAt(pod) < LONGEST_START_MS);
+  const [newest] = failed.toSorted((a, b) => failedAt(b) - failedAt(a));
+  if (!newest || rollout.counted.length >= rollout.wanted) return undefined;
+  const { reason = "Failed", message = "no cause is on record" } = newest.status ?? {};
   return {
-    severity: afterGrace(since, now),
+    severity: afterGrace(keeps && failed.length < 3 ? undefined : earliest(failed.map(failedAt)), now),
     reason: "PodFailed",
     message: `${workload.metadata.name}: ${reason} on ${newest.spec.nodeName}: ${cite(message)}`,
     object: shortName(workload),

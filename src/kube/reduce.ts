@@ -29,7 +29,8 @@ function container({ name, image, restartCount, state, lastState }: ContainerSta
 function pod({ metadata: meta, spec, status = {} }: Pod): Pod {
   return {
     metadata: metadata(meta),
-    spec: { nodeName: spec.nodeName },
+    // Until it is scheduled, only its affinity names a daemon pod's node.
+    spec: spec.nodeName ? { nodeName: spec.nodeName } : { affinity: spec.affinity },
     status: {
       phase: status.phase,
       reason: status.reason,

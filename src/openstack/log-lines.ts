@@ -1,21 +1,11 @@
 import { type Explanation, explainBy, type Rule } from "../base/explanation.ts";
 
-const ROUTE = "check the route from the nodes, or web-proxy-enable";
+const ROUTE = "check the route or web-proxy-enable";
 
 /** The first match wins, so a specific cause stands before a general one. */
 const RULES: readonly Rule[] = [
-  [
-    /but got 401 instead|Authentication failed/,
-    "Keystone refused the credential (401)",
-    true,
-    "check password and username",
-  ],
-  [
-    /but got 404 instead.*Application Credential/i,
-    "Keystone knows no such application credential",
-    true,
-    "check application-credential-id",
-  ],
+  [/but got 401 instead|Authentication failed/, "Keystone refused the credential (401)", true, "check password"],
+  [/but got 404 instead.*Application Credential/i, "unknown credential (404)", true, "check application-credential-id"],
   [/but got 403 instead|Request forbidden/, "OpenStack forbids it (403)", true, "give the user a role in the project"],
   [
     /but got 404 instead|Resource not found|no supported version available from endpoint/i,
@@ -32,18 +22,13 @@ const RULES: readonly Rule[] = [
   ],
   [
     /exactly one of DomainID or DomainName in a Scope/,
-    "the project's domain is missing or doubled",
+    "project domain missing or doubled",
     true,
     "set project-domain-name",
   ],
-  [/exactly one of DomainID or DomainName/, "the user's domain is missing or doubled", true, "set user-domain-name"],
+  [/exactly one of DomainID or DomainName/, "user domain missing or doubled", true, "set user-domain-name"],
   [/You must provide a password/, "the password is missing", true, "set password"],
-  [
-    /x509: certificate signed by unknown authority/,
-    "certificate signed by unknown authority",
-    true,
-    "set endpoint-tls-ca",
-  ],
+  [/certificate signed by unknown authority/, "certificate signed by unknown authority", true, "set endpoint-tls-ca"],
   [
     /x509: certificate is (?:valid for .*, not|not valid for any names, but wanted to match) ([\w.:-]+)/,
     "the certificate is not valid for $1",
@@ -53,9 +38,9 @@ const RULES: readonly Rule[] = [
   [/x509: cannot validate certificate for (\S+)/, "the certificate is not valid for $1", true, "check auth-url"],
   [
     /x509: certificate has expired or is not yet valid/,
-    "the certificate has expired or is not yet valid",
+    "certificate expired or not yet valid",
     true,
-    "renew it, or check the clock",
+    "renew it or set the clock",
   ],
   [/x509: ([^"]+)/, "bad certificate: $1", true, "check endpoint-tls-ca"],
   [/failed to read and parse \S+ certificate/, "the CA cannot be read", true, "check endpoint-tls-ca"],
@@ -80,12 +65,7 @@ const RULES: readonly Rule[] = [
     true,
     "check region",
   ],
-  [
-    /No suitable endpoint could be found/,
-    "the catalog lacks a service that it needs",
-    true,
-    "check region, or that Cinder v3 is there",
-  ],
+  [/No suitable endpoint could be found/, "no suitable endpoint in the catalog", true, "check region and Cinder v3"],
   [
     /(?:failed to read config|Failed to read OpenStack configuration file|Failed to GetConfigFromFiles): (.*)/,
     "cloud.conf is not valid: $1",

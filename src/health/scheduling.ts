@@ -1,0 +1,31 @@
+import { afterGrace } from "../base/finding.ts";
+import { cite } from "../base/redact.ts";
+import { isPassing } from "./nodes.ts";
+import { conditionOf, timeOf } from "./objects.ts";
+import { barriers, nodeNameOf, selectorText, selects } from "./placement.ts";
+import type { PodContext, PodFault } from "./pod-fault.ts";
+import type { Pod } from "./snapshot.ts";
+
+/** Newer schedulers do not say which taint they mean. */
+const PASSING_TAINT = /untolerated taint(\(s\)| \{[^}]*\/(uninitialized|not-ready):)/;
+const TAINT_OR_SELECTOR = /untolerated taint|node affinity\/selector|were unschedulable|NodeAffinity/;
+
+export function schedulingFault(pod: Pod, { nodes, placement, now }: PodContext): PodFault | undefined {
+  const scheduled = conditionOf(pod, "PodScheduled");
+  if (scheduled?.status !== "False") return undefined;
+  const what = "cannot be scheduled";
+  const complaint = (scheduled.message ?? scheduled.reason ?? "").replace(/\.? (no new claims|preemption:).*/s, "");
+  const target = nodes.get(nodeNameOf(pod) ?? "");
+  const candidates = target ? [target] : [...nodes.values()].filter((node) => selects(placement, node));
+  const taints = candidates.map((node) => barriers(placement, node));
+  // With a node open to the pod, a complaint of nothing but taints is from before that node opened.
+  const awaitsNodes = taints.some((some) => some.length === 0)
+    ? PASSING_TAINT.test(complaint) && complaint.split(", ").every((part) => TAINT_OR_SELECTOR.test(part))
+    : taints.some((some) => some.every(isPassing));
+  if (awaitsNodes) {
+    return { severity: "waiting", reason: "AwaitingNodes", what, cause: "nodes are not yet initialised or ready" };
+  }
+  const cause =
+    candidates.length === 0 && nodes.size > 0 ? `no node matches ${selectorText(placement)}` : cite(complaint);
+  return { severity: afterGrace(timeOf(scheduled.lastTransitionTime), now), reason: "Unschedulable", what, cause };
+}
