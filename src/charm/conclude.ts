@@ -1,9 +1,12 @@
 import { digest } from "../base/digest.ts";
+import type { Finding } from "../base/finding.ts";
 import type { Reason } from "../base/reasons.ts";
 import { conceal, concealed } from "../base/redact.ts";
+import { messageOf } from "../base/text.ts";
+import { HookToolError } from "../framework/runner.ts";
 import { having } from "../kube/compare.ts";
 import { ensureWatcher, stopWatcher } from "../watcher/supervisor.ts";
-import { UNREADABLE } from "../watcher/verdict.ts";
+import { unreadable } from "../watcher/verdict.ts";
 import type { Context } from "./context.ts";
 import type { Report } from "./pass.ts";
 import { removerToken } from "./remover.ts";
@@ -11,6 +14,7 @@ import { COMPONENTS, NAMESPACE, NODES } from "./scope.ts";
 
 /** Nothing in the cluster announces the end of these, so the watcher wakes the charm to try again. */
 const RETRIED: readonly Reason[] = ["CloudUnreachable", "BalancerPending", "WriteRefused"];
+const API_FAULTS: readonly Reason[] = ["ApiUnauthorized", "ApiCertificate", "ApiRefused", "ApiUnreachable"];
 
 /** All that follows a pass but its status: what to remember, what to tell the peers, and the watcher. */
 export async function conclude(context: Context, report: Report): Promise<void> {
@@ -25,7 +29,11 @@ export async function conclude(context: Context, report: Report): Promise<void> 
     memory.outcomes.beacon = digest([report.status.name, memory.tag([token, memory.identity])]);
     memory.saveOutcomes();
   }
-  await superviseWatcher(context, report, token !== undefined);
+  await superviseWatcher(context, report, token !== undefined).catch((error: unknown) => {
+    // A full disk or process table costs the watcher, and all else still works.
+    if (error instanceof HookToolError) throw error;
+    model.log("WARNING", `the watcher cannot run, so the status waits for Juju's hooks: ${messageOf(error)}`);
+  });
 }
 
 /** Returns the token that removal will use. */
@@ -43,19 +51,13 @@ function rememberRemovalAccess({ memory, scope, access }: Context, { cluster }: 
   return token;
 }
 
-async function superviseWatcher(
-  context: Context,
-  { findings, cluster, examination }: Report,
-  hasToken: boolean,
-): Promise<void> {
-  const { model, config, scope, leads } = context;
+async function superviseWatcher(context: Context, report: Report, hasToken: boolean): Promise<void> {
+  const { model, config, scope } = context;
   const { environment } = model;
-  const has = (...reasons: Reason[]): boolean => findings.some(({ reason }) => reasons.includes(reason));
+  const { findings, cluster, examination } = report;
   // With a refused login the watcher would only wake us and end, again and again.
-  const access = has("ApiUnauthorized", "NewerFormat") ? undefined : context.access;
-  const awaitsToken = !hasToken && findings.length === 0 && scope.components.length > 0 && cluster !== undefined;
-  const unfinished =
-    (leads && has(...RETRIED)) || awaitsToken || having(cluster?.compared ?? [], "terminating").length > 0;
+  const access = has(report, ["ApiUnauthorized", "NewerFormat"]) ? undefined : context.access;
+  const unfinished = isUnfinished(context, report, hasToken);
   if (!config.watch || model.isLeaving || (!access && !unfinished)) return stopWatcher(environment);
   const subject = access && {
     access,
@@ -66,10 +68,30 @@ async function superviseWatcher(
     desired: cluster?.desired,
   };
   const shown = {
-    verdict: examination?.verdict ?? UNREADABLE,
+    verdict: examination?.verdict ?? unreadable(apiFault(findings)),
     unfinished,
     busyMs: Math.round(process.uptime() * 1000),
     at: Date.now(),
   };
   await ensureWatcher(environment, { unit: environment.unit, subject, concealed: concealed() }, shown);
+}
+
+/** Whether another hook has work to do, even if nothing in the cluster changes. */
+function isUnfinished({ config, scope, leads }: Context, report: Report, hasToken: boolean): boolean {
+  const { findings, cluster } = report;
+  const compared = cluster?.compared ?? [];
+  const awaitsToken = !hasToken && findings.length === 0 && scope.components.length > 0 && cluster !== undefined;
+  // An action that only looks can meet drift. The watcher would take it as shown, and nobody would repair it.
+  const mayWrite = !config.paused && compared.length > 0 && !has(report, ["ForeignObject"]);
+  const leftDrift = mayWrite && (has(report, ["Drifted"]) || having(compared, "pace").length > 0);
+  return (leads && (has(report, RETRIED) || leftDrift)) || awaitsToken || having(compared, "terminating").length > 0;
+}
+
+/** Why the cluster could not be read. */
+export function apiFault(findings: readonly Finding[]): Finding | undefined {
+  return findings.find(({ reason }) => API_FAULTS.includes(reason));
+}
+
+function has({ findings }: Report, reasons: readonly Reason[]): boolean {
+  return findings.some(({ reason }) => reasons.includes(reason));
 }

@@ -1,19 +1,26 @@
-import type { IncomingMessage } from "node:http";
+import type { ClientRequest, IncomingMessage } from "node:http";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isMapping, parseJson } from "../base/json.ts";
 import type { KubeClient, Query } from "./client.ts";
-import { KubeError } from "./errors.ts";
+import { hasCode, KubeError } from "./errors.ts";
 import { collectionPath, type KubeObject } from "./objects.ts";
 
-/** The server sends a bookmark every minute, so a watch that is silent for longer is dead. */
+/** Most watches carry a bookmark every minute. One that is silent for longer may be dead, and is opened again. */
 const SILENCE_MS = 90_000;
-/** Events get no bookmarks. The server ends their watch by this time, which shows that it is alive. */
-const EVENT_WATCH_MS = 270_000;
-const WATCH_MS = 3_000_000;
+const ANSWER_MS = 6000;
+/** The kernel's probes find a peer that has vanished sooner than the silence does, and cost no request. */
+const KEEP_ALIVE_MS = 10_000;
+const WATCH_SECONDS = "3000";
 const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 3000;
-const REFUSED_PAUSE_MS = 30_000;
+const LONGEST_PAUSE_MS = 2000;
+/** For a server that is there, and either refuses us or asks for rest. */
+const PATIENT_PAUSE_MS = 30_000;
+
+type Reduce = (object: KubeObject) => KubeObject | undefined;
+
+/** `interrupted`: it can go on from the last version. `lost`: only a fresh list can. */
+type Ending = "interrupted" | "lost";
 
 /** A live copy of what one query selects. */
 export class Mirror {
@@ -22,15 +29,11 @@ export class Mirror {
   fault: KubeError | "unread" | undefined = "unread";
   readonly #client: KubeClient;
   readonly #query: Query;
-  readonly #reduce: (object: KubeObject) => KubeObject | undefined;
+  readonly #reduce: Reduce;
   readonly #onChange: () => void;
+  #version = "";
 
-  constructor(
-    client: KubeClient,
-    query: Query,
-    reduce: (object: KubeObject) => KubeObject | undefined,
-    onChange: () => void,
-  ) {
+  constructor(client: KubeClient, query: Query, reduce: Reduce, onChange: () => void) {
     this.#client = client;
     this.#query = query;
     this.#reduce = reduce;
@@ -42,76 +45,87 @@ export class Mirror {
     let pause = FIRST_PAUSE_MS;
     while (!signal.aborted) {
       const began = Date.now();
-      try {
-        let version: string | undefined = await this.#list();
-        while (version !== undefined && !signal.aborted) version = await this.#watch(version, signal, silenceMs);
-      } catch (error) {
-        if (!(error instanceof KubeError)) throw error;
-        this.fault = error;
-        this.#onChange();
-      }
+      if (await this.#list()) while (!signal.aborted && (await this.#watch(signal, silenceMs)) === "interrupted");
+      const longest = this.#isUnwelcome ? PATIENT_PAUSE_MS : LONGEST_PAUSE_MS;
       // Only a watch that held for a while earns a quick retry.
-      pause = Date.now() - began > 10 * LONGEST_PAUSE_MS ? FIRST_PAUSE_MS : Math.min(2 * pause, LONGEST_PAUSE_MS);
-      const needsPerson = this.fault instanceof KubeError && this.fault.finding.severity === "blocked";
-      await sleep(needsPerson ? REFUSED_PAUSE_MS : pause);
+      pause = Date.now() - began > PATIENT_PAUSE_MS ? FIRST_PAUSE_MS : Math.min(2 * pause, longest);
+      await sleep(pause);
     }
   }
 
-  async #list(): Promise<string> {
-    const { items, version } = await this.#client.list(this.#query, this.#reduce);
-    this.objects.clear();
-    for (const item of items) this.objects.set(item.metadata.uid, item);
-    this.fault = undefined;
-    this.#onChange();
-    return version;
+  get #isUnwelcome(): boolean {
+    return this.fault instanceof KubeError && (this.fault.finding.severity === "blocked" || hasCode(this.fault, 429));
   }
 
-  /** Returns the version to go on from after a clean end, and undefined after anything else, 410 included. */
-  #watch(from: string, signal: AbortSignal, silenceMs: number): Promise<string | undefined> {
+  async #list(): Promise<boolean> {
+    try {
+      const { items, version } = await this.#client.list(this.#query, this.#reduce);
+      this.objects.clear();
+      for (const item of items) this.objects.set(item.metadata.uid, item);
+      this.#version = version;
+      this.fault = undefined;
+    } catch (error) {
+      if (!(error instanceof KubeError)) throw error;
+      this.fault = error;
+    }
+    this.#onChange();
+    return this.fault === undefined;
+  }
+
+  #watch(signal: AbortSignal, silenceMs: number): Promise<Ending> {
+    const { promise, resolve } = Promise.withResolvers<Ending>();
+    const began = Date.now();
+    const lose = (): void => resolve("lost");
+    const request = this.#request();
+    let timer = setTimeout(lose, ANSWER_MS);
+    signal.addEventListener("abort", lose);
+    request.on("error", lose).on("response", (response: IncomingMessage) => {
+      const { statusCode } = response;
+      // With the right to list but not to watch, the silence sets the pace of the lists.
+      if (statusCode !== 200 && statusCode !== 403) return lose();
+      clearTimeout(timer);
+      timer = setTimeout(resolve, silenceMs, statusCode === 200 ? "interrupted" : "lost");
+      if (statusCode === 403) return;
+      // A load balancer cuts idle connections. One that cuts every watch at once must not be asked without a pause.
+      const end = (): void => resolve(Date.now() - began > LONGEST_PAUSE_MS ? "interrupted" : "lost");
+      request.off("error", lose).on("error", end);
+      createInterface({ input: response })
+        .on("error", end)
+        .on("close", end)
+        .on("line", (line) => (this.#take(parseJson(line)) ? timer.refresh() : lose()));
+    });
+    request.end();
+    return promise.finally(() => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", lose);
+      request.destroy();
+    });
+  }
+
+  #request(): ClientRequest {
     const { kind, namespace, labelSelector, fieldSelector } = this.#query;
-    const isEvents = kind === "Event";
     const request = this.#client.stream(collectionPath(kind, namespace), {
       labelSelector,
       fieldSelector,
       watch: "true",
       allowWatchBookmarks: "true",
-      resourceVersion: from,
-      timeoutSeconds: `${(isEvents ? EVENT_WATCH_MS : WATCH_MS) / 1000}`,
+      resourceVersion: this.#version,
+      timeoutSeconds: WATCH_SECONDS,
     });
-    const { promise, resolve } = Promise.withResolvers<string | undefined>();
-    const fail = (): void => resolve(undefined);
-    const began = Date.now();
-    const silence = setTimeout(fail, silenceMs + (isEvents ? EVENT_WATCH_MS : 0));
-    let version = from;
-    signal.addEventListener("abort", fail);
-    request.on("error", fail).on("response", (response: IncomingMessage) => {
-      // With the right to list but not to watch, the silence sets the pace of the lists.
-      if (response.statusCode === 403) return;
-      if (response.statusCode !== 200) return fail();
-      response.on("error", fail);
-      const lines = createInterface({ input: response }).on("error", fail);
-      // A server that ends every watch at once must not be asked again without a pause.
-      lines.on("close", () => resolve(Date.now() - began > LONGEST_PAUSE_MS ? version : undefined));
-      lines.on("line", (line) => {
-        silence.refresh();
-        const change = parseJson(line);
-        if (!isMapping(change) || change.type === "ERROR") return fail();
-        const object = change.object as KubeObject;
-        version = object.metadata.resourceVersion ?? version;
-        if (change.type !== "BOOKMARK") this.#note(object, change.type === "DELETED");
-      });
-    });
-    request.end();
-    return promise.finally(() => {
-      clearTimeout(silence);
-      signal.removeEventListener("abort", fail);
-      request.destroy();
-    });
+    request.setSocketKeepAlive(true, KEEP_ALIVE_MS);
+    return request;
   }
 
-  #note(object: KubeObject, deleted: boolean): void {
-    const kept = deleted ? undefined : this.#reduce(object);
+  /** False for anything but a change or a bookmark, such as the 410 of an expired watch. */
+  #take(change: unknown): boolean {
+    if (!isMapping(change) || change.type === "ERROR") return false;
+    const object = change.object as KubeObject | undefined;
+    if (!object?.metadata?.resourceVersion) return false;
+    this.#version = object.metadata.resourceVersion;
+    if (change.type === "BOOKMARK") return true;
+    const kept = change.type === "DELETED" ? undefined : this.#reduce(object);
     if (kept) this.objects.set(object.metadata.uid, kept);
     if (kept || this.objects.delete(object.metadata.uid)) this.#onChange();
+    return true;
   }
 }

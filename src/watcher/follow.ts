@@ -1,4 +1,5 @@
 import { Deadline } from "../base/deadline.ts";
+import { worstFirst } from "../base/finding.ts";
 import { KubeClient } from "../kube/client.ts";
 import { KubeError } from "../kube/errors.ts";
 import type { KubeObject } from "../kube/objects.ts";
@@ -6,51 +7,74 @@ import { reduce } from "../kube/reduce.ts";
 import { Mirror } from "../kube/watch.ts";
 import { warningsQuery, worldOf } from "../kube/world.ts";
 import type { Subject, Verdict } from "./brief.ts";
-import { UNREADABLE, verdictOf } from "./verdict.ts";
+import { unreadable, verdictOf } from "./verdict.ts";
 
-export interface Following {
-  /** The verdict now. Undefined until everything has been read once. */
-  verdict(): Verdict | undefined;
+/** Time alone can change any verdict but a healthy one, so the others are kept for this long only. */
+const FRESH_MS = 900;
+
+/** A cluster, followed by watches. */
+export class FollowedCluster {
+  readonly #client: KubeClient;
+  readonly #subject: Subject;
+  readonly #mirrors: readonly Mirror[];
+  /** Followed only while something is unhealthy: events are many, and only explain. */
+  #events: { readonly mirror: Mirror; readonly ending: AbortController } | undefined;
+  #known: { readonly verdict: Verdict; readonly until: number } | undefined;
+
+  private constructor(client: KubeClient, subject: Subject) {
+    this.#client = client;
+    this.#subject = subject;
+    this.#mirrors = subject.queries.map((query) => new Mirror(client, query, reduce, () => this.#forget()));
+    for (const mirror of this.#mirrors) void mirror.follow(new AbortController().signal);
+  }
+
+  static async follow(subject: Subject): Promise<FollowedCluster> {
+    return new FollowedCluster(await KubeClient.connect(subject.access, new Deadline(Infinity), Infinity), subject);
+  }
+
   /** Why the cluster cannot be read. */
-  fault(): KubeError | undefined;
-}
+  get fault(): KubeError | undefined {
+    const faults = this.#mirrors.map(({ fault }) => fault).filter((fault) => fault instanceof KubeError);
+    const [worst] = worstFirst(faults.map(({ finding }) => finding));
+    return faults.find(({ finding }) => finding === worst);
+  }
 
-export async function follow(subject: Subject): Promise<Following> {
-  const client = await KubeClient.connect(subject.access, new Deadline(Infinity), Infinity);
-  const relevant = (object: KubeObject): KubeObject | undefined => {
-    const about = (object.involvedObject as { name?: string } | undefined)?.name;
-    const isOthers = object.kind === "Event" && !subject.namePrefixes.some((prefix) => about?.startsWith(prefix));
-    return isOthers ? undefined : reduce(object);
-  };
-  let healthy: Verdict | undefined;
-  const forget = (): void => {
-    healthy = undefined;
-  };
-  const mirrors = [...subject.queries, warningsQuery(subject.namespace)].map(
-    (query) => new Mirror(client, query, relevant, forget),
-  );
-  const forever = new AbortController().signal;
-  for (const mirror of mirrors) void mirror.follow(forever);
+  /** The verdict now. Undefined until all that it rests on has been read. */
+  verdict(): Verdict | undefined {
+    const { fault } = this;
+    if (fault) return unreadable(fault.finding);
+    if (this.#mirrors.some((mirror) => mirror.fault)) return undefined;
+    if (this.#known && Date.now() < this.#known.until) return this.#known.verdict;
+    const mirrors = this.#events ? [...this.#mirrors, this.#events.mirror] : this.#mirrors;
+    const found = mirrors.flatMap(({ objects }) => [...objects.values()]);
+    const verdict = verdictOf(worldOf(found, this.#client.now), this.#subject);
+    const isHealthy = verdict.state === "healthy";
+    if (isHealthy) this.#dropEvents();
+    // Like the hook, we do without events that cannot be read.
+    else if (this.#followEvents().fault === "unread") return undefined;
+    this.#known = { verdict, until: isHealthy ? Infinity : Date.now() + FRESH_MS };
+    return verdict;
+  }
 
-  const fault = (): KubeError | undefined =>
-    mirrors.map((mirror) => mirror.fault).find((it) => it instanceof KubeError);
-  return {
-    fault,
-    verdict(): Verdict | undefined {
-      if (fault()) return UNREADABLE;
-      if (mirrors.some((mirror) => mirror.fault)) return undefined;
-      // Time alone can change any verdict but a healthy one.
-      const verdict =
-        healthy ??
-        verdictOf(
-          worldOf(
-            mirrors.flatMap(({ objects }) => [...objects.values()]),
-            client.now,
-          ),
-          subject,
-        );
-      if (verdict.state === "healthy") healthy = verdict;
-      return verdict;
-    },
-  };
+  #followEvents(): Mirror {
+    if (this.#events) return this.#events.mirror;
+    const { namespace, namePrefixes } = this.#subject;
+    const ifOurs = (event: KubeObject): KubeObject | undefined => {
+      const { name = "" } = event.involvedObject as { name?: string };
+      return namePrefixes.some((prefix) => name.startsWith(prefix)) ? reduce(event) : undefined;
+    };
+    const mirror = new Mirror(this.#client, warningsQuery(namespace), ifOurs, () => this.#forget());
+    this.#events = { mirror, ending: new AbortController() };
+    void mirror.follow(this.#events.ending.signal);
+    return mirror;
+  }
+
+  #dropEvents(): void {
+    this.#events?.ending.abort();
+    this.#events = undefined;
+  }
+
+  #forget(): void {
+    this.#known = undefined;
+  }
 }

@@ -1,12 +1,13 @@
 import { spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { conceal } from "../base/redact.ts";
+import { hasCode } from "../kube/errors.ts";
 import { type Brief, type Shown, watcherFiles } from "./brief.ts";
-import { follow } from "./follow.ts";
+import { FollowedCluster } from "./follow.ts";
 import { logger } from "./log.ts";
-import { type LastWake, nextWakeAt } from "./schedule.ts";
+import { Schedule } from "./schedule.ts";
 
 const TICK_MS = 500;
 const WAKE = "JUJU_DISPATCH_PATH=hooks/watcher-wake ./dispatch";
@@ -39,25 +40,24 @@ async function watch(): Promise<void> {
   const { unit, subject, concealed } = (await json(process.stdin)) as Brief;
   concealed.forEach(conceal);
   log(`started as process ${process.pid}`);
-  const cluster = subject && (await follow(subject));
-  let last: LastWake | undefined;
-  let differsSince: number | undefined;
+  const cluster = subject && (await FollowedCluster.follow(subject));
+  const schedule = new Schedule();
   for (let shown = readShown(); shown; await sleep(TICK_MS), shown = readShown()) {
-    const fault = cluster?.fault();
-    // Only a hook can fetch new access, and it starts a new watcher with it.
-    if (fault?.status.code === 401) return wake(unit, fault.message);
+    const fault = cluster?.fault;
+    if (fault && hasCode(fault, 401)) {
+      // Only a hook can fetch new access. Without the pid file it starts a new watcher, even if the 401 has passed.
+      rmSync(files.pid, { force: true });
+      return wake(unit, fault.message);
+    }
     const verdict = cluster?.verdict();
-    const differs = verdict !== undefined && verdict.fingerprint !== shown.verdict.fingerprint;
-    differsSince = differs ? (differsSince ?? Date.now()) : undefined;
-    if (!differs && !shown.unfinished && last) last = { ...last, repeats: 0 };
     const began = Date.now();
-    if (began < nextWakeAt({ verdict, differsSince, shown, last })) continue;
-    await wake(unit, differs ? (fault?.message ?? `the cluster is now ${verdict.state}`) : "it has unfinished work");
-    const fingerprint = verdict?.fingerprint;
-    const repeats = (last && last.fingerprint === fingerprint ? last.repeats : 0) + 1;
-    last = { endedAt: Date.now(), tookMs: Date.now() - began, fingerprint, repeats };
-    differsSince = undefined;
+    const due = schedule.due(verdict, shown, began);
+    if (!due) continue;
+    const change = verdict?.state === shown.verdict.state ? "has changed" : `is now ${verdict?.state}`;
+    await wake(unit, due === "retry" ? "it has unfinished work" : (fault?.message ?? `the cluster ${change}`));
+    schedule.woke(verdict, began, Date.now());
   }
+  log("ending: the unit no longer names this process");
 }
 
 process.on("uncaughtException", (error) => {

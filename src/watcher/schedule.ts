@@ -2,43 +2,67 @@ import type { Shown, Verdict } from "./brief.ts";
 
 /** Changes come in bursts, and a hook of Juju's own may be about to show them. */
 const DEBOUNCE_MS = 500;
-/** An API server that restarts is back before anyone needs to know. */
-const OUTAGE_MS = 2000;
+/** A connection that breaks is mostly back before anyone needs to know. */
+const OUTAGE_MS = 1500;
 /** With this much rest per second of work, wakes hold the machine lock for under a fifth of the time. */
 const REST_FACTOR = 5;
+/** What a hook does after it has written its own duration. */
+const HOOK_TAIL_MS = 200;
+const LONGEST_HOOK_MS = 20_000;
 const LONGEST_BACKOFF_MS = 300_000;
 const FIRST_RETRY_MS = 3000;
 const LONGEST_RETRY_MS = 60_000;
 
-export interface LastWake {
+interface Wake {
   readonly endedAt: number;
   readonly tookMs: number;
-  /** The verdict that it was for. */
+  /** Of the verdict that it was for. */
   readonly fingerprint: string | undefined;
-  /** How many wakes in a row were for that same verdict. */
-  readonly repeats: number;
 }
 
-export interface Situation {
-  /** Unset until the cluster has been read, or with no cluster to read. */
-  readonly verdict: Verdict | undefined;
-  /** Since when the verdict has differed from the one shown. */
-  readonly differsSince: number | undefined;
-  readonly shown: Shown;
-  readonly last: LastWake | undefined;
-}
+/** When to wake the charm. A verdict is undefined until the cluster has been read, or with no cluster to read. */
+export class Schedule {
+  #differsSince: number | undefined;
+  #last: Wake | undefined;
+  /** How many wakes in a row were for the last one's verdict, and left work behind. */
+  #repeats = 0;
 
-/** When to wake the charm next, if at all. */
-export function nextWakeAt({ verdict, differsSince, shown, last }: Situation): number {
-  const repeats = last && last.fingerprint === verdict?.fingerprint ? last.repeats : 0;
-  const retryMs = Math.min(FIRST_RETRY_MS * 1.5 ** repeats, LONGEST_RETRY_MS);
-  const retryAt = shown.unfinished ? Math.max(shown.at, last?.endedAt ?? 0) + retryMs : Infinity;
-  if (!verdict || differsSince === undefined) return retryAt;
-  const steadyAt = differsSince + (verdict.state === "unreadable" ? OUTAGE_MS : DEBOUNCE_MS);
-  if (!last) return Math.min(retryAt, steadyAt);
-  // A wake's own duration includes waiting for the lock, which the hook's does not.
-  const restMs = verdict.state === shown.verdict.state ? REST_FACTOR * Math.min(last.tookMs, shown.busyMs + 200) : 0;
-  // If waking did not help, the hook fails or sees something else, and haste will not change that.
-  const backoffMs = repeats > 0 ? Math.min(500 * 2 ** repeats, LONGEST_BACKOFF_MS) : 0;
-  return Math.min(retryAt, Math.max(steadyAt, last.endedAt + Math.max(restMs, backoffMs)));
+  /** Why a wake is due now, if it is. */
+  due(verdict: Verdict | undefined, shown: Shown, now: number): "change" | "retry" | undefined {
+    const differs = verdict !== undefined && verdict.fingerprint !== shown.verdict.fingerprint;
+    this.#differsSince = differs ? (this.#differsSince ?? now) : undefined;
+    if (!differs && !shown.unfinished) this.#repeats = 0;
+    if (verdict && now >= this.#changeAt(verdict, shown)) return "change";
+    return now >= this.#retryAt(verdict, shown) ? "retry" : undefined;
+  }
+
+  woke(verdict: Verdict | undefined, began: number, endedAt: number): void {
+    this.#repeats = this.#repeatsFor(verdict) + 1;
+    this.#last = { endedAt, tookMs: endedAt - began, fingerprint: verdict?.fingerprint };
+    this.#differsSince = undefined;
+  }
+
+  #changeAt(verdict: Verdict, shown: Shown): number {
+    if (this.#differsSince === undefined) return Infinity;
+    const steadyAt = this.#differsSince + (verdict.state === "unreadable" ? OUTAGE_MS : DEBOUNCE_MS);
+    if (!this.#last) return steadyAt;
+    // A wake's duration includes waiting for the lock, and what was shown last may be from a long action.
+    const workMs = Math.min(this.#last.tookMs, shown.busyMs + HOOK_TAIL_MS, LONGEST_HOOK_MS);
+    // Only progress can wait. A change of state cannot.
+    const restMs = verdict.state === shown.verdict.state ? REST_FACTOR * workMs : 0;
+    // If waking did not help, the hook fails or sees something else, and haste will not change that.
+    const repeats = this.#repeatsFor(verdict);
+    const backoffMs = repeats > 0 ? Math.min(500 * 2 ** repeats, LONGEST_BACKOFF_MS) : 0;
+    return Math.max(steadyAt, this.#last.endedAt + Math.max(restMs, backoffMs));
+  }
+
+  #retryAt(verdict: Verdict | undefined, shown: Shown): number {
+    if (!shown.unfinished) return Infinity;
+    const pauseMs = Math.min(FIRST_RETRY_MS * 1.5 ** this.#repeatsFor(verdict), LONGEST_RETRY_MS);
+    return Math.max(shown.at, this.#last?.endedAt ?? 0) + pauseMs;
+  }
+
+  #repeatsFor(verdict: Verdict | undefined): number {
+    return this.#last?.fingerprint === verdict?.fingerprint ? this.#repeats : 0;
+  }
 }

@@ -1,10 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Deadline } from "../base/deadline.ts";
 import { digest } from "../base/digest.ts";
 import { type Brief, type Shown, watcherFiles } from "./brief.ts";
+
+const HANDOVER_MS = 3000;
 
 interface Unit {
   readonly unitDir: string;
@@ -19,35 +21,38 @@ export async function ensureWatcher(unit: Unit, brief: Brief, shown: Shown): Pro
   // Only the packed charm has the program.
   if (!code) return;
   replaceFile(files.shown, JSON.stringify(shown));
-  // The digest is public, but what goes into it holds a token or a private key, so it helps nobody guess.
   const { desired, ...following } = brief.subject ?? {};
-  const base = digest([brief.unit, following, code.ino, code.mtimeMs, code.size]);
-  const identity = `${base}.${digest([base, desired])}`;
-  const pid = Number(readOrEmpty(files.pid));
+  // These digests are public, but each covers a token or a private key, so they help nobody guess a password.
+  const footing = [brief.unit, following, code.ino, code.mtimeMs, code.size];
+  const identity = `${digest(footing)}.${digest([footing, desired])}`;
   // A hook that could not read the cluster has not rendered either, so the watcher's objects are the better ones.
-  const isCurrent = identityOf(pid, unit)?.startsWith(shown.verdict.state === "unreadable" ? base : identity);
-  const isSuspended = /\) [Tt] /.test(readOrEmpty(`/proc/${pid}/stat`));
-  if (isCurrent && !isSuspended) return;
+  const required = shown.verdict.state === "unreadable" && !desired ? digest(footing) : identity;
+  const pid = Number(readOrEmpty(files.pid));
+  if (identityOf(pid, unit)?.startsWith(required) && !isSuspended(pid)) return;
   await killWatchers(unit);
+  await start(unit, identity, brief);
+}
+
+export async function stopWatcher(unit: Unit): Promise<void> {
+  const { pid, shown } = watcherFiles(unit.unitDir);
+  // A watcher ends by itself once either file is gone, so with neither there is none to look for.
+  if (!existsSync(pid) && !existsSync(shown)) return;
+  await killWatchers(unit);
+  for (const file of [pid, shown]) rmSync(file, { force: true });
+}
+
+async function start(unit: Unit, identity: string, brief: Brief): Promise<void> {
   // Its own session and stdio, or juju-exec would wait for it. No JUJU_CONTEXT_ID, or juju-exec would refuse it.
-  const child = spawn(process.execPath, ["--max-semi-space-size=4", program, unit.unitDir, identity], {
+  const child = spawn(process.execPath, ["--max-semi-space-size=4", programOf(unit), unit.unitDir, identity], {
     cwd: "/",
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
     env: { PATH: process.env.PATH },
   });
   await once(child, "spawn");
-  replaceFile(files.pid, `${child.pid}\n`);
+  replaceFile(watcherFiles(unit.unitDir).pid, `${child.pid}\n`);
   child.unref();
-  await once(child.stdin.end(JSON.stringify(brief)), "finish");
-}
-
-export async function stopWatcher(unit: Unit): Promise<void> {
-  const { pid, shown } = watcherFiles(unit.unitDir);
-  // A watcher ends by itself when its pid file is gone.
-  if (!readOrEmpty(pid)) return;
-  await killWatchers(unit);
-  for (const file of [pid, shown]) rmSync(file, { force: true });
+  await once(child.stdin.end(JSON.stringify(brief)), "finish", { signal: AbortSignal.timeout(HANDOVER_MS) });
 }
 
 function programOf({ charmDir }: Unit): string {
@@ -58,6 +63,10 @@ function programOf({ charmDir }: Unit): string {
 function identityOf(pid: number, unit: Unit): string | undefined {
   const [program, unitDir, identity] = readOrEmpty(`/proc/${pid}/cmdline`).split("\0").slice(-4);
   return program === programOf(unit) && unitDir === unit.unitDir ? identity : undefined;
+}
+
+function isSuspended(pid: number): boolean {
+  return /\) [Tt] /.test(readOrEmpty(`/proc/${pid}/stat`));
 }
 
 async function killWatchers(unit: Unit): Promise<void> {

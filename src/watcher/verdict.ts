@@ -1,30 +1,45 @@
 import { digest } from "../base/digest.ts";
+import type { Finding } from "../base/finding.ts";
 import { assess } from "../health/assess.ts";
+import type { Node } from "../health/snapshot.ts";
 import { contentOf, holdsOurFields } from "../kube/match.ts";
 import { findObject, idOf, type KubeObject } from "../kube/objects.ts";
 import type { World } from "../kube/world.ts";
 import type { Subject, Verdict } from "./brief.ts";
 
-export const UNREADABLE: Verdict = { state: "unreadable", fingerprint: "" };
+const ROLE_LABEL = "node-role.kubernetes.io/";
 
-/** The hook and the watcher both compute this, and a difference means that the status is out of date. Only the hook reads logs, so it uses none. */
+/** By the fault's kind alone: one outage is worded in many ways. */
+export function unreadable(fault: Finding | undefined): Verdict {
+  return { state: "unreadable", fingerprint: fault?.reason ?? "" };
+}
+
+/**
+ * The hook and the watcher both compute this, and a difference means that the status is out of date.
+ * Only the hook reads logs, so it uses none.
+ */
 export function verdictOf(
   { objects, snapshot }: World,
   { knowledge, desired }: Pick<Subject, "knowledge" | "desired">,
 ): Verdict {
   const { findings, workloads, deadNodes } = assess({ ...snapshot, logs: undefined }, knowledge);
-  const versions = new Set(snapshot.nodes.map(({ status }) => status?.nodeInfo?.kubeletVersion));
   const facts = [
     findings.map(({ severity, message }) => [severity, message]),
     workloads.map(({ name, wanted }) => [name, wanted]),
     deadNodes,
-    [...versions].sort(),
+    [...new Set(snapshot.nodes.map(versionByRole))].sort(),
     desired && drift(desired, objects),
   ];
   return { state: findings[0]?.severity ?? "healthy", fingerprint: digest(facts) };
 }
 
-/** With the content of what differs: a webhook's lasting rewrite wakes nobody, and a later edit of the same object does. */
+/** The release follows the control plane, whose upgrade ends while workers still run the old version. */
+function versionByRole({ metadata, status }: Node): string {
+  const roles = Object.keys(metadata.labels ?? {}).filter((label) => label.startsWith(ROLE_LABEL));
+  return `${roles.sort()} ${status?.nodeInfo?.kubeletVersion}`;
+}
+
+/** With the content of what differs, so a webhook's lasting rewrite wakes nobody, and a later edit of it does. */
 function drift(desired: readonly KubeObject[], objects: readonly KubeObject[]): unknown[] {
   const differing = desired.flatMap((wanted) => {
     const live = findObject(objects, wanted);
@@ -32,11 +47,6 @@ function drift(desired: readonly KubeObject[], objects: readonly KubeObject[]): 
     // A list and a watch put an object's first keys in different orders.
     return [[idOf(wanted), live && Object.entries(contentOf(live)).sort()]];
   });
-  return [
-    differing,
-    objects
-      .filter((live) => !findObject(desired, live))
-      .map(idOf)
-      .sort(),
-  ];
+  const extra = objects.filter((live) => !findObject(desired, live));
+  return [differing, extra.map(idOf).sort()];
 }
