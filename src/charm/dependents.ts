@@ -1,6 +1,8 @@
 import { isMapping } from "../base/json.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { idOf, type KubeObject } from "../kube/objects.ts";
+import type { Context } from "./context.ts";
+import { partsOf } from "./render.ts";
 import type { Part } from "./scope.ts";
 
 const DRIVER = "cinder.csi.openstack.org";
@@ -13,6 +15,13 @@ interface Spec {
 }
 
 /** The users' Services and volumes that our controllers serve. We never delete them. */
+export function dependentsOf(context: Context, client: KubeClient): Promise<string[]> {
+  return dependents(
+    client,
+    partsOf(context).filter((part) => part !== "cloud-controller" || context.config["lb-enabled"]),
+  );
+}
+
 export async function dependents(client: KubeClient, parts: readonly Part[]): Promise<string[]> {
   const specOf = ({ spec }: KubeObject): Spec => (isMapping(spec) ? spec : {});
   const service = (object: KubeObject): string | undefined =>

@@ -24,10 +24,10 @@ export function removerObjects(
   live: readonly KubeObject[],
   owner: Owner,
 ): KubeObject[] {
-  if (rendered.length === 0) return [];
+  const unpruned = live.filter((object) => isOurs(object, owner) && !isRemover(object, owner));
+  if (rendered.length + unpruned.length === 0) return [];
   const name = removerName(owner);
   const existing = (kind: string): KubeObject | undefined => findObject(live, reference(kind, name, NAMESPACE));
-  const unpruned = live.filter((object) => isOurs(object, owner) && !isRemover(object, owner));
   const byKind = Map.groupBy([...rendered, ...unpruned, reference("ClusterRole", name)], ({ kind }) => kind);
   const rulesByName = OWNED_KINDS.flatMap((kind) => {
     const { group, plural } = kindInfo(kind);

@@ -1,46 +1,56 @@
 import { isTerminating, shortName } from "../health/objects.ts";
+import type { Resource } from "../health/snapshot.ts";
 import { ignoring, type KubeClient } from "../kube/client.ts";
 import { findObject, idOf, isWorkload, type KubeObject, reference } from "../kube/objects.ts";
 import { isOurs, selectorOf } from "../kube/owner.ts";
 import { readAll } from "../kube/world.ts";
 import { isRemover, namedBy, removerName } from "./remover.ts";
-import { APPLICATION_LABEL, COMPONENTS, NAMESPACE, OWNED_KINDS, type Scope } from "./scope.ts";
+import { APPLICATION_LABEL, COMPONENTS, type Component, NAMESPACE, OWNED_KINDS, type Scope } from "./scope.ts";
 
 export interface Leftovers {
   /** Its deletion takes the removal account with it, so it goes last. */
   readonly role: KubeObject | undefined;
+  /** Workloads first. */
   readonly objects: readonly KubeObject[];
   readonly pods: readonly KubeObject[];
 }
 
+function workloadOf({ kind, workload }: Component): Resource {
+  return reference(kind, workload, NAMESPACE);
+}
+
+function runs({ podLabel, workload }: Component, pod: KubeObject): boolean {
+  return pod.metadata.labels?.[podLabel] === workload;
+}
+
 /** What is left of ours. The removal account cannot list, so its role's own rules supply the names. */
-export async function findLeftovers(
-  client: KubeClient,
-  { owner, objectQueries, podQueries }: Scope,
-): Promise<Leftovers> {
-  const listed = (await readAll(client, objectQueries).catch(ignoring(403))) ?? [];
+export async function findLeftovers(client: KubeClient, scope: Scope): Promise<Leftovers> {
+  const { owner, objectQueries, podQueries } = scope;
   const role = await client.get(reference("ClusterRole", removerName(owner)));
-  const named = await Promise.all(namedBy(role).map((wanted) => findObject(listed, wanted) ?? client.get(wanted)));
-  const found = [
-    ...new Map([...listed, ...named].flatMap((object) => (object ? [[idOf(object), object] as const] : []))).values(),
-  ];
-  const objects = found.filter((object) => isOurs(object, owner) && !isRemover(object, owner));
-  // The pods of a workload that another has taken over are no longer ours to wait for.
-  const othersWorkloads = found
-    .filter((object) => isWorkload(object) && !isOurs(object, owner))
-    .map(({ metadata }) => metadata.name);
-  const isOurPod = (pod: KubeObject): boolean => {
-    const labels = pod.metadata.labels ?? {};
-    const isOthers = COMPONENTS.some(
-      ({ podLabel, workload }) => labels[podLabel] === workload && othersWorkloads.includes(workload),
-    );
-    return (
-      !isOthers &&
-      (labels[APPLICATION_LABEL] === owner.labels[APPLICATION_LABEL] || (role !== undefined && isTerminating(pod)))
-    );
+  const named = namedBy(role);
+  const listed = (await readAll(client, objectQueries).catch(ignoring(403))) ?? [];
+  const unnamed = COMPONENTS.map(workloadOf).filter((workload) => !findObject(named, workload));
+  const fetched = await Promise.all([
+    ...named.map((wanted) => findObject(listed, wanted) ?? client.get(wanted)),
+    ...unnamed.map((wanted) => client.get(wanted).catch(ignoring(403))),
+  ]);
+  const found = [...listed, ...fetched].filter((object) => object !== undefined);
+  const ours = found.filter((object) => isOurs(object, owner) && !isRemover(object, owner));
+  const objects = [...new Map(ours.map((object) => [idOf(object), object])).values()];
+
+  // An adopted workload's first pods lack our label, and the pods of one that another has taken over still have it.
+  const isOurPod = (pod: KubeObject): boolean =>
+    COMPONENTS.filter((component) => runs(component, pod)).some((component) => {
+      const live = findObject(found, workloadOf(component));
+      if (live) return isOurs(live, owner);
+      const isLabelled = pod.metadata.labels?.[APPLICATION_LABEL] === owner.labels[APPLICATION_LABEL];
+      return isLabelled || findObject(named, workloadOf(component)) !== undefined;
+    });
+  return {
+    role: role && isOurs(role, owner) ? role : undefined,
+    objects: objects.toSorted((a, b) => Number(isWorkload(b)) - Number(isWorkload(a))),
+    pods: (await readAll(client, podQueries)).filter(isOurPod),
   };
-  const pods = role || objects.length > 0 ? (await readAll(client, podQueries)).filter(isOurPod) : [];
-  return { role: role && isOurs(role, owner) ? role : undefined, objects, pods };
 }
 
 /** Workloads first. One failure does not spare the others, and is thrown at the end. */
@@ -53,16 +63,18 @@ export async function deleteAll(client: KubeClient, objects: readonly KubeObject
   for (const result of results) if (result.status === "rejected") throw result.reason;
 }
 
-/** One command line that clears whatever is left. */
-export function clearingCommand({ owner }: Scope, left: Leftovers | undefined): string {
-  const kubectl = `kubectl -n ${NAMESPACE}`;
-  const held = [...(left?.objects ?? []), ...(left?.pods ?? [])].filter(({ metadata }) => metadata.finalizers?.length);
+/** One command line that clears whatever is left. Pods go by selector, as there may be thousands. */
+export function clearingCommand({ owner }: Pick<Scope, "owner">, left?: Leftovers): string {
+  const { objects = [], pods = [] } = left ?? {};
+  const names = (some: readonly KubeObject[]): string => some.map(shortName).join(" ");
+  const held = [...objects, ...pods].filter(({ metadata }) => metadata.finalizers?.length);
+  const unlabelled = objects.filter(({ metadata }) => Object.keys(owner.labels).some((key) => !metadata.labels?.[key]));
+  const running = COMPONENTS.filter((component) => pods.some((pod) => runs(component, pod)));
   const steps = [
-    held.length > 0 &&
-      `${kubectl} patch ${held.map(shortName).join(" ")} --type=merge -p '{"metadata":{"finalizers":null}}'`,
-    `${kubectl} delete ${OWNED_KINDS.join(",").toLowerCase()} -l ${selectorOf(owner.labels)} --wait=false`,
-    left?.pods.length &&
-      `${kubectl} delete ${left.pods.map(shortName).join(" ")} --force --grace-period=0 --ignore-not-found`,
+    held.length > 0 && `patch ${names(held)} --type=merge -p '{"metadata":{"finalizers":null}}'`,
+    `delete ${OWNED_KINDS.join(",").toLowerCase()} -l ${selectorOf(owner.labels)} --wait=false`,
+    unlabelled.length > 0 && `delete ${names(unlabelled)} --ignore-not-found --wait=false`,
+    ...running.map(({ podLabel, workload }) => `delete pod -l ${podLabel}=${workload} --force --grace-period=0`),
   ];
-  return steps.filter(Boolean).join("; ");
+  return steps.flatMap((step) => (step ? `kubectl -n ${NAMESPACE} ${step}` : [])).join("; ");
 }

@@ -1,36 +1,78 @@
 import { isDeepStrictEqual } from "node:util";
 import { isMapping, type Mapping } from "../base/json.ts";
 import { cite } from "../base/redact.ts";
+import type { Labels } from "../health/snapshot.ts";
 import { FIELD_MANAGER, ignoring, type KubeClient } from "./client.ts";
+import { hasCode } from "./errors.ts";
 import { contentOf } from "./match.ts";
 import type { KubeObject, ManagedFields } from "./objects.ts";
-import type { Owner } from "./owner.ts";
+
+const TRIES = 4;
+const LAST_APPLIED = "annotations.kubectl.kubernetes.io/last-applied-configuration";
+/** What anyone may add to an object without owning it. */
+const ADDITIONS = /^(labels\.|annotations\.|imagePullSecrets$|secrets$)/;
+/** The records of kubectl, the API server and ourselves, which tell an operator nothing. */
+const BOOKKEEPING = /^annotations\.(kubectl\.kubernetes\.io\/last-|deprecated\.daemonset\.|openstack-integrator\.)/;
+
+export interface Claim {
+  readonly labels: Labels;
+  readonly annotations?: Readonly<Record<string, string | undefined>>;
+}
 
 /**
- * One patch relabels the object and makes its former managers' fields ours, so that the next apply drops those that
- * we do not render. Without `owner` it only loses the labels. It fails if the object changed since it was read.
+ * One patch swaps `oldLabels` for the claim and makes the former managers' fields ours, so that the next apply drops
+ * those that we do not render. Without a claim the object only loses the labels.
  */
 export async function relabel(
   client: KubeClient,
-  live: KubeObject,
-  dropLabels: readonly string[],
-  owner?: Owner,
+  object: KubeObject,
+  oldLabels: readonly string[],
+  claim?: Claim,
 ): Promise<void> {
-  const labels = { ...Object.fromEntries(dropLabels.map((key) => [key, null])), ...owner?.labels };
-  const metadata = { resourceVersion: live.metadata.resourceVersion, labels, managedFields: owner && folded(live) };
-  await client.mergePatch(live, { metadata }, `${FIELD_MANAGER}-adopt`);
+  const labels = { ...Object.fromEntries(oldLabels.map((key) => [key, null])), ...claim?.labels };
+  let live: KubeObject | undefined = object;
+  for (let tries = 1; live; tries++) {
+    const metadata = {
+      resourceVersion: live.metadata.resourceVersion,
+      labels,
+      annotations: claim?.annotations,
+      managedFields: claim && folded(live, oldLabels),
+    };
+    try {
+      await client.mergePatch(live, { metadata }, `${FIELD_MANAGER}-adopt`);
+      return;
+    } catch (error) {
+      // A controller may have written the status since the object was read.
+      if (!hasCode(error, 409) || tries === TRIES) throw error;
+      live = await client.get(object);
+    }
+  }
 }
 
-function folded({ apiVersion, metadata: { managedFields = [] } }: KubeObject): ManagedFields[] {
-  const stays = ({ manager, subresource }: ManagedFields): boolean =>
-    subresource === "status" || manager === "kube-controller-manager";
-  const fieldsV1 = managedFields
-    .filter((entry) => !stays(entry))
+function folded({ apiVersion, metadata }: KubeObject, oldLabels: readonly string[]): ManagedFields[] {
+  const entries = metadata.managedFields ?? [];
+  const kept = entries.filter((entry) => isBystander(entry, oldLabels));
+  const fieldsV1 = entries
+    .filter((entry) => !kept.includes(entry))
     .reduce<Mapping>((all, entry) => union(all, entry.fieldsV1 ?? {}), {});
-  return [
-    { manager: FIELD_MANAGER, operation: "Apply", apiVersion, fieldsType: "FieldsV1", fieldsV1 },
-    ...managedFields.filter(stays),
-  ];
+  return [{ manager: FIELD_MANAGER, operation: "Apply", apiVersion, fieldsType: "FieldsV1", fieldsV1 }, ...kept];
+}
+
+/** Kubernetes itself, or someone who only added to the object, such as a pull secret to an account. */
+function isBystander(entry: ManagedFields, oldLabels: readonly string[]): boolean {
+  if (entry.subresource === "status" || entry.manager === "kube-controller-manager") return true;
+  const ownersMarks = [LAST_APPLIED, ...oldLabels.map((key) => `labels.${key}`)];
+  const isAddition = (path: string): boolean => ADDITIONS.test(path) && !ownersMarks.includes(path);
+  return entry.manager !== FIELD_MANAGER && pathsOf(entry).every(isAddition);
+}
+
+/** A manager's top-level fields, and its labels and annotations one by one. */
+function pathsOf({ fieldsV1 = {} }: ManagedFields): string[] {
+  const fields = (set: unknown): [name: string, inner: unknown][] =>
+    Object.entries(isMapping(set) ? set : {}).flatMap(([key, inner]) => (key === "." ? [] : [[key.slice(2), inner]]));
+  return fields(fieldsV1).flatMap(([name, inner]) =>
+    name === "metadata" ? fields(inner).flatMap(([map, keys]) => fields(keys).map(([key]) => `${map}.${key}`)) : name,
+  );
 }
 
 function union(a: Mapping, b: Mapping): Mapping {
@@ -42,16 +84,26 @@ function union(a: Mapping, b: Mapping): Mapping {
 }
 
 /** What taking the object over would change, one line per field. A Secret's values are never shown. */
-export async function fieldChanges(client: KubeClient, wanted: KubeObject, live: KubeObject): Promise<string[]> {
+export async function fieldChanges(
+  client: KubeClient,
+  wanted: KubeObject,
+  live: KubeObject,
+  oldLabels: readonly string[],
+): Promise<string[]> {
   // Replacing it whole is what our apply comes to once the old fields are ours, with the server's defaults filled in.
   const after = (await client.rehearse("PUT", wanted).catch(ignoring(422))) ?? wanted;
-  const show = (value: unknown): string => {
+  const kept = (live.metadata.managedFields ?? []).filter((entry) => isBystander(entry, oldLabels)).flatMap(pathsOf);
+  const show = (path: string, value: unknown): string => {
     if (value === undefined) return "(none)";
-    return live.kind === "Secret" ? "(hidden)" : cite(JSON.stringify(value), 160);
+    return live.kind === "Secret" && !path.startsWith("labels.") ? "(hidden)" : cite(JSON.stringify(value), 160);
   };
-  return differences(contentOf(live), contentOf(after), "").map(
-    ([path, from, to]) => `${path}: ${show(from)} -> ${show(to)}`,
-  );
+  const comparable = (object: KubeObject): Mapping => {
+    const { labels = {}, annotations = {}, ...content } = contentOf(object);
+    return { ...content, labels, annotations };
+  };
+  return differences(comparable(live), comparable(after), "")
+    .filter(([path, , to]) => !BOOKKEEPING.test(path) && !(to === undefined && kept.includes(path)))
+    .map(([path, from, to]) => `${path}: ${show(path, from)} -> ${show(path, to)}`);
 }
 
 function differences(before: unknown, after: unknown, path: string): [path: string, before: unknown, after: unknown][] {

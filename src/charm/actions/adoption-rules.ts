@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { isMapping } from "../../base/json.ts";
 import { shellWord } from "../../base/text.ts";
 import { shortName } from "../../health/objects.ts";
@@ -6,6 +7,16 @@ import { mainContainer, runningName } from "../identity.ts";
 import { type Blueprint, registryFor } from "../render.ts";
 import { CLOUD_CONTROLLER } from "../scope.ts";
 import { MAIN_CLASS } from "../storage-classes.ts";
+
+/** The first Kubernetes minor whose cdk-addons lets go of the OpenStack objects. */
+const CDK_RETIRES_AT = 29;
+const DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class";
+/** The options that set csi-cinder-default, by the trait that each one sets. */
+const CLASS_OPTIONS: Readonly<Record<string, string>> = {
+  reclaimPolicy: "reclaim-policy",
+  "parameters.availability": "availability-zone",
+  default: "storage-class-default",
+};
 
 export interface Refusal {
   readonly why: string;
@@ -20,57 +31,116 @@ export interface Relations {
   readonly hasExternalProvider: boolean;
 }
 
-/** Everything that would make taking over `theirs` unsafe or short-lived. */
+type Settings = Record<string, string>;
+
+/** Everything that would make taking over `theirs` unsafe or short-lived, in the order in which to cure it. */
 export function adoptionRefusals(
   theirs: readonly KubeObject[],
+  desired: readonly KubeObject[],
   blueprint: Blueprint,
-  { application, controlPlane, hasExternalProvider }: Relations,
+  relations: Relations,
 ): Refusal[] {
-  const refusals: Refusal[] = [];
-  const addon = theirs.find(({ metadata }) => metadata.labels?.["cdk-addons"] === "true");
-  if (addon) {
-    refusals.push({
-      why: `${shortName(addon)} still says cdk-addons=true, so the control plane applies it again in every hook; upgrade until it says cdk-addons-retired`,
-      command: `juju config ${controlPlane ?? "kubernetes-control-plane"} allow-privileged=true channel=1.29/stable`,
-    });
-  }
-  if (controlPlane && !hasExternalProvider && blueprint.scope.components.includes(CLOUD_CONTROLLER)) {
-    refusals.push({
-      why: "external-cloud-provider is not related, so the cluster would leave the external provider when the old charm goes",
-      command: `juju integrate ${application}:external-cloud-provider ${controlPlane}`,
-    });
-  }
-  const settings = Object.entries({ ...classSettings(theirs, blueprint), ...workloadSettings(theirs, blueprint) });
-  if (settings.length > 0) {
-    refusals.push({
-      why: `the cluster runs with another ${settings.map(([option]) => option).join(" and ")} than ours`,
-      command: `juju config ${application} ${settings.map(([option, value]) => shellWord(`${option}=${value}`)).join(" ")}`,
-    });
-  }
-  return refusals;
+  const settings = { ...classSettings(theirs, desired), ...workloadSettings(theirs, blueprint) };
+  return [
+    providerRefusal(blueprint, relations),
+    addonRefusal(theirs, blueprint, relations),
+    settingsRefusal(settings, relations),
+    ...theirs.filter(({ kind }) => kind === "StorageClass").map((live) => classRefusal(live, desired)),
+  ].filter((refusal) => refusal !== undefined);
 }
 
-function classSettings(theirs: readonly KubeObject[], { wishes }: Blueprint): Record<string, string> {
-  const live = findObject(theirs, reference("StorageClass", MAIN_CLASS));
-  const ours = wishes.options.storageClasses.find(({ name }) => name === MAIN_CLASS);
-  if (!live || !ours) return {};
-  const zone = String((isMapping(live.parameters) && live.parameters.availability) || "");
-  const isDefault = live.metadata.annotations?.["storageclass.kubernetes.io/is-default-class"] === "true";
+function providerRefusal({ scope }: Blueprint, relations: Relations): Refusal | undefined {
+  const { application, controlPlane, hasExternalProvider } = relations;
+  if (!controlPlane || hasExternalProvider || !scope.components.includes(CLOUD_CONTROLLER)) return undefined;
   return {
-    ...(live.reclaimPolicy !== ours.reclaimPolicy && { "reclaim-policy": String(live.reclaimPolicy) }),
-    ...(zone !== ours.zone && { "availability-zone": zone }),
-    ...(isDefault !== ours.isDefault && { "storage-class-default": `${isDefault}` }),
+    why: "external-cloud-provider is not related, so the cluster would leave the external provider when the old charm goes",
+    command: `juju integrate ${application}:external-cloud-provider ${controlPlane}`,
   };
 }
 
-function workloadSettings(theirs: readonly KubeObject[], blueprint: Blueprint): Record<string, string> {
-  const images = blueprint.scope.components.flatMap((component) => mainContainer(theirs, component)?.image ?? []);
-  const registries = images.map((image) => image.replace(/(\/(provider-os|k8scloudprovider))?\/[^/]+$/, ""));
+function addonRefusal(
+  theirs: readonly KubeObject[],
+  { identity }: Blueprint,
+  { controlPlane = "kubernetes-control-plane" }: Relations,
+): Refusal | undefined {
+  const addon = theirs.find(({ metadata }) => metadata.labels?.["cdk-addons"] === "true");
+  if (!addon) return undefined;
+  // An upgrade may neither skip a minor nor go down.
+  const minor = Number(identity.release);
+  const next = minor < CDK_RETIRES_AT ? minor + 1 : minor;
+  return {
+    why: `${shortName(addon)} still says cdk-addons=true, so the control plane applies it again in every hook; upgrade until it says cdk-addons-retired`,
+    command: `juju config ${controlPlane} allow-privileged=true channel=1.${next}/stable`,
+  };
+}
+
+function settingsRefusal(settings: Settings, { application }: Relations): Refusal | undefined {
+  const options = Object.keys(settings);
+  if (options.length === 0) return undefined;
+  return {
+    why: `the cluster runs with another ${options.join(" and ")} than ours`,
+    command: `juju config ${application} ${options.map((option) => shellWord(`${option}=${settings[option]}`)).join(" ")}`,
+  };
+}
+
+/** For a difference that no single option cures. */
+function classRefusal(live: KubeObject, desired: readonly KubeObject[]): Refusal | undefined {
+  const isMain = live.metadata.name === MAIN_CLASS;
+  const traits = differingTraits(live, desired).filter((trait) => !(isMain && trait in CLASS_OPTIONS));
+  if (traits.length === 0) return undefined;
+  const cure = isMain ? "delete it" : "match it in storage-classes or delete it";
+  return {
+    why: `${shortName(live)} differs from ours in ${traits.join(", ")}; ${cure}, which changes no existing volume`,
+    command: `kubectl delete ${shortName(live)}`,
+  };
+}
+
+function classSettings(theirs: readonly KubeObject[], desired: readonly KubeObject[]): Settings {
+  const live = findObject(theirs, reference("StorageClass", MAIN_CLASS));
+  if (!live) return {};
+  const curable = differingTraits(live, desired).filter((trait) => trait in CLASS_OPTIONS);
+  return Object.fromEntries(curable.map((trait) => [CLASS_OPTIONS[trait], `${traitsOf(live)[trait] ?? ""}`]));
+}
+
+function differingTraits(live: KubeObject, desired: readonly KubeObject[]): string[] {
+  const wanted = findObject(desired, live);
+  if (!wanted) return [];
+  const [theirs, ours] = [traitsOf(live), traitsOf(wanted)];
+  return Object.keys({ ...theirs, ...ours }).filter((trait) => !isDeepStrictEqual(theirs[trait], ours[trait]));
+}
+
+/** All that decides what kind of volume a claim gets. */
+function traitsOf(storageClass: KubeObject): Record<string, unknown> {
+  const { provisioner, reclaimPolicy, volumeBindingMode, mountOptions, allowedTopologies, parameters } = storageClass;
+  const named = Object.entries(isMapping(parameters) ? parameters : {}).filter(([, value]) => value);
+  return {
+    provisioner,
+    reclaimPolicy,
+    volumeBindingMode,
+    mountOptions,
+    allowedTopologies,
+    ...Object.fromEntries(named.map(([key, value]) => [`parameters.${key}`, value])),
+    default: storageClass.metadata.annotations?.[DEFAULT_CLASS] === "true",
+  };
+}
+
+function workloadSettings(theirs: readonly KubeObject[], blueprint: Blueprint): Settings {
+  const registry = otherRegistry(theirs, blueprint);
   const name = runningName(theirs, [CLOUD_CONTROLLER]);
-  // Where the two old charms used different registries, one option can only match one of them.
-  const [registry] = registries.includes(registryFor(blueprint)) ? [] : registries;
   return {
     ...(registry && { "image-registry": registry }),
     ...(name && name !== blueprint.identity["cluster-name"] && { "cluster-name": name }),
   };
+}
+
+function otherRegistry(theirs: readonly KubeObject[], blueprint: Blueprint): string | undefined {
+  const ours = registryFor(blueprint);
+  const registries = blueprint.scope.components
+    .flatMap((component) => mainContainer(theirs, component)?.image ?? [])
+    // Early releases were published there, and no later one is.
+    .filter((image) => !image.startsWith("docker.io/k8scloudprovider/"))
+    .map((image) => image.replace(/(\/(provider-os|k8scloudprovider))?\/[^/]+$/, ""));
+  // Where the two old charms used different registries, the operator must choose one.
+  const isChosen = blueprint.wishes.options.registry && registries.includes(ours);
+  return isChosen ? undefined : registries.find((registry) => registry !== ours);
 }

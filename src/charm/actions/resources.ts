@@ -1,10 +1,7 @@
-import { attempt, type Finding, Problem } from "../../base/finding.ts";
+import { attempt, type Finding } from "../../base/finding.ts";
 import type { Action, Results } from "../../framework/action.ts";
 import { type Compared, having, type Standing } from "../../kube/compare.ts";
 import { idOf } from "../../kube/objects.ts";
-import { cloudOf } from "../../openstack/balancer/api.ts";
-import { deleteBalancer, markedBalancers } from "../../openstack/balancer/converge.ts";
-import { markOf, readDemands } from "../balancer-demands.ts";
 import type { Context } from "../context.ts";
 import { isListResourcesParams, type ListResourcesParams } from "../generated/actions.ts";
 import { oneOf } from "../option-values.ts";
@@ -13,6 +10,7 @@ import { RELEASES } from "../releases.ts";
 import { partsOf } from "../render.ts";
 import { PART_LABEL, type Part } from "../scope.ts";
 import { failure, passAndShow, plannedCluster, requireWriter } from "./common.ts";
+import { scrubBalancers, unwantedBalancers } from "./unwanted-balancers.ts";
 
 /** The names under which the charms that we replace reported. */
 const CONTROLLERS: Readonly<Record<Part, string>> = {
@@ -41,15 +39,13 @@ export async function listResources(context: Context, action: Action): Promise<R
 export async function syncResources(context: Context, action: Action): Promise<Results> {
   const filter = filterOf(action.params(isListResourcesParams));
   requireWriter(context);
-  try {
-    const report = await runPass(context, { write: false, login: "when-due" });
-    const outage = report.findings.find(({ reason }) => reason === "ApiUnreachable");
-    if (outage) throw new Problem(outage);
-    await convergeSome(context, report, filter, "missing");
-  } catch (error) {
-    if (!(error instanceof Problem && error.finding.reason === "ApiUnreachable")) throw error;
+  const faults: Finding[] = [];
+  const report = await runPass(context, { write: false, login: "when-due" });
+  if (!report.findings.some(isOutage)) await attempt(faults, () => convergeSome(context, report, filter, "missing"));
+  // Scripts written for the charms that we replace look for this text, in an action that succeeded.
+  if ([...report.findings, ...faults].some(isOutage))
     return { result: "Failed to apply missing resources. API Server unavailable." };
-  }
+  if (faults.length > 0) throw failure(faults[0]);
   return listing(context, filter);
 }
 
@@ -58,27 +54,12 @@ export async function scrubResources(context: Context, action: Action): Promise<
   requireWriter(context);
   const report = await runPass(context, { write: false, login: "when-due" });
   if (context.inputs.hasCluster) await convergeSome(context, report, filter, "extra");
-  for (const name of await unwantedBalancers(context, report, filter)) {
-    const faults: Finding[] = [];
-    // Octavia takes its time, and each pass has a deadline of its own.
-    for (
-      let tries = 0;
-      tries === 0 || (tries < 10 && faults.at(-1)?.reason === "BalancerPending" && faults.length === tries);
-      tries++
-    ) {
-      context.renew();
-      await attempt(faults, async () => {
-        const session = await report.login?.session();
-        if (session)
-          await deleteBalancer(cloudOf(session, context.deadline), { name, mark: markOf(context.model.environment) });
-        delete context.memory.outcomes.balancers?.[name];
-        faults.length = 0;
-      });
-    }
-    if (faults.length > 0) throw failure(faults.at(-1), {}, `load balancer ${name} is not deleted yet: `);
-    action.log(`deleted load balancer ${name}`);
-  }
+  if (filter(BALANCERS, "LoadBalancer")) await scrubBalancers(context, report, action);
   return listing(context, filter);
+}
+
+function isOutage({ reason }: Finding): boolean {
+  return reason === "ApiUnreachable";
 }
 
 function filterOf({ controller, resources }: ListResourcesParams): Filter {
@@ -116,48 +97,27 @@ async function convergeSome(context: Context, report: Report, filter: Filter, st
   throw failure(obstacle);
 }
 
-/** Ours by record or by mark, and asked for by no relation. Only the leader logs in to look for marks. */
-async function unwantedBalancers(
-  { model, memory, leads, deadline }: Context,
-  { proven, login }: Report,
-  filter: Filter,
-): Promise<string[]> {
-  if (!proven || !filter(BALANCERS, "LoadBalancer")) return [];
-  const records = memory.outcomes.balancers ?? {};
-  const { demands } = readDemands(model, proven.options, records);
-  const canLook = leads && login?.outcome?.account?.services.includes("load-balancer");
-  const marked =
-    login && canLook
-      ? await attempt([], async () =>
-          markedBalancers(cloudOf(await login.session(), deadline), markOf(model.environment)),
-        )
-      : [];
-  const isWanted = (name: string): boolean =>
-    demands.some((demand) => demand.name === name) ||
-    (name in records && records[name]?.fate !== "kept" && records[name]?.fate !== "deleting");
-  return [...new Set([...Object.keys(records), ...(marked ?? [])])].filter((name) => !isWanted(name)).sort();
-}
-
 async function listing(context: Context, filter: Filter): Promise<Results> {
   const report = await passAndShow(context, { write: false });
   if (!context.inputs.hasCluster && !report.proven) throw failure(report.findings[0]);
   const compared = context.inputs.hasCluster ? (plannedCluster(report).compared ?? []) : [];
-  const results: Record<string, string | undefined> = {};
-  for (const controller of Object.values(CONTROLLERS)) {
+  const lists = Object.values(CONTROLLERS).flatMap((controller) => {
     const own = compared.filter(
       (entry) => controllersOf(context, entry).includes(controller) && filter(controller, entry.object.kind),
     );
-    for (const [list, standings] of Object.entries(LISTS)) {
-      results[`${controller}-${list}`] =
-        having(own, ...standings)
-          .map(({ object }) => idOf(object))
-          .sort()
-          .join("\n") || undefined;
-    }
-  }
-  const balancers = await unwantedBalancers(context, report, filter);
+    return Object.entries(LISTS).map(([list, standings]) => [
+      `${controller}-${list}`,
+      lines(having(own, ...standings).map(({ object }) => idOf(object))),
+    ]);
+  });
+  const balancers = filter(BALANCERS, "LoadBalancer") ? await unwantedBalancers(context, report) : [];
   return {
-    ...results,
-    [`${BALANCERS}-extra`]: balancers.map((name) => `LoadBalancer/${name}`).join("\n") || undefined,
+    ...Object.fromEntries(lists),
+    [`${BALANCERS}-extra`]: lines(balancers.map((name) => `LoadBalancer/${name}`)),
   };
+}
+
+/** An empty list is left out of the results. */
+function lines(ids: readonly string[]): string | undefined {
+  return ids.toSorted().join("\n") || undefined;
 }
