@@ -4,7 +4,7 @@ import type { Relation } from "../framework/relation.ts";
 import { MARK_PREFIX } from "../openstack/balancer/spec.ts";
 import { type Received, readRequests } from "../relations/loadbalancer.ts";
 import { readBackends } from "../relations/public-address.ts";
-import { type Served, specFromBackends, specFromRequest } from "./balancer-spec.ts";
+import { layoutOfBackends, layoutOfRequest, type Served } from "./balancer-spec.ts";
 import type { Outcomes } from "./generated/schemas.ts";
 import type { Options } from "./options.ts";
 
@@ -13,87 +13,100 @@ export type BalancerRecord = BalancerRecords[string];
 
 /** One balancer that a relation asks for. */
 export interface Demand {
+  /** Its name in the cloud, and its record's key. */
   readonly name: string;
+  /** The names that it may have if the cloud shows `name` to be taken. */
+  readonly otherNames: readonly string[];
   readonly relation: Relation;
   readonly consumer: string;
+  /** The request's name, or on the `loadbalancer` endpoint the consumer's. */
+  readonly request: string;
   /** Unset on the `loadbalancer` endpoint, which has no requests. */
   readonly received?: Received;
   readonly served: Served;
+  /** Whether the members are known to be all of them. */
+  readonly isWhole: boolean;
 }
 
-export interface Demands {
-  readonly demands: readonly Demand[];
-  /** The relations whose requests could be read. A balancer of theirs that is not demanded was withdrawn. */
-  readonly heard: ReadonlySet<string>;
-}
+type Unnamed = Omit<Demand, "name" | "otherNames">;
 
 export function markOf({ application, modelUuid }: Environment): string {
   return `${MARK_PREFIX}${application} in model ${modelUuid}`;
 }
 
-export function endpointOf(relationId: string): string {
-  return relationId.replace(/:\d+$/, "");
+export function relationOf(model: Model, { relation }: BalancerRecord): Relation | undefined {
+  return model.relations(endpointOf(relation)).find(({ id }) => id === relation);
 }
 
-export function readDemands(model: Model, options: Options, records: BalancerRecords): Demands {
+export function readDemands(model: Model, options: Options, records: BalancerRecords): { demands: Demand[] } {
+  const relations = [...model.relations("lb-consumers"), ...model.relations("loadbalancer")];
+  const unnamed = relations.flatMap((relation) => demandsOn(model, relation, options));
   const prefix = `openstack-integrator-${model.environment.modelUuid.split("-").at(-1)}`;
-  const mark = markOf(model.environment);
+  const recorded = (matches: (record: BalancerRecord, name: string) => boolean): string | undefined =>
+    Object.entries(records).find(([name, record]) => matches(record, name))?.[0];
   const demands: Demand[] = [];
-  const heard = new Set<string>();
-  // Earlier charms named a balancer by its request alone. Only a second consumer of one name needs a longer one.
-  const nameFor = (consumer: string, request: string): string => {
-    const known = Object.entries(records).find(
-      ([, record]) => record.consumer === consumer && record.request === request,
-    )?.[0];
-    const plain = `${prefix}-${request}`;
-    const isTaken = (name: string): boolean => demands.some((demand) => demand.name === name);
-    if (known && !isTaken(known)) return known;
-    return plain in records || isTaken(plain) ? `${plain}-${consumer}` : plain;
-  };
-  for (const relation of [...model.relations("lb-consumers"), ...model.relations("loadbalancer")]) {
-    const consumer = relation.remoteApplication;
-    if (!consumer) continue;
-    const endpoint = endpointOf(relation.id);
-    const backends = readBackends(relation);
-    // Units join and depart one by one while a relation is made or removed, and the pool must not follow that.
-    const planned = model.plannedRemoteUnits(endpoint, consumer);
-    const isWhole =
-      planned?.every(({ name, leaving }) => leaving || relation.remoteUnits.includes(name)) &&
-      !isConsumerLeaving(model, endpoint, consumer);
-    const frame = (request: string) => ({
-      name: nameFor(consumer, request),
-      mark,
-      addOnly: !isWhole || backends.length < relation.remoteUnits.length,
-    });
-    if (endpoint === "loadbalancer") {
-      const framed = frame(consumer);
-      demands.push({ name: framed.name, relation, consumer, served: specFromBackends(framed, backends, options) });
-      continue;
-    }
-    const requests = readRequests(relation, consumer);
-    if (requests) heard.add(relation.id);
-    for (const received of requests ?? []) {
-      const framed = frame(received.name);
-      const addresses = backends.map(({ address }) => address);
-      const served =
-        "request" in received ? specFromRequest(framed, received.name, received.request, addresses, options) : received;
-      demands.push({ name: framed.name, relation, consumer, received, served });
-    }
+  for (const demand of unnamed) {
+    const { relation, consumer, request } = demand;
+    const isUnclaimed = (name: string): boolean => demands.every((other) => other.name !== name);
+    const isLeftOver = (record: BalancerRecord, name: string): boolean =>
+      record.consumer === consumer && record.request === request && !relationOf(model, record) && isUnclaimed(name);
+    // Earlier charms named a balancer by its request alone. Only a second request of one name needs a longer one.
+    const names = [`${prefix}-${request}`, `${prefix}-${request}-${consumer}`];
+    const name =
+      recorded((record) => record.relation === relation.id && record.request === request) ??
+      recorded(isLeftOver) ??
+      names.find((it) => !(it in records) && isUnclaimed(it)) ??
+      `${names[1]}-${relation.id.replace(/.*:/, "")}`;
+    const hasTwin = unnamed.some((it) => it !== demand && it.consumer === consumer && it.request === request);
+    const otherNames = hasTwin ? [] : names.filter((it) => it !== name && !records[it]?.address);
+    demands.push({ ...demand, name, otherNames });
   }
-  return { demands, heard };
+  return { demands };
 }
 
-/** Undefined if Juju no longer tells. */
-export function isConsumerLeaving(model: Model, endpoint: string, consumer: string): boolean | undefined {
-  const units = model.plannedRemoteUnits(endpoint, consumer) ?? [];
-  return units.length === 0 ? undefined : units.every(({ leaving }) => leaving);
-}
-
-/** Juju shows a consumer's removal only while its units are dying, so that must be noted at once. */
+/**
+ * Juju never says that an application is being removed. Its units are all `dying` while its relations end, and
+ * that must be noted at once. Removing its last unit looks the same, but then the relation lives on.
+ */
 export function noteLeavingConsumers(model: Model, records: BalancerRecords): void {
   for (const record of Object.values(records)) {
     if (record.fate === "deleting" || record.fate === "kept") continue;
-    const leaving = isConsumerLeaving(model, endpointOf(record.relation), record.consumer);
-    if (leaving !== undefined) record.fate = leaving ? "consumer-leaving" : undefined;
+    const units = model.plannedRemoteUnits(endpointOf(record.relation), record.consumer) ?? [];
+    if (areRelationsAtRest(model) && relationOf(model, record)) record.fate = undefined;
+    else if (units.length > 0) record.fate = units.every(({ leaving }) => leaving) ? "consumer-leaving" : undefined;
   }
+}
+
+function endpointOf(relationId: string): string {
+  return relationId.replace(/:\d+$/, "");
+}
+
+/** Juju runs update-status only when no relation hook is due. */
+function areRelationsAtRest(model: Model): boolean {
+  return model.environment.event.name === "update-status";
+}
+
+function demandsOn(model: Model, relation: Relation, options: Options): Unnamed[] {
+  const consumer = relation.remoteApplication;
+  if (!consumer) return [];
+  const backends = readBackends(relation);
+  const isWhole = backends.length === relation.remoteUnits.length && haveAllJoined(model, relation, consumer);
+  if (endpointOf(relation.id) === "loadbalancer")
+    return [{ relation, consumer, request: consumer, isWhole, served: layoutOfBackends(backends, options) }];
+  const addresses = backends.map(({ address }) => address);
+  return (readRequests(relation, consumer) ?? []).map((received) => {
+    const common = { relation, consumer, request: received.name, received };
+    if ("objection" in received) return { ...common, isWhole: true, served: { objection: received.objection } };
+    const served = layoutOfRequest(received.name, received.request, addresses, options);
+    return { ...common, served, isWhole: isWhole || Boolean(received.request.backends?.length) };
+  });
+}
+
+/** Units join and depart one by one while a relation is made or removed, and the pool must not follow that. */
+function haveAllJoined(model: Model, relation: Relation, consumer: string): boolean {
+  const planned = model.plannedRemoteUnits(endpointOf(relation.id), consumer) ?? [];
+  const staying = planned.filter(({ leaving }) => !leaving);
+  // Juju shows no units of an application in another model.
+  if (staying.length === 0) return areRelationsAtRest(model);
+  return staying.every(({ name }) => relation.remoteUnits.includes(name));
 }

@@ -18,7 +18,11 @@ export type Received = {
   readonly hash: string | null;
 } & ({ readonly request: BalancerRequest } | { readonly objection: Objection });
 
-export type Answer = { readonly address: string } | { readonly objection: Objection } | { readonly failure: string };
+/** With an objection, `address` is that of the balancer as it was last served. */
+export type Answer =
+  | { readonly address: string }
+  | { readonly objection: Objection; readonly address?: string }
+  | { readonly failure: string };
 
 /** A consumer sends nothing until it sees this. Leader only. */
 export function announce(relation: Relation): void {
@@ -60,10 +64,11 @@ export function respond(
 }
 
 function fieldsOf(answer: Answer): object {
-  if ("address" in answer) return answer;
   if ("failure" in answer) return { error: "provider_error", error_message: answer.failure };
-  const { field, fault } = answer.objection;
-  return { error: "unsupported", error_message: fault, error_fields: field ? { [field]: fault } : {} };
+  if (!("objection" in answer)) return answer;
+  const { objection, address = null } = answer;
+  const { field, fault } = objection;
+  return { address, error: "unsupported", error_message: fault, error_fields: field ? { [field]: fault } : {} };
 }
 
 /** The address that we, or the charm that we replaced, last sent. Leader only. */

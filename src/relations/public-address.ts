@@ -1,6 +1,6 @@
 import type { Relation } from "../framework/relation.ts";
 
-const API_PORT = 6443;
+export const API_PORT = 6443;
 
 /** Each remote unit that has an address. */
 export function readBackends(relation: Relation): { address: string; port: number }[] {

@@ -40,6 +40,7 @@ BalancerRequest:
         required: [protocol]
         properties:
           protocol: { enum: [tcp, udp, http, https] }
+          port: { type: integer, minimum: 1, maximum: 65535 }
           path: { type: [string, "null"] }
           interval: { type: integer, minimum: 1 }
           retries: { type: integer, minimum: 0 }

@@ -46,7 +46,7 @@ export class Service {
   constructor(name: "Octavia" | "Neutron", session: Session, deadline: Deadline) {
     const url = session.endpoints.get(name === "Octavia" ? "load-balancer" : "network");
     if (!url || !URL.canParse(url))
-      throw new CloudError(blocked("BalancerFailed", `the catalog has no ${name} in this region`));
+      throw new CloudError(blocked("CatalogIncomplete", `the catalog has no ${name} in this region`));
     this.#name = name;
     this.#base = `${url.replace(/(\/v2(\.0)?)?\/*$/, "")}${name === "Octavia" ? "/v2/lbaas" : "/v2.0"}`;
     this.#session = session;
@@ -68,17 +68,19 @@ export class Service {
       const links = (page[`${key}_links`] ?? []) as { rel?: string }[];
       if (found.length === 0 || !links.some(({ rel }) => rel === "next")) return items;
     }
-    throw new CloudError(
-      blocked("BalancerFailed", `${this.#name} does not list its ${key}; check its URL in the catalog`),
-    );
+    throw this.#garbled(key);
   }
 
-  async get<T>(path: string, id: string): Promise<T> {
-    return (await this.#request("GET", `${path}/${encodeURIComponent(id)}`))[singular(path)] as T;
+  get<T>(path: string, id: string): Promise<T> {
+    return this.read(`${path}/${encodeURIComponent(id)}`, singular(path));
+  }
+
+  async read<T>(path: string, key: string): Promise<T> {
+    return this.#unwrap(await this.#request("GET", path), key);
   }
 
   async create<T>(path: string, fields: Mapping): Promise<T> {
-    return (await this.#request("POST", path, { [singular(path)]: fields }))[singular(path)] as T;
+    return this.#unwrap(await this.#request("POST", path, { [singular(path)]: fields }), singular(path));
   }
 
   async update(path: string, id: string, fields: Mapping): Promise<void> {
@@ -92,6 +94,16 @@ export class Service {
 
   async delete(path: string, id: string, parameters?: Readonly<Record<string, string>>): Promise<void> {
     await this.#request("DELETE", `${path}/${id}`, undefined, parameters).catch(tolerating(404));
+  }
+
+  #unwrap<T>(answer: Mapping, key: string): T {
+    if (isMapping(answer[key])) return answer[key] as T;
+    throw this.#garbled(key);
+  }
+
+  #garbled(key: string): CloudError {
+    const cure = "check its URL in the catalog";
+    return new CloudError(blocked("BalancerFailed", `${this.#name}'s answer holds no ${key}`, { cure }));
   }
 
   async #request(
@@ -121,7 +133,10 @@ export class Service {
   #findingOf(status: number, { faultstring, NeutronError }: Mapping): Finding {
     const detail = cite(String(faultstring ?? (isMapping(NeutronError) ? NeutronError.message : "")), 200);
     const message = `${this.#name} answers ${status}${detail && `: ${detail}`}`;
-    if (/quota/i.test(detail)) return blocked("BalancerFailed", `the project's quota is full: ${detail}`);
+    if (/quota/i.test(detail)) {
+      const fault = `${this.#name}: ${detail.replace(/\.$/, "")}`;
+      return blocked("BalancerFailed", fault, { cure: "raise the project's quota" });
+    }
     if (status === 409 && !/No more IP addresses/.test(detail)) return waiting("BalancerPending", message);
     // Octavia reports what its provider cannot do as a 500 or 501 of its own.
     const isOutage = status === 429 || status === 401 || (status >= 500 && !/provider/i.test(detail));

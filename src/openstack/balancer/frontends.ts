@@ -1,12 +1,13 @@
 import type { Mapping } from "../../base/json.ts";
-import type { Cloud } from "./api.ts";
-import { type Balancer, change, type Provisioned, requireSound } from "./octavia.ts";
+import type { Cloud, CloudObject, Service } from "./api.ts";
+import { type Balancer, change, hasFailed, type Provisioned, requireSoundParts } from "./octavia.ts";
 import type { BalancerSpec, Frontend, Member, Monitor } from "./spec.ts";
 
 interface Listener extends Provisioned {
   readonly protocol: string;
   readonly protocol_port: number;
   readonly default_pool_id: string | null;
+  readonly loadbalancers: readonly CloudObject[];
 }
 
 interface Pool extends Provisioned {
@@ -18,128 +19,137 @@ interface Pool extends Provisioned {
 interface LiveMember extends Provisioned {
   readonly address: string;
   readonly protocol_port: number;
+  readonly monitor_port: number | null;
 }
 
-function listenerFields({ name, protocol, port }: Frontend): Mapping {
-  return { name, protocol, protocol_port: port };
+/** One balancer that is being converged. */
+interface Work {
+  readonly octavia: Service;
+  readonly spec: BalancerSpec;
+  readonly subnetId: string;
+  readonly apply: <T>(write: () => Promise<T>) => Promise<T>;
+}
+
+/** For a new balancer, so that it is made whole in one request. */
+export function wholeListeners(spec: BalancerSpec, subnetId: string): Mapping[] {
+  return spec.frontends.map((frontend) => {
+    const name = spec.name + frontend.suffix;
+    const pool = {
+      name,
+      protocol: frontend.protocol,
+      ...poolPolicy(spec),
+      healthmonitor: { name, ...frontend.monitor },
+      members: memberFields(frontend, subnetId),
+    };
+    return { ...listenerFields(spec, frontend), default_pool: pool };
+  });
+}
+
+/** Adds before it removes, so that the balancer serves throughout. Returns the frontends with all their members. */
+export async function convergeFrontends(cloud: Cloud, balancer: Balancer, spec: BalancerSpec): Promise<Frontend[]> {
+  const { octavia } = cloud;
+  const work: Work = { octavia, spec, subnetId: balancer.vip_subnet_id, apply: (it) => change(cloud, balancer, it) };
+  // A cloud can turn Octavia's filters off.
+  const listeners = (await octavia.list<Listener>("listeners", { load_balancer_id: balancer.id })).filter(
+    ({ loadbalancers }) => loadbalancers.some(({ id }) => id === balancer.id),
+  );
+  const stale = listeners.filter((it) => isOurs(it, spec) && !spec.frontends.some((wanted) => serves(it, wanted)));
+  const inTheWay = stale.filter((it) => spec.frontends.some((wanted) => clashes(it, wanted)));
+  for (const listener of inTheWay) await remove(work, listener);
+  const served = new Map<string, Frontend>();
+  for (const frontend of spec.frontends) {
+    const fields = { ...listenerFields(spec, frontend), loadbalancer_id: balancer.id };
+    const listener =
+      listeners.find((it) => serves(it, frontend)) ??
+      (await work.apply(() => octavia.create<Listener>("listeners", fields)));
+    const pool = await convergePool(work, frontend, listener);
+    served.set(listener.id, await convergeMembers(work, frontend, pool));
+    await convergeMonitor(work, frontend, pool);
+  }
+  await requireSoundParts(cloud, balancer, [...served.keys()]);
+  // Without members the new ports would lead nowhere.
+  if ([...served.values()].every(({ members }) => members.length > 0))
+    for (const listener of stale.filter((it) => !inTheWay.includes(it))) await remove(work, listener);
+  return [...served.values()];
+}
+
+function listenerFields({ name }: BalancerSpec, { suffix, protocol, port }: Frontend): Mapping {
+  return { name: name + suffix, protocol, protocol_port: port };
 }
 
 function poolPolicy({ algorithm, sticky }: BalancerSpec): Mapping {
   return { lb_algorithm: algorithm, session_persistence: sticky ? { type: "SOURCE_IP" } : null };
 }
 
-function memberFields({ address, port }: Member, subnetId: string): Mapping {
-  return { name: address, address, protocol_port: port, subnet_id: subnetId };
+function memberFields({ members, monitorPort }: Frontend, subnetId: string): Mapping[] {
+  return members.map(({ address, port }) => ({
+    name: address,
+    address,
+    protocol_port: port,
+    monitor_port: monitorPort ?? null,
+    subnet_id: subnetId,
+  }));
 }
 
-/** For a new balancer, so that it is made whole in one request. */
-export function wholeListeners(spec: BalancerSpec, subnetId: string): Mapping[] {
-  return spec.frontends.map((frontend) => {
-    const { name, protocol, monitor, members } = frontend;
-    const parts = {
-      healthmonitor: { name, ...monitor },
-      members: members.map((member) => memberFields(member, subnetId)),
-    };
-    return { ...listenerFields(frontend), default_pool: { name, protocol, ...poolPolicy(spec), ...parts } };
-  });
+function isOurs({ name = "" }: Listener, spec: BalancerSpec): boolean {
+  return name === spec.name || name.replace(/-\d+$/, "") === spec.name;
 }
 
-/** Adds before it removes, so that the balancer serves throughout. Returns all members. */
-export async function convergeFrontends(cloud: Cloud, balancer: Balancer, spec: BalancerSpec): Promise<Member[]> {
-  const { octavia } = cloud;
-  const listeners = await octavia.list<Listener>("listeners", { load_balancer_id: balancer.id });
+function clashes(listener: Listener, { port, protocol }: Frontend): boolean {
+  return listener.protocol_port === port && (listener.protocol === "UDP") === (protocol === "UDP");
+}
+
+function serves(listener: Listener, frontend: Frontend): boolean {
   // TCP and HTTPS both pass the stream through, and earlier charms made every listener HTTPS.
   const family = (protocol: string): string => (protocol === "HTTPS" ? "TCP" : protocol);
-  const clashes = (listener: Listener, { port, protocol }: Frontend): boolean =>
-    listener.protocol_port === port && (listener.protocol === "UDP") === (protocol === "UDP");
-  const serves = (listener: Listener, frontend: Frontend): boolean =>
-    clashes(listener, frontend) && family(listener.protocol) === family(frontend.protocol);
-  const remove = async ({ id, default_pool_id: poolId }: Listener): Promise<void> => {
-    if (poolId) await change(cloud, balancer, () => octavia.delete("pools", poolId));
-    await change(cloud, balancer, () => octavia.delete("listeners", id));
-  };
-  const isOurs = ({ name = "" }: Listener): boolean => name.replace(/-\d+$/, "") === spec.name || name === spec.name;
-  const stale = listeners.filter(
-    (listener) => isOurs(listener) && !spec.frontends.some((frontend) => serves(listener, frontend)),
-  );
-  const inTheWay = stale.filter((listener) => spec.frontends.some((frontend) => clashes(listener, frontend)));
-  for (const listener of inTheWay) await remove(listener);
-  const members: Member[] = [];
-  for (const frontend of spec.frontends) {
-    const listener =
-      listeners.find((it) => serves(it, frontend)) ??
-      (await change(cloud, balancer, () =>
-        octavia.create<Listener>("listeners", { ...listenerFields(frontend), loadbalancer_id: balancer.id }),
-      ));
-    requireSound("listener", listener);
-    const pool = await convergePool(cloud, balancer, spec, frontend, listener);
-    members.push(...(await convergeMembers(cloud, balancer, spec, frontend, pool)));
-    await convergeMonitor(cloud, balancer, frontend, pool);
-  }
-  for (const listener of stale.filter((it) => !inTheWay.includes(it))) await remove(listener);
-  return members;
+  return clashes(listener, frontend) && family(listener.protocol) === family(frontend.protocol);
 }
 
-async function convergePool(
-  cloud: Cloud,
-  balancer: Balancer,
-  spec: BalancerSpec,
-  { name }: Frontend,
-  listener: Listener,
-): Promise<Pool> {
-  const { octavia } = cloud;
+/** The pool first: without its listener, the next hook would not find it. */
+async function remove({ octavia, apply }: Work, { id, default_pool_id: poolId }: Listener): Promise<void> {
+  if (poolId) await apply(() => octavia.delete("pools", poolId));
+  await apply(() => octavia.delete("listeners", id));
+}
+
+async function convergePool({ octavia, spec, apply }: Work, { suffix }: Frontend, listener: Listener): Promise<Pool> {
+  const policy = poolPolicy(spec);
   if (!listener.default_pool_id) {
-    const fields = { name, protocol: listener.protocol, listener_id: listener.id, ...poolPolicy(spec) };
-    return change(cloud, balancer, () => octavia.create<Pool>("pools", fields));
+    const fields = { name: spec.name + suffix, protocol: listener.protocol, listener_id: listener.id, ...policy };
+    return apply(() => octavia.create<Pool>("pools", fields));
   }
   const pool = await octavia.get<Pool>("pools", listener.default_pool_id);
-  requireSound("pool", pool);
-  if (pool.lb_algorithm !== spec.algorithm || Boolean(pool.session_persistence) !== spec.sticky) {
-    await change(cloud, balancer, () => octavia.update("pools", pool.id, poolPolicy(spec)));
-  }
+  const differs = pool.lb_algorithm !== spec.algorithm || Boolean(pool.session_persistence) !== spec.sticky;
+  // What is in ERROR stays so until a change to it succeeds.
+  if (differs || hasFailed(pool) || hasFailed(listener)) await apply(() => octavia.update("pools", pool.id, policy));
   return pool;
 }
 
-async function convergeMembers(
-  cloud: Cloud,
-  balancer: Balancer,
-  spec: BalancerSpec,
-  frontend: Frontend,
-  pool: Pool,
-): Promise<Member[]> {
+async function convergeMembers(work: Work, frontend: Frontend, pool: Pool): Promise<Frontend> {
+  const { octavia, spec, apply } = work;
   const path = `pools/${pool.id}/members`;
-  const found = await cloud.octavia.list<LiveMember>(path);
+  const found = await octavia.list<LiveMember>(path);
   const live = found.map(({ address, protocol_port: port }) => ({ address, port }));
   const notIn = (some: readonly Member[]) => (member: Member) =>
     !some.some(({ address, port }) => address === member.address && port === member.port);
-  const wanted = [...frontend.members, ...(spec.addOnly ? live.filter(notIn(frontend.members)) : [])];
-  if (wanted.some(notIn(live)) || live.some(notIn(wanted))) {
-    await change(cloud, balancer, () =>
-      cloud.octavia.replaceAll(
-        path,
-        wanted.map((member) => memberFields(member, balancer.vip_subnet_id)),
-      ),
-    );
-  } else for (const member of found) requireSound("member", member);
-  return wanted;
+  const members = [...frontend.members, ...(spec.addOnly ? live.filter(notIn(frontend.members)) : [])];
+  const isFaulty = (it: LiveMember): boolean => hasFailed(it) || it.monitor_port !== (frontend.monitorPort ?? null);
+  const served = { ...frontend, members };
+  if (members.some(notIn(live)) || live.some(notIn(members)) || found.some(isFaulty))
+    await apply(() => octavia.replaceAll(path, memberFields(served, work.subnetId)));
+  return served;
 }
 
-async function convergeMonitor(
-  cloud: Cloud,
-  balancer: Balancer,
-  { name, monitor }: Frontend,
-  pool: Pool,
-): Promise<void> {
-  const { octavia } = cloud;
+async function convergeMonitor(work: Work, { suffix, monitor }: Frontend, pool: Pool): Promise<void> {
+  const { octavia, spec, apply } = work;
   const live = pool.healthmonitor_id
     ? await octavia.get<Monitor & Provisioned>("healthmonitors", pool.healthmonitor_id)
     : undefined;
   const { type, ...tuning } = monitor;
-  if (live?.type === type && live.provisioning_status !== "ERROR") {
+  if (live?.type === type && !hasFailed(live)) {
     const differs = Object.entries(tuning).some(([key, value]) => live[key as keyof Monitor] !== value);
-    if (differs) await change(cloud, balancer, () => octavia.update("healthmonitors", live.id, tuning));
+    if (differs) await apply(() => octavia.update("healthmonitors", live.id, tuning));
     return;
   }
-  if (live) await change(cloud, balancer, () => octavia.delete("healthmonitors", live.id));
-  await change(cloud, balancer, () => octavia.create("healthmonitors", { name, pool_id: pool.id, ...monitor }));
+  if (live) await apply(() => octavia.delete("healthmonitors", live.id));
+  await apply(() => octavia.create("healthmonitors", { name: spec.name + suffix, pool_id: pool.id, ...monitor }));
 }

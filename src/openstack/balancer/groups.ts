@@ -1,8 +1,8 @@
-import { isIPv6 } from "node:net";
+import { inSubnet } from "../transport.ts";
 import { type Cloud, type CloudObject, theOnly, tolerating } from "./api.ts";
 import { type Port, portsAt, type Subnet } from "./networks.ts";
 import type { Balancer } from "./octavia.ts";
-import type { BalancerSpec, Member } from "./spec.ts";
+import { type BalancerSpec, type Frontend, type Identity, isAnothers } from "./spec.ts";
 
 interface Rule extends CloudObject {
   readonly direction: string;
@@ -15,100 +15,124 @@ interface Group extends CloudObject {
   readonly security_group_rules: readonly Rule[];
 }
 
+interface Opening {
+  readonly protocol: "tcp" | "udp";
+  readonly port: number;
+}
+
+let lastTurn: Promise<unknown> = Promise.resolve();
+
 /** The group named like the balancer admits its subnet to the front ports, and `-members` to the back ports. */
-export async function convergeGroups(
-  cloud: Cloud,
-  balancer: Balancer,
-  spec: BalancerSpec,
-  members: readonly Member[],
-): Promise<void> {
+export async function convergeGroups(cloud: Cloud, balancer: Balancer, spec: BalancerSpec): Promise<void> {
   const { neutron } = cloud;
   const subnet = await neutron.get<Subnet>("subnets", balancer.vip_subnet_id);
   const network = await neutron.get<{ port_security_enabled?: boolean }>("networks", subnet.network_id);
   if (network.port_security_enabled === false) return;
 
-  const backPorts = members.map(({ port }) => port);
-  const group = await convergeGroup(cloud, spec, `${spec.name}-members`, subnet, backPorts);
-  const addresses = [...new Set(members.map(({ address }) => address))];
-  const ports = (await Promise.all(addresses.map((address) => memberPort(cloud, address, subnet)))).flat();
-  for (const port of ports) await attach(cloud, port, group);
-  for (const port of await portsIn(cloud, group))
-    if (!ports.some(({ id }) => id === port.id)) await detach(cloud, port, group);
+  const back = await convergeGroup(cloud, membersGroup(spec), subnet, spec.frontends.flatMap(backOpenings));
+  const addresses = new Set(spec.frontends.flatMap(({ members }) => members.map(({ address }) => address)));
+  await inTurn(async () => {
+    const ports = (await Promise.all([...addresses].map((address) => memberPorts(cloud, address, subnet)))).flat();
+    for (const port of ports) await attach(cloud, port, back);
+    for (const port of await portsIn(cloud, back))
+      if (!ports.some(({ id }) => id === port.id)) await detach(cloud, port, back);
+  });
 
-  if (!spec.manageGroups) return deleteGroup(cloud, spec.name);
-  const front = await convergeGroup(
-    cloud,
-    spec,
-    spec.name,
-    subnet,
-    spec.frontends.map(({ port }) => port),
-  );
-  // Under the amphora provider the port has a group of Octavia's, which admits the listeners. Neutron refuses to
-  // add to a list that holds it, and replacing the list would cut the balancer off.
+  // Under the amphora provider the balancer's port has a group of Octavia's, which admits the listeners. Neutron
+  // refuses a member any list that holds it, and a list without it would cut the balancer off.
+  const unlessOctavias = tolerating(403, 404);
+  if (!spec.manageGroups) return deleteGroup(cloud, spec).catch(unlessOctavias);
+  const openings = spec.frontends.map(({ protocol, port }) => opening(protocol, port));
+  const front = await convergeGroup(cloud, spec, subnet, openings);
   await neutron
     .get<Port>("ports", balancer.vip_port_id)
     .then((port) => attach(cloud, port, front))
-    .catch(tolerating(403, 404));
+    .catch(unlessOctavias);
 }
 
-export async function deleteGroup(cloud: Cloud, name: string): Promise<void> {
-  const group = await findGroup(cloud, name);
+export async function deleteGroups(cloud: Cloud, identity: Identity): Promise<void> {
+  await inTurn(() => deleteGroup(cloud, membersGroup(identity)));
+  await deleteGroup(cloud, identity);
+}
+
+/** A port's groups can only be replaced as a whole, so two balancers with one member would undo each other's work. */
+function inTurn(work: () => Promise<void>): Promise<void> {
+  const turn = lastTurn.then(work, work);
+  lastTurn = turn;
+  return turn;
+}
+
+function membersGroup({ name, mark }: Identity): Identity {
+  return { name: `${name}-members`, mark };
+}
+
+function opening(protocol: string, port: number): Opening {
+  return { protocol: protocol.startsWith("UDP") ? "udp" : "tcp", port };
+}
+
+function backOpenings({ protocol, members, monitor, monitorPort }: Frontend): Opening[] {
+  return members.flatMap(({ port }) => [opening(protocol, port), opening(monitor.type, monitorPort ?? port)]);
+}
+
+async function findGroup({ neutron, project }: Cloud, { name, mark }: Identity): Promise<Group | undefined> {
+  const found = await neutron.list<Group>("security-groups", { ...project, name });
+  const ours = found.filter((group) => group.name === name && !isAnothers(group.description, mark));
+  return theOnly(ours, `security groups called ${name}`);
+}
+
+async function deleteGroup(cloud: Cloud, identity: Identity): Promise<void> {
+  const group = await findGroup(cloud, identity);
   if (!group) return;
   for (const port of await portsIn(cloud, group)) await detach(cloud, port, group);
   await cloud.neutron.delete("security-groups", group.id);
 }
 
-async function findGroup({ neutron, project }: Cloud, name: string): Promise<Group | undefined> {
-  return theOnly(await neutron.list<Group>("security-groups", { ...project, name }), `security groups called ${name}`);
-}
-
 async function convergeGroup(
   cloud: Cloud,
-  spec: BalancerSpec,
-  name: string,
+  identity: Identity,
   { cidr }: Subnet,
-  ports: readonly number[],
+  openings: readonly Opening[],
 ): Promise<Group> {
   const { neutron } = cloud;
+  const { name, mark: description } = identity;
   const group =
-    (await findGroup(cloud, name)) ??
-    (await neutron.create<Group>("security-groups", { name, description: spec.mark }));
-  const protocol = spec.frontends[0]?.protocol === "UDP" ? "udp" : "tcp";
-  const admits = (rule: Rule, port: number): boolean =>
+    (await findGroup(cloud, identity)) ?? (await neutron.create<Group>("security-groups", { name, description }));
+  const admits = (rule: Rule, { protocol, port }: Opening): boolean =>
     rule.direction === "ingress" &&
     rule.protocol === protocol &&
     rule.port_range_min === port &&
     rule.remote_ip_prefix === cidr;
-  const rules = group.security_group_rules;
-  for (const port of new Set(ports)) {
-    if (rules.some((rule) => admits(rule, port))) continue;
-    await neutron.create("security-group-rules", {
+  const rules = [...group.security_group_rules];
+  for (const wanted of openings) {
+    if (rules.some((rule) => admits(rule, wanted))) continue;
+    const fields = {
       security_group_id: group.id,
-      description: spec.mark,
+      description,
       direction: "ingress",
-      ethertype: isIPv6(cidr.replace(/\/.*/, "")) ? "IPv6" : "IPv4",
-      protocol,
-      port_range_min: port,
-      port_range_max: port,
+      ethertype: cidr.includes(":") ? "IPv6" : "IPv4",
+      protocol: wanted.protocol,
+      port_range_min: wanted.port,
+      port_range_max: wanted.port,
       remote_ip_prefix: cidr,
-    });
+    };
+    rules.push(await neutron.create<Rule>("security-group-rules", fields));
   }
-  const stale = rules.filter((rule) => rule.description === spec.mark && !ports.some((port) => admits(rule, port)));
+  const stale = rules.filter((rule) => rule.description === description && !openings.some((it) => admits(rule, it)));
   for (const { id } of stale) await neutron.delete("security-group-rules", id);
   return group;
 }
 
 /** None for a member that is no port of this project, or that no group applies to. */
-async function memberPort(cloud: Cloud, address: string, subnet: Subnet): Promise<Port[]> {
+async function memberPorts(cloud: Cloud, address: string, subnet: Subnet): Promise<Port[]> {
   const ports = await portsAt(cloud, address);
-  const nearby = ports.filter((port) => port.network_id === subnet.network_id);
-  return (ports.length > 1 ? nearby : ports).filter((port) => port.port_security_enabled !== false);
+  // Private ranges repeat, so a port on another network is the member only if nothing else can be.
+  const isRouted = ports.length === 1 && !inSubnet(address, subnet.cidr);
+  return ports.filter((it) => (isRouted || it.network_id === subnet.network_id) && it.port_security_enabled !== false);
 }
 
 async function portsIn({ neutron }: Cloud, { id }: Group): Promise<Port[]> {
-  return (await neutron.list<Port>("ports", { security_groups: id })).filter((port) =>
-    port.security_groups.includes(id),
-  );
+  const ports = await neutron.list<Port>("ports", { security_groups: id });
+  return ports.filter((port) => port.security_groups.includes(id));
 }
 
 async function attach({ neutron }: Cloud, port: Port, { id }: Group): Promise<void> {

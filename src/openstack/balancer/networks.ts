@@ -15,12 +15,6 @@ export interface Port extends CloudObject {
   readonly fixed_ips: readonly { readonly ip_address: string; readonly subnet_id: string }[];
 }
 
-export interface FloatingIp extends CloudObject {
-  readonly floating_ip_address: string;
-  readonly floating_network_id: string;
-  readonly port_id: string | null;
-}
-
 export async function byNameOrId<T extends CloudObject>(
   { neutron }: Cloud,
   option: string,

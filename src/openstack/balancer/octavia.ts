@@ -1,9 +1,11 @@
 import { blocked } from "../../base/finding.ts";
 import { type Cloud, CloudError, type CloudObject, pending, theOnly, tolerating } from "./api.ts";
+import { type Identity, MARK_PREFIX, markedFor } from "./spec.ts";
 
 const POLL_MS = 500;
 /** A balancer that takes longer takes minutes, and is left to a later hook. */
 const PATIENCE_MS = 4000;
+const MOST_TRIES = 3;
 
 export interface Provisioned extends CloudObject {
   readonly provisioning_status: string;
@@ -15,12 +17,41 @@ export interface Balancer extends Provisioned {
   readonly vip_subnet_id: string;
 }
 
-export async function findBalancer({ octavia, project }: Cloud, name: string): Promise<Balancer | undefined> {
+interface StatusTree extends Provisioned {
+  readonly listeners?: readonly StatusTree[];
+  readonly pools?: readonly StatusTree[];
+  readonly members?: readonly StatusTree[];
+  readonly health_monitor?: Provisioned | null;
+}
+
+async function listBalancers({ octavia, project }: Cloud, name?: string): Promise<Balancer[]> {
   const found = await octavia.list<Balancer>("loadbalancers", { ...project, name });
-  return theOnly(
-    found.filter((it) => it.name === name && it.provisioning_status !== "DELETED"),
-    "load balancers of that name",
-  );
+  return found.filter((it) => it.provisioning_status !== "DELETED" && (name === undefined || it.name === name));
+}
+
+export async function findBalancer(cloud: Cloud, name: string): Promise<Balancer | undefined> {
+  return theOnly(await listBalancers(cloud, name), "load balancers of that name");
+}
+
+/** The names of all balancers that carry this mark. */
+export async function markedBalancers(cloud: Cloud, mark: string): Promise<string[]> {
+  const marked = (await listBalancers(cloud)).filter(({ description }) => description?.startsWith(mark));
+  return marked.flatMap(({ name }) => name ?? []);
+}
+
+/**
+ * Which of `names` a consumer's balancer has or can get, the first if nothing speaks against it. Our records
+ * do not outlive the application, so only the cloud can tell that a name leads to another cluster.
+ */
+export async function nameInCloud(
+  cloud: Cloud,
+  names: readonly string[],
+  { mark, consumer }: Pick<Identity, "mark"> & { readonly consumer: string },
+): Promise<string | undefined> {
+  const found = await Promise.all(names.map((name) => findBalancer(cloud, name)));
+  const descriptions = found.map((balancer) => balancer?.description ?? "");
+  const isFree = (text: string): boolean => !text.startsWith(MARK_PREFIX) || text.endsWith(` for ${consumer}`);
+  return names[descriptions.indexOf(markedFor(mark, consumer))] ?? names[descriptions.findIndex(isFree)];
 }
 
 /** The balancer once it has no change under way. Undefined if it has gone. */
@@ -34,11 +65,34 @@ export async function whenIdle({ octavia, deadline }: Cloud, id: string): Promis
   }
 }
 
-export function requireSound(what: string, { id, provisioning_status: status }: Provisioned): void {
-  if (status !== "ERROR") return;
-  const command = `openstack loadbalancer ${what === "load balancer" ? "" : `${what} `}show ${id}`;
-  const cure = "the cloud's operator can fail it over; we never recreate it";
-  throw new CloudError(blocked("BalancerFailed", `Octavia has its ${what} in ERROR`, { cure, next: command }));
+export function inError({ id }: Balancer, what = "it", cure = "ask the cloud's operator to fail it over"): CloudError {
+  const next = `openstack loadbalancer status show ${id}`;
+  return new CloudError(blocked("BalancerFailed", `Octavia has ${what} in ERROR`, { cure, next }));
+}
+
+/** A change that fails leaves its object in ERROR and the balancer ACTIVE. */
+export async function requireSoundParts(
+  { octavia }: Cloud,
+  balancer: Balancer,
+  ours: readonly string[],
+): Promise<void> {
+  const { loadbalancer } = await octavia.read<{ loadbalancer: StatusTree }>(
+    `loadbalancers/${balancer.id}/status`,
+    "statuses",
+  );
+  const listeners = (loadbalancer.listeners ?? []).filter(({ id }) => ours.includes(id));
+  const pools = listeners.flatMap((listener) => listener.pools ?? []);
+  const parts = {
+    "a listener": listeners,
+    "a pool": pools,
+    "a member": pools.flatMap((pool) => pool.members ?? []),
+    "a health monitor": pools.flatMap((pool) => pool.health_monitor ?? []),
+  };
+  for (const [what, objects] of Object.entries(parts)) if (objects.some(hasFailed)) throw inError(balancer, what);
+}
+
+export function hasFailed({ provisioning_status: status }: Provisioned): boolean {
+  return status === "ERROR";
 }
 
 /** Makes one change and waits for it. Octavia takes one at a time, and answers 409 while another is under way. */
@@ -46,7 +100,7 @@ export async function change<T>(cloud: Cloud, { id }: Balancer, write: () => Pro
   const settle = async (): Promise<void> => {
     const balancer = await whenIdle(cloud, id);
     if (!balancer) throw pending("it vanished during a change");
-    requireSound("load balancer", balancer);
+    if (hasFailed(balancer)) throw inError(balancer);
   };
   for (let tries = 1; ; tries++) {
     try {
@@ -54,7 +108,7 @@ export async function change<T>(cloud: Cloud, { id }: Balancer, write: () => Pro
       await settle();
       return result;
     } catch (error) {
-      if (!(error instanceof CloudError && error.status === 409) || tries === 3) throw error;
+      if (!(error instanceof CloudError && error.status === 409) || tries === MOST_TRIES) throw error;
       await settle();
     }
   }
