@@ -50,7 +50,14 @@ export async function cached(key: string, fill: (folder: string) => unknown) {
   return folder;
 }
 
-/** By hand, because fflate does not report file modes, and a wrong mode must break the charm as it would in Juju. */
+/** As Juju writes. After one large write Linux maps the file in huge pages, which adds 17 MB to Node's RSS. */
+function writeInPieces(path: string, content: Buffer, mode: number) {
+  const file = fs.openSync(path, "w", mode);
+  for (let at = 0; at < content.length; at += 32_768) fs.writeSync(file, content.subarray(at, at + 32_768));
+  fs.closeSync(file);
+}
+
+/** By hand, to keep file modes: a wrong mode must break the charm as it would in Juju. */
 async function unzip(zip: Buffer, folder: string) {
   const end = zip.lastIndexOf("PK\x05\x06");
   if (end < 0) throw new Error("The charm is not a zip file");
@@ -67,7 +74,7 @@ async function unzip(zip: Buffer, folder: string) {
     if (path.endsWith("/")) continue;
     fs.mkdirSync(dirname(path), { recursive: true });
     if ((mode & fs.constants.S_IFMT) === fs.constants.S_IFLNK) fs.symlinkSync(content.toString(), path);
-    else fs.writeFileSync(path, content, { mode: mode & 0o777 || 0o644 });
+    else writeInPieces(path, content, mode & 0o777 || 0o644);
   }
 }
 
