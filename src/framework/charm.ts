@@ -2,7 +2,7 @@ import { Problem } from "../base/finding.ts";
 import { cite, redact } from "../base/redact.ts";
 import { messageOf } from "../base/text.ts";
 import { Action, ActionFailure, flatten, type Results } from "./action.ts";
-import { type Environment, readEnvironment } from "./environment.ts";
+import { type Environment, isRemoval, readEnvironment } from "./environment.ts";
 import { Model } from "./model.ts";
 import { HookToolError, type Runner, runHookTool } from "./runner.ts";
 import { type Status, worstStatus } from "./status.ts";
@@ -49,7 +49,7 @@ export async function dispatch(charmClass: CharmClass, environment: Environment,
   const { kind, name } = environment.event;
   try {
     if (kind === "action") await runAction(charm, name, tools);
-    else if (name === "stop" || name === "remove") await charm.remove();
+    else if (isRemoval(environment.event)) await charm.remove();
     else model.setStatus(worstStatus(await charm.reconcile()));
   } catch (error) {
     // Juju retries a failed hook, which cures a fault of the agent's own. For any other fault a unit in

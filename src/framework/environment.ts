@@ -53,6 +53,11 @@ export function readEnvironment(variables: Readonly<Record<string, string | unde
   };
 }
 
+/** A machine charm gets these two hooks only as its unit is removed. */
+export function isRemoval({ kind, name }: JujuEvent): boolean {
+  return kind === "hook" && (name === "stop" || name === "remove");
+}
+
 export function applicationOf(unit: string): string {
   return unit.replace(/\/\d+$/, "");
 }

@@ -1,5 +1,5 @@
 import { complaint, type Validator } from "../base/json.ts";
-import { applicationOf, type Environment } from "./environment.ts";
+import { applicationOf, type Environment, isRemoval } from "./environment.ts";
 import type { CloudSpec, GoalState } from "./generated/schemas.ts";
 import { Relation } from "./relation.ts";
 import { HookToolError, unlessRefused } from "./runner.ts";
@@ -10,6 +10,9 @@ import { UnitState } from "./unit-state.ts";
 
 const LEAVING = "framework-leaving";
 const VERSION = "framework-workload-version";
+const NO_GOAL =
+  "goal-state fails, so the charm assumes that a unit will stay and cleans nothing up on removal; " +
+  "look for a relation to an offer that no longer exists";
 
 /** What a charm sees of Juju during one hook or action. Each hook tool is a process, so reads are lazy and kept. */
 export class Model {
@@ -19,7 +22,8 @@ export class Model {
   readonly #tools: HookTools;
   readonly #relations = new Map<string, readonly Relation[]>();
   #leader: boolean | undefined;
-  #goal: GoalState | undefined;
+  /** Null if Juju cannot say. */
+  #goal: GoalState | null | undefined;
 
   /** @internal */
   constructor(environment: Environment, tools: HookTools) {
@@ -51,11 +55,17 @@ export class Model {
 
   /** True once this unit is being removed. It then sees its relations empty, though they live on. */
   get isLeaving(): boolean {
-    return this.state.get(LEAVING) !== undefined || this.#goalState.units[this.environment.unit]?.status === "dying";
+    const { unit, event } = this.environment;
+    if (isRemoval(event) || this.state.get(LEAVING) !== undefined) return true;
+    return this.#goalState?.units[unit]?.status === "dying";
   }
 
-  /** How many units will stay. Juju cannot tell removing the last unit from removing the application. */
+  /**
+   * How many units will stay. Juju cannot tell removing the last unit from removing the application.
+   * If Juju cannot say, it is 1, so that nothing is torn down on a guess.
+   */
   get plannedUnits(): number {
+    if (!this.#goalState) return 1;
     return Object.entries(this.#goalState.units).filter(
       ([unit, { status }]) => status !== "dying" && !(unit === this.environment.unit && this.isLeaving),
     ).length;
@@ -67,7 +77,7 @@ export class Model {
    * @internal
    */
   plannedRemoteUnits(endpoint: string, application: string): { name: string; leaving: boolean }[] | undefined {
-    const goals = Object.entries(this.#goalState.relations?.[endpoint] ?? {});
+    const goals = Object.entries(this.#goalState?.relations?.[endpoint] ?? {});
     if (goals.length === 0) return undefined;
     return goals
       .filter(([name]) => name !== application && applicationOf(name) === application)
@@ -111,8 +121,11 @@ export class Model {
     this.#tools.jujuLog(level, text);
   }
 
-  get #goalState(): GoalState {
-    this.#goal ??= this.#tools.goalState();
+  get #goalState(): GoalState | null {
+    if (this.#goal !== undefined) return this.#goal;
+    // After a cross-model relation was removed by force, goal-state can fail for good. That must not fail every hook.
+    this.#goal = unlessRefused(/not found/, () => this.#tools.goalState()) ?? null;
+    if (!this.#goal) this.log("WARNING", NO_GOAL);
     return this.#goal;
   }
 }

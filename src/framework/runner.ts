@@ -11,9 +11,13 @@ export class HookToolError extends Error {
 
 // Synchronous, because the agent serves one call at a time anyway.
 export const runHookTool: Runner = (tool, args, input) => {
-  const { error, status, stdout, stderr } = spawnSync(tool, args, { input, encoding: "utf8", maxBuffer: Infinity });
+  const { error, status, signal, stdout, stderr } = spawnSync(tool, args, {
+    input,
+    encoding: "utf8",
+    maxBuffer: Infinity,
+  });
   if (status === 0) return stdout;
-  throw new HookToolError(tool, stderr || (error?.message ?? "was killed"));
+  throw new HookToolError(tool, stderr || error?.message || (signal ? `killed by ${signal}` : `exit status ${status}`));
 };
 
 /** For calls whose refusal is an answer, such as a secret that was never granted. */

@@ -45,13 +45,15 @@ export function librariesToPack(loaded: readonly string[], ownFolder: string | u
 export function runtimeFiles({ program, prefix, libraries }: Runtime): CharmFiles {
   const files: CharmFiles = { "bin/node": { content: readFileSync(program), executable: true } };
   for (const library of libraries) {
-    files[`lib/${basename(library)}`] = { content: withoutPrefix(readFileSync(library), prefix) };
+    const name = basename(library);
+    const content = readFileSync(library);
+    files[`lib/${name}`] = { content: name.startsWith("libcrypto.") ? withoutPrefix(content, prefix) : content };
   }
   return files;
 }
 
 /**
- * conda writes its prefix into the libraries that it installs, and OpenSSL reads its configuration from there.
+ * conda writes its prefix into OpenSSL, which reads its configuration from there, and that can load code.
  * On a Juju machine that path may be any user's to create, and hooks run as root. So it becomes a path of the
  * same length that only root could create.
  */

@@ -1,0 +1,178 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { textFile } from "../../../src/pack/files.ts";
+import { generate } from "../../../src/pack/generate.ts";
+import { licenceFiles } from "../../../src/pack/licences.ts";
+import { writeArchive } from "../../../src/pack/pack.ts";
+import { readProject } from "../../../src/pack/project.ts";
+import { librariesToPack, runtimeFiles } from "../../../src/pack/runtime.ts";
+import { folderWith } from "../../support/packaging/folders.ts";
+import { ROOT } from "../../support/paths.ts";
+
+const CHARM = { "metadata.yaml": "name: tiny", "src/main.ts": "" };
+const texts = (files) =>
+  Object.fromEntries(Object.entries(files).map(([path, { content }]) => [path, Buffer.from(content).toString()]));
+
+describe("generated checks", () => {
+  async function generated(files, name) {
+    const root = folderWith({ ...CHARM, ...files });
+    symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"));
+    await generate(readProject(root));
+    const file = join(root, "src/generated", name);
+    return { module: await import(file), code: readFileSync(file, "utf8") };
+  }
+
+  test("an option is required only if it has a default, even a false or empty one", async () => {
+    const options = `options:
+      on: { type: boolean, default: false }
+      name: { type: string, default: "" }
+      ratio: { type: float, default: null }
+      port: { type: int }
+      key: { type: secret }`;
+    const { module, code } = await generated({ "config.yaml": options }, "config.ts");
+    const base = { on: true, name: "" };
+    const values = [base, { ...base, ratio: 1, port: 2, key: "k" }, { on: true }, { ...base, port: 1.5 }];
+    expect(values.map((value) => module.isConfig(value))).toEqual([true, true, false, false]);
+    expect(code.match(/^(on|name|ratio|port|key)\??: \w+/gm)).toEqual([
+      "on: boolean",
+      "name: string",
+      "ratio?: number",
+      "port?: number",
+      "key?: string",
+    ]);
+  });
+
+  test("each action gets a check, whatever its name and however little it declares", async () => {
+    const actions =
+      "wait-ready: { params: { who: { type: string, minLength: 2 } }, required: [who] }\nbare:\n2fa: {}\ns3cmd: {}";
+    const { module, code } = await generated({ "actions.yaml": actions }, "actions.ts");
+    const types = ["WaitReadyParams", "BareParams", "Action2FaParams", "S3CmdParams"];
+    expect(Object.keys(module).sort()).toEqual(types.map((type) => `is${type}`).sort());
+    expect(code.match(/(?<=^export interface )\w+/gm)).toEqual(types);
+    const values = [{ who: "ab" }, { who: "😀" }, {}];
+    expect(values.map((value) => module.isWaitReadyParams(value))).toEqual([true, false, false]);
+  });
+
+  test("empty YAML files declare nothing", async () => {
+    const { module } = await generated({ "config.yaml": "# none\n", "actions.yaml": "" }, "config.ts");
+    expect(module.isConfig({})).toBe(true);
+  });
+});
+
+describe("the runtime", () => {
+  const system = (...names) => ["linux-vdso.so.1", ...names.map((name) => `/lib/x86_64-linux-gnu/${name}`)];
+
+  test("an official build needs no library packed", () => {
+    const loaded = system("libdl.so.2", "libstdc++.so.6", "libgcc_s.so.1", "libc.so.6", "ld-linux-aarch64.so.1");
+    expect(librariesToPack(loaded, undefined)).toEqual([]);
+  });
+
+  test("conda's own libraries are packed", () => {
+    const loaded = [...system("libc.so.6"), "/env/bin/../lib/./libcares.so.2", "/env/bin/../lib/libstdc++.so.6"];
+    expect(librariesToPack(loaded, "/env/lib")).toEqual(["/env/lib/libcares.so.2", "/env/lib/libstdc++.so.6"]);
+  });
+
+  test.each(["libnode.so.137", "libcrypto.so.3", "ld-musl-x86_64.so.1"])(
+    "one that needs the system's %s is refused",
+    (name) => {
+      expect(() => librariesToPack(system(name), undefined)).toThrow(
+        `this Node needs /lib/x86_64-linux-gnu/${name}, which a Juju machine may lack; pack with an official build of Node or conda-forge's`,
+      );
+    },
+  );
+
+  test("OpenSSL's paths lead nowhere, and keep their length", () => {
+    const prefix = folderWith({ "bin/node": "" });
+    const library = join(folderWith({ "libcrypto.so.3": `\0${prefix}/ssl\0${prefix}/lib\0` }), "libcrypto.so.3");
+    const files = texts(runtimeFiles({ prefix, program: join(prefix, "bin/node"), libraries: [library] }));
+    const nowhere = `/nonexistent${"/".repeat(prefix.length - 12)}`;
+    expect(files["lib/libcrypto.so.3"]).toBe(`\0${nowhere}/ssl\0${nowhere}/lib\0`);
+  });
+});
+
+describe("licences", () => {
+  const manifest = (name, version) => JSON.stringify({ name, version, license: "MIT" });
+  const official = (files) => ({ version: "24.1.0", prefix: folderWith(files), libraries: [], fromConda: false });
+
+  test("cover each version of a package, a linked package and Node, but not the charm itself", () => {
+    const root = folderWith({
+      "package.json": manifest("own", "1.0.0"),
+      "node_modules/@s/a/package.json": manifest("@s/a", "1.0.0"),
+      "node_modules/@s/a/dist/package.json": '{ "type": "module" }',
+      "node_modules/@s/a/license.md": "one",
+      "node_modules/b/node_modules/@s/a/package.json": manifest("@s/a", "2.0.0"),
+      "node_modules/b/node_modules/@s/a/COPYING": "two",
+    });
+    const linked = folderWith({ "package.json": manifest("linked", "3.0.0"), LICENSE: "three" });
+    const inputs = ["src/main.ts", "node_modules/@s/a/dist/x.js", "node_modules/b/node_modules/@s/a/x.js"];
+    const paths = [...inputs.map((input) => join(root, input)), join(linked, "x.js")];
+    expect(texts(licenceFiles(root, paths, official({ LICENSE: "node" })))).toEqual({
+      "licenses/@s/a-1.0.0/license.md": "one",
+      "licenses/@s/a-2.0.0/COPYING": "two",
+      "licenses/linked-3.0.0/LICENSE": "three",
+      "licenses/nodejs-24.1.0/LICENSE": "node",
+      "licenses/INDEX":
+        "@s/a 1.0.0 (npm): MIT\n@s/a 2.0.0 (npm): MIT\nlinked 3.0.0 (npm): MIT\nnodejs 24.1.0 (official build): MIT\n",
+    });
+  });
+
+  test("an npm package without one stops the build", () => {
+    const root = folderWith({ "node_modules/a/package.json": manifest("a", "1.0.0") });
+    expect(() => licenceFiles(root, [join(root, "node_modules/a/x.js")], official({ LICENSE: "node" }))).toThrow(
+      `a 1.0.0 would be packed without its licence text; put it in ${root}/node_modules/a/LICENSE`,
+    );
+  });
+
+  test("so does a Node without one", () => {
+    const runtime = official({});
+    expect(() => licenceFiles("/charm", [], runtime)).toThrow(
+      `nodejs 24.1.0 would be packed without its licence text; put Node's LICENSE in ${runtime.prefix}`,
+    );
+  });
+
+  test("so does a conda package whose cache was cleaned", () => {
+    const record = { name: "nodejs", version: "24.1.0", files: ["bin/node"], extracted_package_dir: "/nonexistent" };
+    const prefix = folderWith({ "conda-meta/nodejs.json": JSON.stringify(record) });
+    const runtime = { prefix, program: join(prefix, "bin/node"), libraries: [], fromConda: true };
+    expect(() => licenceFiles("/charm", [], runtime)).toThrow(
+      `nodejs 24.1.0 would be packed without its licence text; it was in conda's package cache, so remove ${prefix} and install it again`,
+    );
+  });
+});
+
+test("the same files give the same archive", async () => {
+  const write = async () => readFileSync(await writeArchive({ a: textFile("a") }, "tiny", folderWith()));
+  const first = await write();
+  // The first entry's time and date, in the zip's DOS form: 2000-01-01 00:00.
+  expect(first.readUInt32LE(10)).toBe(((20 << 9) | (1 << 5) | 1) << 16);
+  expect(await write()).toEqual(first);
+});
+
+describe("the command", () => {
+  const node = (args, cwd = ROOT) => {
+    const { status, stderr } = spawnSync(process.execPath, args, { cwd, encoding: "utf8" });
+    return [status, stderr];
+  };
+
+  test.each([
+    [{}, "holds no metadata.yaml with a name; give the charm's folder"],
+    [
+      { "metadata.yaml": "name: tiny" },
+      "has no src/main.ts; write it, or name the entry in package.json as charm.entry",
+    ],
+  ])("says what a folder lacks: %j", (files, message) => {
+    const root = folderWith(files);
+    expect(node([join(ROOT, "src/pack/cli.ts")], root)).toEqual([1, `charm-pack: ${root} ${message}\n`]);
+  });
+
+  test("tells an older Node what is needed", () => {
+    const older = 'data:text/javascript,Object.defineProperty(process.versions, "node", { value: "20.1.0" })';
+    expect(node(["--import", older, "src/pack/bin.js"])).toEqual([
+      1,
+      "charm-pack needs Node 24 or later, because a charm carries the Node that packs it. This is Node 20.1.0.\n" +
+        "Put a newer one first on PATH: an official build, or `micromamba create -n charm -c conda-forge nodejs=24`.\n",
+    ]);
+  });
+});
