@@ -1,0 +1,43 @@
+// Deploys the packed charm on a local control plane, plays the five stories, and checks how each ends.
+import { constants } from "node:os";
+import { world } from "../../tests/support/index.ts";
+import { startKeystone } from "../../tests/support/openstack/index.ts";
+import { heading, mute, say } from "./narration.ts";
+import { Operator } from "./operator.ts";
+import { SCENES } from "./scenes.ts";
+
+const INTRODUCTION = `Real:      the packed charm, etcd, the Kubernetes API server, controller manager and scheduler, kubectl, Keystone.
+Stand-ins: Juju with the charms that we relate to, and the kubelet, so no container runs.
+Each status below was set by the charm, and update-status never fires. All runs on loopback; Ctrl-C stops it.`;
+
+heading("Starting a three-node cluster and Keystone");
+say(INTRODUCTION);
+const starting = [world({ deploy: false, kubelet: { realTime: true } }), startKeystone()] as const;
+
+const interrupted = new Promise<void>((resolve) => {
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.on(signal, () => {
+      process.exitCode = 128 + constants.signals[signal];
+      resolve();
+    });
+  }
+});
+
+async function play(): Promise<void> {
+  const operator = new Operator(...(await Promise.all(starting)));
+  for (const scene of SCENES) {
+    heading(scene.title);
+    await scene.play(operator);
+  }
+  heading(`Every scene ended as it should, in ${Math.round(process.uptime())} s`);
+}
+
+await Promise.race([play(), interrupted]).catch((error: Error) => {
+  console.error(`\nThe demo failed. ${error.message}`);
+  process.exitCode = 1;
+});
+say("Stopping the cluster and Keystone.");
+// An interrupted scene runs on until its servers are gone.
+mute();
+await Promise.allSettled([starting[0].then((w) => w.stop()), starting[1].then((keystone) => keystone.close())]);
+process.exit();

@@ -1,0 +1,181 @@
+import { closedPort, crashLoop, type Json, Juju, type World, waitFor } from "../../tests/support/index.ts";
+import { runsFrom } from "../../tests/support/processes.ts";
+import { check, command, say } from "./narration.ts";
+import { APP, type Operator } from "./operator.ts";
+
+const CLOUD_CONTROLLER = "openstack-cloud-controller-manager";
+const OURS = `juju.io/application=${APP}`;
+const OWNED_KINDS = "DaemonSet Deployment Secret ServiceAccount ClusterRole ClusterRoleBinding CSIDriver StorageClass";
+const FATAL_LINE =
+  "W0101 09:00:00.000000       1 main.go:105] Failed to GetOpenStackProvider: " +
+  'Post "https://keystone.example.com:5000/v3/auth/tokens": x509: certificate signed by unknown authority\n';
+
+export interface Scene {
+  readonly title: string;
+  readonly play: (operator: Operator) => Promise<void>;
+}
+
+export const SCENES: readonly Scene[] = [
+  { title: "Deploy", play: deploy },
+  { title: "Story 1: a crash loop is never shown as active", play: crashingPods },
+  { title: "Story 2: a changed option reaches the pods", play: changedOption },
+  { title: "Story 3: a script can wait", play: waitingScript },
+  { title: "A wrong password is caught while the pods keep running", play: wrongPassword },
+  { title: "Story 4: the status names a cause that lies elsewhere", play: brokenWebhook },
+  { title: "Story 5: a deployment waits for what the last one left", play: remains },
+  { title: "Story 5: removal ends when all is gone", play: removal },
+];
+
+const ourPods = (w: World): Promise<Json[]> => w.api.list("Pod", { labels: OURS });
+
+/** Equal before and after exactly when no such pod was replaced. */
+async function podIds(w: World, prefix = ""): Promise<string> {
+  const pods = (await ourPods(w)).filter(({ metadata }) => metadata.name.startsWith(prefix));
+  return pods.map(({ metadata }) => metadata.uid).join();
+}
+
+async function generation(w: World): Promise<number> {
+  return (await w.api.get("DaemonSet", CLOUD_CONTROLLER)).metadata.generation;
+}
+
+/** Asks the kubelet what each pod read at its start, as the Secret may have changed since. */
+async function cloudControllersRead(w: World, setting: RegExp): Promise<boolean> {
+  const confs: string[] = [];
+  const lift = w.kubelet.rule(
+    ({ workload, cloudConf }) => void (workload === CLOUD_CONTROLLER && confs.push(cloudConf)),
+  );
+  await w.kubelet.idle();
+  lift();
+  return confs.length > 0 && confs.every((conf) => setting.test(conf));
+}
+
+async function deploy(operator: Operator): Promise<void> {
+  await operator.deploy();
+  await operator.follow("blocked", /kube-control/);
+  say("The charm says what it lacks. Once related, it counts a pod only after that has stayed up for a while.");
+  await operator.integrate();
+  await operator.follow("active", /^Ready: cloud controller 1\/1, CSI controller 1\/1, CSI nodes 3\/3/);
+  await operator.kubectl("-n kube-system get pods");
+}
+
+async function crashingPods(operator: Operator): Promise<void> {
+  const { w } = operator;
+  say("The kubelet stand-in makes Cinder CSI crash, as it does when the cloud gets a new CA. Juju runs no hook.");
+  const before = w.juju.operations.length;
+  const began = Date.now();
+  const lift = w.kubelet.set({ container: "cinder-csi-plugin" }, crashLoop({ exitCode: 0, log: FATAL_LINE }));
+  await operator.watchStatus("blocked", /cinder-csi-plugin in CrashLoopBackOff.*unknown authority/);
+  const { at, during } = operator.unit.status;
+  const seconds = ((at.getTime() - began) / 1000).toFixed(1);
+  const wokenByWatcher = during === "juju-exec" && w.juju.operations[before]?.kind === "exec";
+  check(`the watcher alone brought this status, after ${seconds} s`, wokenByWatcher);
+  await operator.run("diagnose");
+  await w.juju.settle();
+  say("The pods recover, and nobody tells the charm.");
+  lift();
+  await operator.follow("active");
+}
+
+async function changedOption(operator: Operator): Promise<void> {
+  const { w } = operator;
+  const before = { generation: await generation(w), csi: await podIds(w, "csi-") };
+  await operator.config("manage-security-groups", true);
+  await w.juju.settle();
+  await operator.follow("active");
+  const hasSetting = await cloudControllersRead(w, /manage-security-groups = "?true/);
+  check("the cloud controller now runs with the setting", hasSetting);
+  check("it rolled once", (await generation(w)) === before.generation + 1);
+  check("the CSI pods, which do not read the setting, stayed", (await podIds(w, "csi-")) === before.csi);
+  say("A restart can also be asked for.");
+  const controller = await podIds(w, "csi-cinder-controllerplugin");
+  await operator.run("rollout", { component: "csi-controller" });
+  check("the old pod is gone", !(await podIds(w, "csi-")).includes(controller));
+  await w.juju.settle();
+}
+
+async function waitingScript(operator: Operator): Promise<void> {
+  const { w } = operator;
+  say("The script is quicker than Juju: config-changed has not run yet, so the status is still the old active.");
+  const before = { generation: await generation(w), operations: w.juju.operations.length };
+  await operator.config("lb-method", "LEAST_CONNECTIONS");
+  await operator.run("wait-ready");
+  const hooks = w.juju.operations.slice(before.operations).map(({ name }) => name);
+  check("config-changed has still not run", !hooks.includes("config-changed"));
+  check("yet every cloud controller runs with the new value", await cloudControllersRead(w, /LEAST_CONNECTIONS/));
+  await w.juju.settle();
+  check("the late config-changed rolls nothing more", (await generation(w)) === before.generation + 1);
+}
+
+async function wrongPassword(operator: Operator): Promise<void> {
+  const { w } = operator;
+  const state = async (): Promise<string> =>
+    `${(await w.api.get("Secret", "cloud-config")).data["cloud.conf"]} ${await podIds(w)}`;
+  const before = await state();
+  await operator.config("password", "mistyped");
+  await operator.follow("blocked", /^password: Keystone refused the login/);
+  await operator.kubectl("-n kube-system get pods");
+  check("the cluster has the same cloud.conf and the same pods", (await state()) === before);
+  await operator.config("password", null);
+  await operator.follow("active");
+}
+
+async function brokenWebhook(operator: Operator): Promise<void> {
+  const { w } = operator;
+  say("Someone has installed an admission webhook, inject.example.com, whose server is down.");
+  const webhook = {
+    name: "inject.example.com",
+    clientConfig: { url: `https://127.0.0.1:${await closedPort()}/` },
+    rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods"] }],
+    admissionReviewVersions: ["v1"],
+    sideEffects: "None",
+  };
+  await w.api.create({ kind: "MutatingWebhookConfiguration", metadata: { name: "inject" }, webhooks: [webhook] });
+  await operator.kubectl("-n kube-system delete pod -l app=csi-cinder-controllerplugin");
+  const cause = /^replicaset\/csi-cinder-controllerplugin-\w+ cannot create pods: webhook inject\.example\.com/;
+  await operator.follow("waiting", cause);
+  say("An outage may pass, so this would turn to blocked only after two minutes.");
+  await operator.kubectl("delete mutatingwebhookconfiguration inject");
+  await operator.follow("active");
+}
+
+async function remains(operator: Operator): Promise<void> {
+  const { w } = operator;
+  say(
+    "A forced removal skips the charm's clean-up. Someone deletes the workloads by hand, and their pods are slow to end.",
+  );
+  command(`juju remove-application ${APP} --force --no-wait`);
+  await w.juju.stop();
+  w.juju = await Juju.start({ uuid: w.juju.uuid });
+  const release = w.kubelet.holdDeletions();
+  await operator.kubectl(`-n kube-system delete daemonset,deployment -l ${OURS} --cascade=foreground --wait=false`);
+  await operator.deploy();
+  await operator.integrate();
+  await w.juju.settle();
+  await operator.follow("waiting", /still terminating/);
+  say("The old pods end.");
+  release();
+  await operator.follow("active");
+}
+
+async function removal(operator: Operator): Promise<void> {
+  const { w, unit } = operator;
+  const watcher = unit.watcherPid;
+  say("Again the pods are slow to end.");
+  const release = w.kubelet.holdDeletions();
+  command(`juju remove-application ${APP}`);
+  const removed = w.app.remove();
+  await Promise.race([removed, operator.watchStatus("maintenance", /^removing: waiting for pod/)]);
+  check("the unit stays while its pods do", unit.life !== "dead" && (await ourPods(w)).length > 0);
+  say("The pods end.");
+  release();
+  await removed;
+  await operator.watchStatus("terminated");
+  check("no pod was left when the unit went", (await ourPods(w)).length === 0);
+  const noneLeft = async (): Promise<boolean> => {
+    const lists = await Promise.all(OWNED_KINDS.split(" ").map((kind) => w.api.list(kind, { labels: OURS })));
+    return lists.flat().length === 0;
+  };
+  // The garbage collector takes the account that did the deleting, a moment later.
+  check("nor is any other object", await waitFor(noneLeft).catch(() => false));
+  check("the watcher has ended", watcher !== undefined && !runsFrom(watcher, unit.dir));
+}
