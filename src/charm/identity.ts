@@ -3,6 +3,7 @@ import type { Node } from "../health/snapshot.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { RENDERED_HASH } from "../kube/match.ts";
 import { type Container, findObject, type KubeObject, podSpecOf, reference } from "../kube/objects.ts";
+import { ADOPTED_NAME } from "./adoption.ts";
 import type { Context } from "./context.ts";
 import type { Identity } from "./generated/schemas.ts";
 import type { Hints } from "./inputs.ts";
@@ -42,10 +43,11 @@ export async function identify(
   };
 }
 
-/** A controller that we did not render has its own name. An edit to one that we did render is only drift. */
+/** A controller that we took over keeps its own name. Any other difference from the stored one is only drift. */
 function existingName(objects: readonly KubeObject[], stored: string | undefined): string | undefined {
-  const isRendered = workloadOf(objects, CLOUD_CONTROLLER)?.metadata.annotations?.[RENDERED_HASH];
-  const adopted = isRendered ? undefined : runningName(objects, [CLOUD_CONTROLLER]);
+  const notes = workloadOf(objects, CLOUD_CONTROLLER)?.metadata.annotations ?? {};
+  const running = runningName(objects, [CLOUD_CONTROLLER]);
+  const adopted = !notes[RENDERED_HASH] || notes[ADOPTED_NAME] === running ? running : undefined;
   return adopted ?? stored ?? runningName(objects, COMPONENTS);
 }
 

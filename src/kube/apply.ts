@@ -32,6 +32,6 @@ async function replace(client: KubeClient, wanted: KubeObject, live: KubeObject)
 
 /** For an edit that excludes a field of ours, such as a `valueFrom` in the place of our `value`. */
 async function dropOthersFields(client: KubeClient, wanted: KubeObject, live: KubeObject): Promise<void> {
-  await relabel(client, live, [], { labels: {}, rivalLabels: [] });
+  await relabel(client, live, [], { labels: {} });
   await client.apply(wanted);
 }

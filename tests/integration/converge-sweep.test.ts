@@ -1,0 +1,144 @@
+// Breaks each request of a hook in turn. The whole charm runs in this process, against the real API server, with its
+// waits cut short. By default only a sample of the lasting faults runs: FULL_SWEEP=1 runs them all.
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { Deadline } from "../../src/base/deadline.ts";
+import { OpenStackIntegrator } from "../../src/charm/charm.ts";
+import { Harness } from "../../src/framework/testing/index.ts";
+import { Cluster, closedPort, DEFAULT_CONFIG, FaultProxy, pathOf, ROOT } from "../support/index.ts";
+import { cloudConf, generations, line, OUR_KINDS, OUR_LABEL, ourObjects } from "../support/objects.ts";
+
+const FAULTS = ["refuse", "reset", "stall", "429", "503"];
+const STRIDE = process.env.FULL_SWEEP ? 1 : 37;
+
+const wire = vi.hoisted(() => ({
+  deadPort: 0,
+  sent: 0,
+  broken: [] as string[],
+  faultFor: (_number: number, _request: string): string | false => false,
+}));
+
+// Marks a request for the proxy to break, so that the numbering does not depend on which socket is free first.
+vi.mock("../../src/base/http.ts", async (original) => {
+  const http = await original<typeof import("../../src/base/http.ts")>();
+  const send: typeof http.send = (url, options, deadline, body) => {
+    const request = `${options.method} ${url}`;
+    const fault = wire.faultFor(++wire.sent, request);
+    if (!fault) return http.send(url, options, deadline, body);
+    wire.broken.push(request);
+    if (fault === "refuse") url.port = `${wire.deadPort}`;
+    const marked = { ...options, headers: { ...options.headers, "user-agent": fault } };
+    return http.send(url, marked, fault === "stall" ? deadline.within(30) : deadline, body);
+  };
+  return { ...http, send };
+});
+
+const harness = new Harness(OpenStackIntegrator, ROOT);
+let cluster: Cluster;
+let proxy: FaultProxy;
+let installed: Awaited<ReturnType<Harness["hook"]>>["state"];
+
+beforeAll(async () => {
+  cluster = await Cluster.start();
+  proxy = await FaultProxy.start(cluster);
+  wire.deadPort = await closedPort();
+  proxy.rule(({ userAgent: fault }) => {
+    if (fault === "stall") return proxy.requests.length % 2 ? "stall-before-headers" : "stall-after-headers";
+    return fault === "reset" ? fault : /^\d+$/.test(fault) && { status: Number(fault) };
+  });
+  const { pause } = Deadline.prototype;
+  vi.spyOn(Deadline.prototype, "pause").mockImplementation(function (this: Deadline, ms) {
+    return pause.call(this, ms > 100 ? 0 : ms);
+  });
+  const { state } = await harness.hook("install", { config: DEFAULT_CONFIG });
+  installed = { ...state, config: { ...DEFAULT_CONFIG, kubeconfig: proxy.kubeconfig } };
+});
+
+afterAll(async () => {
+  await proxy?.stop();
+  await cluster?.stop();
+});
+
+async function hook(state: typeof installed, faultFor: typeof wire.faultFor = () => false) {
+  Object.assign(wire, { sent: 0, broken: [], faultFor });
+  proxy.requests = [];
+  const after = (await harness.hook("config-changed", state)).state;
+  return { state: after, status: line(after.unitStatus ?? { name: "none", message: "" }) };
+}
+
+async function emptyCluster() {
+  const remove = (kind: string) => cluster.api.request("DELETE", `${pathOf(kind)}?labelSelector=${OUR_LABEL}`);
+  await Promise.all(OUR_KINDS.map(remove));
+  return installed;
+}
+
+/** Without what differs from one creation to the next. */
+async function contents() {
+  const objects = Object.entries(await ourObjects(cluster.api));
+  return objects.map(([id, { metadata, status: _status, data, ...content }]) => [
+    id,
+    metadata.labels,
+    metadata.generation,
+    data?.["cloud.conf"],
+    content,
+  ]);
+}
+
+async function firstApply() {
+  await hook(await emptyCluster());
+  const expected = await contents();
+  expect(await generations(cluster.api)).toEqual([1, 1, 1]);
+  return { prepare: emptyCluster, verify: async () => expect(await contents()).toEqual(expected) };
+}
+
+async function credentialChange() {
+  const { state } = await hook(await emptyCluster());
+  let changes = 0;
+  return {
+    prepare: async () => ({ ...state, config: { ...state.config, password: `password-${++changes}` } }),
+    async verify() {
+      expect(await cloudConf(cluster.api)).toContain(`"password-${changes}"`);
+      expect(await generations(cluster.api)).toEqual([1, 1, 1].map((first) => first + changes));
+    },
+  };
+}
+
+describe.each([
+  ["a first apply", firstApply],
+  ["a credential change", credentialChange],
+])("%s", (name, start) => {
+  let scenario: Awaited<ReturnType<typeof start>>;
+  let requests = 0;
+  const report = (count: number, what: string) =>
+    process.env.FULL_SWEEP && process.stdout.write(`${name}: survived ${count} points of ${what}\n`);
+
+  beforeAll(async () => {
+    scenario = await start();
+    await hook(await scenario.prepare());
+    requests = wire.sent;
+  });
+
+  test.each(FAULTS)("ends in one hook when every request meets one %s", async (fault) => {
+    const retrying = new Set<string>();
+    const once = (_: number, request: string) => !retrying.delete(request) && retrying.add(request) && fault;
+    const { status } = await hook(await scenario.prepare(), once);
+    expect(status).not.toContain("API server");
+    expect(wire.broken.length).toBeGreaterThan(20);
+    await scenario.verify();
+    report(wire.broken.length, `a single ${fault}`);
+  });
+
+  test.each(FAULTS)("waits through a lasting %s, and the next hook finishes", { timeout: 0 }, async (fault) => {
+    let survived = 0;
+    for (let from = 1 + ((FAULTS.indexOf(fault) * 7) % STRIDE); from <= requests; from += STRIDE) {
+      const { state, status } = await hook(await scenario.prepare(), (number) => number >= from && fault);
+      // Events only add detail, and the wait for the removal token takes a varying number of requests.
+      if (wire.broken.some((request) => !request.includes("/events")))
+        expect(status, `from request ${from}`).toMatch(/^waiting: API server \S+ is (unreachable|unavailable): /);
+      if (wire.broken.length > 0) survived++;
+      expect((await hook(state)).status).not.toContain("API server");
+      await scenario.verify();
+    }
+    expect(survived).toBeGreaterThan(0);
+    report(survived, `a lasting ${fault}`);
+  });
+});
