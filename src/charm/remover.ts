@@ -1,4 +1,5 @@
 import type { Resource } from "../health/snapshot.ts";
+import { isCopy } from "../kube/compare.ts";
 import { findObject, type KubeObject, kindInfo, reference, secretValue } from "../kube/objects.ts";
 import { isOurs, type Owner } from "../kube/owner.ts";
 import { manifests } from "./manifests.ts";
@@ -24,7 +25,7 @@ export function removerObjects(
   live: readonly KubeObject[],
   owner: Owner,
 ): KubeObject[] {
-  const unpruned = live.filter((object) => isOurs(object, owner) && !isRemover(object, owner));
+  const unpruned = live.filter((object) => isOurs(object, owner) && !isCopy(object) && !isRemover(object, owner));
   if (rendered.length + unpruned.length === 0) return [];
   const name = removerName(owner);
   const existing = (kind: string): KubeObject | undefined => findObject(live, reference(kind, name, NAMESPACE));

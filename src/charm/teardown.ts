@@ -1,6 +1,7 @@
 import { isTerminating, shortName } from "../health/objects.ts";
 import type { Resource } from "../health/snapshot.ts";
 import { ignoring, type KubeClient } from "../kube/client.ts";
+import { isCopy } from "../kube/compare.ts";
 import { findObject, idOf, isWorkload, type KubeObject, reference } from "../kube/objects.ts";
 import { isOurs, selectorOf } from "../kube/owner.ts";
 import { readAll } from "../kube/world.ts";
@@ -34,7 +35,7 @@ export async function findLeftovers(client: KubeClient, scope: Scope): Promise<L
     ...named.map((wanted) => findObject(listed, wanted) ?? client.get(wanted)),
     ...unnamed.map((wanted) => client.get(wanted).catch(ignoring(403))),
   ]);
-  const found = [...listed, ...fetched].filter((object) => object !== undefined);
+  const found = [...listed.filter((object) => !isCopy(object)), ...fetched].filter((object) => object !== undefined);
   const ours = found.filter((object) => isOurs(object, owner) && !isRemover(object, owner));
   const objects = [...new Map(ours.map((object) => [idOf(object), object])).values()];
 

@@ -16,7 +16,8 @@ const BOOKKEEPING = /^annotations\.(kubectl\.kubernetes\.io\/last-|deprecated\.d
 
 export interface Claim {
   readonly labels: Labels;
-  readonly annotations?: Readonly<Record<string, string | undefined>>;
+  /** `null` removes one. */
+  readonly annotations?: Readonly<Record<string, string | null>>;
 }
 
 /**

@@ -106,8 +106,8 @@ async function takeOver(context: Context, action: Action, client: KubeClient, es
   if (estate.cdkClass) await relabel(client, estate.cdkClass, OLD_LABELS);
   for (const object of claimed) {
     const annotations = {
-      [FROZEN_CLIENTS]: frozen.map(({ id }) => id).join(",") || undefined,
-      [ADOPTED_NAME]: runningName([object], [CLOUD_CONTROLLER]),
+      [FROZEN_CLIENTS]: frozen.map(({ id }) => id).join(",") || null,
+      [ADOPTED_NAME]: runningName([object], [CLOUD_CONTROLLER]) ?? null,
     };
     await relabel(client, object, OLD_LABELS, { labels: scope.owner.labels, annotations });
     action.log(`adopted ${idOf(object)}`);

@@ -8,7 +8,7 @@ import { oneOf } from "../option-values.ts";
 import { type Report, runPass } from "../pass.ts";
 import { RELEASES } from "../releases.ts";
 import { partsOf } from "../render.ts";
-import { PART_LABEL, type Part } from "../scope.ts";
+import { OWNED_KINDS, PART_LABEL, type Part } from "../scope.ts";
 import { failure, passAndShow, plannedCluster, requireWriter } from "./common.ts";
 import { scrubBalancers, unwantedBalancers } from "./unwanted-balancers.ts";
 
@@ -53,7 +53,7 @@ export async function scrubResources(context: Context, action: Action): Promise<
   const filter = filterOf(action.params(isListResourcesParams));
   requireWriter(context);
   const report = await runPass(context, { write: false, login: "when-due" });
-  if (context.inputs.hasCluster) await convergeSome(context, report, filter, "extra");
+  if (coversCluster(context, filter)) await convergeSome(context, report, filter, "extra");
   if (filter(BALANCERS, "LoadBalancer")) await scrubBalancers(context, report, action);
   return listing(context, filter);
 }
@@ -75,6 +75,11 @@ function filterOf({ controller, resources }: ListResourcesParams): Filter {
   return (name, kind) =>
     (controllers.length === 0 || controllers.includes(name)) &&
     (kinds.length === 0 || kinds.includes(kind.toLowerCase()));
+}
+
+/** A balancer may need scrubbing just because its cluster is gone. */
+function coversCluster({ inputs }: Context, filter: Filter): boolean {
+  return inputs.hasCluster && Object.values(CONTROLLERS).some((name) => OWNED_KINDS.some((kind) => filter(name, kind)));
 }
 
 /** What both parts share is listed under each one that is enabled. */
@@ -99,8 +104,9 @@ async function convergeSome(context: Context, report: Report, filter: Filter, st
 
 async function listing(context: Context, filter: Filter): Promise<Results> {
   const report = await passAndShow(context, { write: false });
-  if (!context.inputs.hasCluster && !report.proven) throw failure(report.findings[0]);
-  const compared = context.inputs.hasCluster ? (plannedCluster(report).compared ?? []) : [];
+  const inCluster = coversCluster(context, filter);
+  if (!inCluster && !report.proven) throw failure(report.findings[0]);
+  const compared = inCluster ? (plannedCluster(report).compared ?? []) : [];
   const lists = Object.values(CONTROLLERS).flatMap((controller) => {
     const own = compared.filter(
       (entry) => controllersOf(context, entry).includes(controller) && filter(controller, entry.object.kind),
