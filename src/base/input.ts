@@ -13,14 +13,19 @@ export function cleanText(option: string, raw: string): string {
 export function textOrBase64(option: string, raw: string): string {
   const text = cleanText(option, raw);
   const packed = text.replace(/\s+/g, "");
-  return /^[\w+/-]+={0,2}$/.test(packed) ? cleanText(option, decodeBase64(option, packed)) : text;
+  // Not the URL-safe alphabet: with its dashes, a PEM file would pass for base64.
+  return /^[A-Za-z0-9+/]+={0,2}$/.test(packed) ? cleanText(option, decodeBase64(option, packed)) : text;
 }
 
 function decodeBase64(option: string, packed: string): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.from(packed, "base64"));
   } catch {
-    throw invalidOption(option, "is neither a file's text nor base64 of UTF-8 text", `set it with ${option}=@FILE`);
+    throw invalidOption(
+      option,
+      "is neither a file's text nor base64 of UTF-8 text",
+      "give the file's content, not its name",
+    );
   }
 }
 

@@ -2,9 +2,16 @@ import { cut, oneLine, toBase64 } from "./text.ts";
 
 const MASK = "[redacted]";
 const DISTINCTIVE_LENGTH = 12;
-const LABELLED =
-  /((?:password|passwd|secret|token)\\?["']?\s*=\s*|(?:password|passwd|secret|token)\\?"\s*:\s*|password: )("(?:[^"\\]|\\.)*"|[^\s,;&]+)/gi;
-const BEARER = /\b(bearer |x-(?:auth|subject)-token: )[\w.~+/=-]{12,}/gi;
+const VALUE = String.raw`\\"[^"]*\\"|"(?:[^"\\]|\\.)*"|'[^']*'|[^\s,;&}]+`;
+/** `password=x`, `"token": "x"` and Go's `Password:x`. */
+const LABELLED = new RegExp(
+  String.raw`((?:password|passwd|secret|token)(?:\\?["']?[ \t]*=[ \t]*|\\?["'][ \t]*:[ \t]*)|password:(?=\S))(?:${VALUE})`,
+  "gi",
+);
+/** As in YAML. With more words after it, it is a sentence. */
+const LAST_ON_LINE = new RegExp(`(password: +)(?:${VALUE})$`, "gim");
+/** Not "bearer authentication": a token is more than small letters. */
+const BEARER = /\b((?:[Bb]earer|[Xx]-(?:[Aa]uth|[Ss]ubject)-[Tt]oken:) )(?![a-z]+\.?(?:\s|$))[\w.~+/=-]{12,}/g;
 const URL_LOGIN = /(\/\/[^\s/:@]*:)[^\s/]+@/g;
 
 const known = new Set<string>();
@@ -32,11 +39,14 @@ export function redact(text: string): string {
     const pattern = secret.length < DISTINCTIVE_LENGTH ? asWholeWord(secret) : secret;
     masked = masked.replaceAll(pattern, MASK);
   }
-  return masked.replace(LABELLED, `$1${MASK}`).replace(BEARER, `$1${MASK}`).replace(URL_LOGIN, `$1${MASK}@`);
+  for (const pattern of [LABELLED, LAST_ON_LINE, BEARER]) masked = masked.replace(pattern, `$1${MASK}`);
+  return masked.replace(URL_LOGIN, `$1${MASK}@`);
 }
 
+/** Not as part of a name: masking "k8s" in registry.k8s.io would spoil the text and give the password away. */
 function asWholeWord(word: string): RegExp {
-  return new RegExp(`(?<![A-Za-z0-9])${word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(?![A-Za-z0-9])`, "g");
+  const escaped = word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  return new RegExp(`(?<![A-Za-z0-9][._/-]?)${escaped}(?![._/-]?[A-Za-z0-9])`, "g");
 }
 
 /** Others' text, made fit for a status or a log line. */

@@ -3,6 +3,7 @@ import { invalidOption } from "./finding.ts";
 
 const DEEPEST = 32;
 const MOST_VALUES = 200_000;
+const MOST_TEXT = 4 * 1024 * 1024;
 // No number or boolean types: an id such as 0123 or a password such as 1e5 must stay as it was written.
 const schema = new Schema([...FAILSAFE_SCHEMA.tags, nullCoreTag, mergeTag]);
 
@@ -11,7 +12,7 @@ export function parseYaml(option: string, text: string): unknown {
   const documents = load(option, text).filter((document) => document !== null && document !== undefined);
   if (documents.length > 1) throw invalidOption(option, "holds several YAML documents", "give one");
   if (explodes(documents[0]))
-    throw invalidOption(option, "expands too far through YAML aliases", "write it out plainly");
+    throw invalidOption(option, "expands to too many values", "give only what is needed, without YAML aliases");
   return documents[0];
 }
 
@@ -34,12 +35,18 @@ function cureFor(reason: string): string {
   return "check the indentation there, and quote values that hold special characters";
 }
 
+/** Aliases let a small file stand for one of any size or depth. */
 function explodes(document: unknown): boolean {
-  const pending = [document];
-  for (let seen = 0; pending.length > 0; seen++) {
-    const value = pending.pop();
-    if (typeof value === "object" && value !== null) for (const child of Object.values(value)) pending.push(child);
-    if (seen + pending.length > MOST_VALUES) return true;
-  }
-  return false;
+  let values = 0;
+  let characters = 0;
+  const exceeds = (value: unknown, depth: number): boolean => {
+    if (typeof value === "string") characters += value.length;
+    if (++values > MOST_VALUES || characters > MOST_TEXT || depth > DEEPEST) return true;
+    if (typeof value !== "object" || value === null) return false;
+    return Object.entries(value).some(([key, child]) => {
+      characters += key.length;
+      return exceeds(child, depth + 1);
+    });
+  };
+  return exceeds(document, 0);
 }

@@ -1,12 +1,12 @@
 import { invalidOption } from "../base/finding.ts";
 import { cite } from "../base/redact.ts";
 import type { Model } from "../framework/model.ts";
-import { isLoginSetting } from "../openstack/cloud-conf.ts";
 import { fieldOf, fieldsFrom, type Source } from "../openstack/fields.ts";
 import { fromCloudSpec } from "../openstack/forms/documents.ts";
 import { fromCloudConf, readCredentialsFile } from "../openstack/forms/file.ts";
-import type { Setting } from "../openstack/gcfg.ts";
+import { isGlobal, type Setting } from "../openstack/gcfg.ts";
 import type { Config } from "./generated/config.ts";
+import { cloudName } from "./option-values.ts";
 import { userSecret } from "./user-secret.ts";
 
 const SECRET = "credentials-secret";
@@ -26,7 +26,7 @@ export function credentialSources(model: Model, config: Config, extra: readonly 
       "use credentials, or names of options such as password",
     );
   const file = (option: string, text: string | undefined): Source[] =>
-    text?.trim() ? [readCredentialsFile(option, text, cloud.trim())] : [];
+    text?.trim() ? [readCredentialsFile(option, text, cloudName("cloud", cloud))] : [];
   const singles = Object.entries({ ...config, "tls-insecure": config["tls-insecure"] ? "true" : "" });
   return [
     ...trusted(model),
@@ -34,7 +34,8 @@ export function credentialSources(model: Model, config: Config, extra: readonly 
     ...file(SECRET, secretFile),
     { origin: "", fields: fieldsFrom("", singles) },
     { origin: SECRET, fields: fieldsFrom(SECRET, Object.entries(secretFields)) },
-    fromCloudConf("extra-cloud-conf", extra.filter(isLoginSetting)),
+    // Merged here, so that the login which is tried is the one which is written.
+    fromCloudConf("extra-cloud-conf", extra.filter(isGlobal)),
   ];
 }
 

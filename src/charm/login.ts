@@ -12,29 +12,35 @@ export const HOUR_MS = 3_600_000;
 export const DAY_MS = 24 * HOUR_MS;
 
 export type LoginOutcome = NonNullable<Outcomes["login"]>;
-/** `refused`: also try one that was refused or found wanting. `always`: try whatever is known. */
+type Slot = "login" | "runningLogin";
+/** `refused`: also try one that Keystone has not accepted. `always`: try whatever is known. */
 export type Urgency = "when-due" | "refused" | "always";
 
 /** One set of credentials, and what Keystone last said to it. It never asks twice in one pass. */
 export class Login {
   readonly digest: string;
+  /** The option that gave the password or secret. */
+  readonly secretOption: string;
+  /** What was known of the credentials that these replaced in this pass. */
+  replaced: LoginOutcome | undefined;
   /** Why this pass's own try failed, even where an earlier outcome stands. */
   failure: Finding | undefined;
   readonly #context: Pick<Context, "memory" | "deadline">;
-  readonly #slot: "login" | "runningLogin";
+  readonly #role: Slot;
   readonly #credentials: Credentials;
   readonly #proxy: ProxySettings | undefined;
   #answer: Promise<Session | Problem> | undefined;
 
   constructor(
     context: Pick<Context, "memory" | "deadline">,
-    slot: "login" | "runningLogin",
+    role: Slot,
     { credentials, proxy }: Pick<Wishes, "credentials" | "proxy">,
   ) {
     this.#context = context;
-    this.#slot = slot;
+    this.#role = role;
     this.#credentials = credentials;
     this.#proxy = proxy;
+    this.secretOption = credentials.secretOption;
     this.digest = context.memory.tag([Object.entries(credentials.login).sort(), proxy]);
   }
 
@@ -42,6 +48,11 @@ export class Login {
   get outcome(): LoginOutcome | undefined {
     const outcome = this.#context.memory.outcomes[this.#slot];
     return outcome?.digest === this.digest ? outcome : undefined;
+  }
+
+  /** The running login stays filed as the configured one until another is tried, as while an option is invalid. */
+  get #slot(): Slot {
+    return this.#context.memory.outcomes.login?.digest === this.digest ? "login" : this.#role;
   }
 
   get wasAsked(): boolean {
@@ -75,21 +86,21 @@ export class Login {
   #record(answer: Session | Problem): Session | Problem {
     const { outcomes } = this.#context.memory;
     const { login, runningLogin } = outcomes;
+    const previous = [login, runningLogin].find((outcome) => outcome?.digest === this.digest);
+    if (this.#role === "login" && login?.digest !== this.digest) {
+      this.replaced = login;
+      // The cluster may still run on the credentials that these replace, so what we know of those is kept.
+      if (runningLogin?.digest === this.digest) outcomes.runningLogin = undefined;
+      else if (login?.account) outcomes.runningLogin ??= login;
+    }
     this.failure = answer instanceof Problem ? answer.finding : undefined;
-    if (this.#slot === "login" && runningLogin?.digest === this.digest) delete outcomes.runningLogin;
-    // The cluster still runs on the credentials that these replace, so what we know of those is kept.
-    if (this.#slot === "login" && login?.digest !== this.digest && login?.account) outcomes.runningLogin = login;
-    outcomes[this.#slot] = nextOutcome(
-      this.outcome,
-      this.digest,
-      answer instanceof Problem ? answer.finding : answer,
-      Date.now(),
-    );
+    const said = answer instanceof Problem ? answer.finding : answer;
+    outcomes[this.#slot] = nextOutcome(previous, this.digest, said, Date.now());
     return answer;
   }
 }
 
-export function nextOutcome(
+function nextOutcome(
   previous: LoginOutcome | undefined,
   digest: string,
   answer: Finding | Pick<Session, "account">,
@@ -99,8 +110,9 @@ export function nextOutcome(
   if (answer.reason === "LoginRefused") {
     return { digest, state: "refused", at: now, dueAt: now + HOUR_MS, finding: answer, account: previous?.account };
   }
-  // An outage says nothing about credentials that Keystone has already judged.
-  if (previous && previous.state !== "failed" && answer.severity === "waiting")
+  // An outage, in which a front end may answer 404, says nothing about credentials that Keystone has already judged.
+  // A certificate that we no longer trust is different: it stops the pods too.
+  if (previous?.state === "refused" || (previous?.state === "accepted" && answer.reason !== "CloudCertificate"))
     return { ...previous, dueAt: now + HOUR_MS };
   // No password was checked, so every hook may try again. Times stay as they are, or each try would cause a peer hook.
   return { digest, state: "failed", at: previous?.at ?? now, dueAt: 0, finding: answer, account: previous?.account };
@@ -120,14 +132,16 @@ export async function preflight(
     balancers: servesBalancers(wishes.settings),
     volumes: inputs.hasCluster && config["enable-cinder-csi"],
   };
-  const gap = (): Finding | undefined =>
-    login.outcome?.account && catalogGap(login.outcome.account, wishes.credentials.login.region, needs);
+  const gap = (): Finding | undefined => {
+    const account = login.outcome?.state === "accepted" ? login.outcome.account : undefined;
+    return account && catalogGap(account, wishes.credentials.login.region, needs);
+  };
   if (leads && urgency) {
-    const mayHaveGrown =
-      gap() &&
-      login.outcome?.state === "accepted" &&
-      (urgency === "refused" || Date.now() >= login.outcome.dueAt - DAY_MS + HOUR_MS);
-    await login.check(mayHaveGrown ? "always" : urgency);
+    // A catalog with a gap is read again when the gap first matters, then hourly.
+    const isNewGap = (login.outcome?.dueAt ?? 0) > Date.now() + HOUR_MS;
+    await login.check(gap() && (isNewGap || urgency === "refused") ? "always" : urgency);
+    const { outcome } = login;
+    if (outcome && gap()) outcome.dueAt = Math.min(outcome.dueAt, Date.now() + HOUR_MS);
   }
   if (!login.outcome) return waiting("AwaitingLeader", "waiting for the leader to try the credentials");
   return login.outcome.finding ?? gap();

@@ -3,6 +3,7 @@ import { invalidOption } from "../base/finding.ts";
 import type { ProxySettings } from "../base/proxy.ts";
 import { cite } from "../base/redact.ts";
 import type { Requirement } from "../health/snapshot.ts";
+import { isProxyUrl } from "../kube/access.ts";
 import type { CloudOptions } from "../openstack/cloud-conf.ts";
 import { LB_METHODS } from "../openstack/known-settings.ts";
 import type { Config } from "./generated/config.ts";
@@ -35,7 +36,7 @@ export function readOptions(config: Config): Options {
   const kubeletDir = shaped(
     "kubelet-dir",
     config["kubelet-dir"],
-    /^(?!.*\/\.\.(\/|$))\/+[\w.@+-][\w./@+-]*$/,
+    /^(?!.*\/\.\.?(\/|$))\/+[\w.@+-][\w./@+-]*$/,
     "give an absolute path such as /var/lib/kubelet",
   );
   return {
@@ -77,7 +78,7 @@ export function isPort(port: number): boolean {
 export function registryOf(option: string, value: string): string {
   const text = value
     .trim()
-    .replace(/\/+$/, "")
+    .replace(/(?<!\/)\/+$/, "")
     .replace(/^[^/]+/, (host) => host.toLowerCase());
   return shaped(option, text, REGISTRY, "write host[:port][/path], without a scheme");
 }
@@ -85,15 +86,15 @@ export function registryOf(option: string, value: string): string {
 /** Undefined unless the option is on and the model has a proxy. */
 export function proxyOf(config: Config, model: ProxySettings): ProxySettings | undefined {
   if (!config["web-proxy-enable"] || !(model.http || model.https)) return undefined;
-  for (const scheme of ["http", "https"] as const) {
-    if (model[scheme] === "" || (/^https?:\/\/\S+$/.test(model[scheme]) && URL.canParse(model[scheme]))) continue;
-    throw invalidOption(
-      "web-proxy-enable",
-      `the model's juju-${scheme}-proxy is not an http(s) URL`,
-      "correct it with juju model-config",
-    );
-  }
-  return model;
+  return { ...model, http: proxyUrl("http", model.http), https: proxyUrl("https", model.https) };
+}
+
+function proxyUrl(scheme: string, text: string): string {
+  // Go, and so the pods, take a bare host:port for an http proxy.
+  const url = text === "" || text.includes("://") ? text : `http://${text}`;
+  if (url === "" || isProxyUrl(url, ["http:", "https:"])) return url;
+  const fault = `the model's juju-${scheme}-proxy is not an http(s) URL`;
+  throw invalidOption("web-proxy-enable", fault, "correct it with juju model-config");
 }
 
 function requirementsOf(selector: string): Requirement[] {

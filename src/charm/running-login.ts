@@ -26,7 +26,12 @@ export async function runningLogin(
 ): Promise<Login> {
   const proxy = await attempt([], () => proxyOf(context.config, context.model.environment.proxy));
   const login = new Login(context, "runningLogin", { credentials, proxy });
-  return configured?.digest === login.digest ? configured : login;
+  if (configured?.digest === login.digest) {
+    if (context.leads && configured.outcome) context.memory.outcomes.runningLogin = undefined;
+    return configured;
+  }
+  if (configured?.replaced?.digest === login.digest) context.memory.outcomes.runningLogin = configured.replaced;
+  return login;
 }
 
 /** Says what a refusal means for the cluster: nothing yet, or that it is down. */
@@ -46,9 +51,7 @@ export function withConsequences(
     ];
   }
   const cause = refusal.message.replace(/^.*?: Keystone/, "Keystone");
-  const down = blocked(
-    "ProvisioningDown",
-    `provisioning is down: ${cause}, which the cluster runs on; set working credentials`,
-  );
+  const cure = configured ? `correct ${configured.secretOption}` : "set working credentials";
+  const down = blocked("ProvisioningDown", `provisioning is down: ${cause}; ${cure}`, { cure: refusal.cure });
   return objection && running !== configured ? [down, objection] : [down];
 }

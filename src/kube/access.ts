@@ -22,3 +22,14 @@ export function isServerUrl(text: string): boolean {
   const url = URL.parse(text);
   return url?.protocol === "https:" && url.username === "" && url.password === "" && url.search === "";
 }
+
+/** A stray % in its login would make the HTTP client throw. */
+export function isProxyUrl(text: string, protocols: readonly string[]): boolean {
+  const url = /\s/.test(text) ? null : URL.parse(text);
+  try {
+    decodeURIComponent(`${url?.username}:${url?.password}`);
+  } catch {
+    return false;
+  }
+  return url !== null && url.hostname !== "" && protocols.includes(url.protocol);
+}

@@ -6,7 +6,7 @@ import { certificatesIn } from "../base/pem.ts";
 import { cite, conceal } from "../base/redact.ts";
 import { fromBase64, nameSome } from "../base/text.ts";
 import { parseYaml } from "../base/yaml.ts";
-import { type ClusterAccess, isServerUrl, isTokenText } from "./access.ts";
+import { type ClusterAccess, isProxyUrl, isServerUrl, isTokenText } from "./access.ts";
 import { isKubeconfig, type Kubeconfig } from "./generated/schemas.ts";
 
 type Cluster = Kubeconfig["clusters"][number]["cluster"];
@@ -42,13 +42,13 @@ function chosenContext(option: string, file: Kubeconfig): { cluster?: string | n
 }
 
 function serverOf(option: string, cluster: Cluster): Omit<ClusterAccess, "source"> {
-  const server = cluster.server.trim();
+  const server = cluster.server?.trim() ?? "";
   if (!isServerUrl(server)) throw invalidOption(option, "its server is not a plain https:// URL", "correct it");
   const insecure = truthOf(cluster["insecure-skip-tls-verify"] ?? "") ?? false;
   const data = cluster["certificate-authority-data"];
   if (!data && cluster["certificate-authority"] && !insecure) throw isPath(option, "certificate-authority");
   const proxyUrl = cluster["proxy-url"]?.trim() || undefined;
-  if (proxyUrl && !/^(https?|socks5h?):$/.test(URL.parse(proxyUrl)?.protocol ?? "")) {
+  if (proxyUrl && !isProxyUrl(proxyUrl, ["http:", "https:", "socks5:", "socks5h:"])) {
     throw invalidOption(option, "its proxy-url is not valid", "use an http, https or socks5 URL");
   }
   const ca = data ? certificates(option, "certificate-authority-data", data) : undefined;
@@ -56,32 +56,17 @@ function serverOf(option: string, cluster: Cluster): Omit<ClusterAccess, "source
 }
 
 function loginOf(option: string, user: User): Pick<ClusterAccess, "token" | "certificate" | "key"> {
+  refuseIndirectLogin(option, user);
   const token = user.token?.trim() || undefined;
+  if (token === "REDACTED") throw invalidOption(option, "kubectl left its token out", FLATTEN);
   conceal(token);
-  if (user.exec)
-    throw invalidOption(
-      option,
-      `its user runs ${cite(user.exec.command ?? "a command", 40)} (exec), which we never do`,
-      PLAIN_LOGIN,
-    );
-  if (user["auth-provider"]) throw invalidOption(option, "its user needs an auth-provider", PLAIN_LOGIN);
-  if (user.as)
-    throw invalidOption(option, "its user impersonates another (as)", "use that user's own token or certificate");
   if (token && !isTokenText(token))
     throw invalidOption(option, "its token holds a blank or a line break", "put it on one line");
-  if (user.tokenFile && !token)
-    throw invalidOption(option, "tokenFile is a path on another machine", "give the token itself");
-  for (const field of ["client-certificate", "client-key"] as const) {
-    if (user[field] && !user[`${field}-data`]) throw isPath(option, field);
-  }
   const { "client-certificate-data": certificateData, "client-key-data": keyData } = user;
   if (!certificateData && !keyData) {
     if (token) return { token };
-    throw invalidOption(
-      option,
-      user.username ? "Kubernetes takes no user name and password" : "its user has no login",
-      PLAIN_LOGIN,
-    );
+    const fault = user.username ? "Kubernetes takes no user name and password" : "its user has no login";
+    throw invalidOption(option, fault, PLAIN_LOGIN);
   }
   const certificate = certificates(option, "client-certificate-data", certificateData ?? "");
   const key = fromBase64(keyData ?? "");
@@ -90,7 +75,23 @@ function loginOf(option: string, user: User): Pick<ClusterAccess, "token" | "cer
   return { token, certificate, key };
 }
 
+function refuseIndirectLogin(option: string, user: User): void {
+  if (user.exec) {
+    const command = cite(user.exec.command ?? "a command", 40);
+    throw invalidOption(option, `its user runs ${command} (exec), which the charm never does`, PLAIN_LOGIN);
+  }
+  if (user["auth-provider"]) throw invalidOption(option, "its user needs an auth-provider", PLAIN_LOGIN);
+  if (user.as)
+    throw invalidOption(option, "its user impersonates another (as)", "use that user's own token or certificate");
+  if (user.tokenFile && !user.token)
+    throw invalidOption(option, "tokenFile is a path on another machine", "give the token itself");
+  for (const field of ["client-certificate", "client-key"] as const) {
+    if (user[field] && !user[`${field}-data`]) throw isPath(option, field);
+  }
+}
+
 function certificates(option: string, field: string, data: string): string {
+  if (data === "DATA+OMITTED") throw invalidOption(option, `kubectl left ${field} out`, FLATTEN);
   const chain = certificatesIn(fromBase64(data));
   if (!chain) throw invalidOption(option, `${field} holds no valid certificate`, FLATTEN);
   return chain;

@@ -8,11 +8,11 @@ Kubeconfig:
       type: [array, "null"]
       items:
         type: object
-        required: [name, context]
+        required: [name]
         properties:
           name: { type: string }
           context:
-            type: object
+            type: [object, "null"]
             properties: { cluster: *text, user: *text }
     clusters:
       type: array
@@ -23,9 +23,8 @@ Kubeconfig:
           name: { type: string }
           cluster:
             type: object
-            required: [server]
             properties:
-              server: { type: string }
+              server: *text
               certificate-authority: *text
               certificate-authority-data: *text
               insecure-skip-tls-verify: *text

@@ -1,7 +1,5 @@
 import type { Credentials } from "./credentials.ts";
-import { fieldOf } from "./fields.ts";
-import { isGlobal } from "./forms/file.ts";
-import type { Setting } from "./gcfg.ts";
+import { isGlobal, type Setting } from "./gcfg.ts";
 import { type Reader, SECTIONS } from "./known-settings.ts";
 
 /** Where every pod mounts the Secret's CA. */
@@ -17,12 +15,7 @@ export interface CloudOptions {
   readonly ignoreVolumeAz: boolean;
 }
 
-/** Login fields among the extra settings are merged into the credentials, so that what is proved is what is written. */
-export function isLoginSetting(setting: Setting): boolean {
-  return isGlobal(setting) && setting.key !== "ca-file" && fieldOf(setting.key) !== undefined;
-}
-
-/** Everything in cloud.conf, with `extra` merged over ours. */
+/** Everything in cloud.conf, with `extra` merged over ours. Its [Global] is already part of the credentials. */
 export function cloudSettings({ login }: Credentials, options: CloudOptions, extra: readonly Setting[]): Setting[] {
   const { "endpoint-tls-ca": ca, interface: endpointType, ...fields } = login;
   const section = (name: string, values: Readonly<Record<string, string | false | undefined>>): Setting[] =>
@@ -43,7 +36,7 @@ export function cloudSettings({ login }: Credentials, options: CloudOptions, ext
   ];
   const slot = ({ section: name, subsection, key, value }: Setting): string =>
     JSON.stringify([name, subsection, key, SECTIONS[name]?.keys[key] === "list" && value]);
-  return [...new Map([...ours, ...extra.filter((it) => !isLoginSetting(it))].map((it) => [slot(it), it])).values()];
+  return [...new Map([...ours, ...extra.filter((it) => !isGlobal(it))].map((it) => [slot(it), it])).values()];
 }
 
 export function readBy(reader: Reader, settings: readonly Setting[]): Setting[] {

@@ -1,8 +1,7 @@
 import { blocked, invalidOption, Problem } from "../base/finding.ts";
-import { textOrBase64, truthOf } from "../base/input.ts";
-import { certificatesIn } from "../base/pem.ts";
+import { cite } from "../base/redact.ts";
+import { checkedFields } from "./field-values.ts";
 import type { Field, Fields, Source } from "./fields.ts";
-import { canCarry } from "./gcfg.ts";
 
 export interface Credentials {
   /** Exactly what a login uses, with each thing said in one way only. */
@@ -21,31 +20,41 @@ const APPLICATION = [
   "application-credential-name",
   "application-credential-secret",
 ] as const;
-const LONGEST_FIELD = 4096;
+const AUTH_TYPES = /^(userpass|(v3)?password|v3applicationcredential)$/i;
 
-/** Merges field by field: a later source wins. */
+/** Merges field by field: a later source wins. Only what wins is checked, so that an option can mend a file. */
 export function mergeCredentials(sources: readonly Source[]): Credentials {
-  const checked = sources.map(({ origin, fields }) => ({ origin, fields: checkedFields(origin, fields) }));
-  const given = checked.reduce<Fields>((earlier, { fields }) => overlay(earlier, fields), {});
-  const namesApplication = (fields: Fields): boolean => APPLICATION.some((field) => fields[field]);
-  const deciding = checked.findLast(({ fields }) => fields.password || namesApplication(fields))?.fields ?? {};
-  const byApplication = namesApplication(deciding);
-  const secretField = byApplication ? "application-credential-secret" : "password";
+  const originOf = (field: Field): string => sources.findLast(({ fields }) => fields[field])?.origin ?? "";
+  const merged = sources.reduce<Fields>((earlier, { fields }) => overlay(earlier, fields), {});
+  const given = checkedFields(merged, originOf);
+  const byApplication =
+    sources.map(({ fields }) => wantsApplication(fields)).findLast((it) => it !== undefined) ?? false;
+  const type = given["auth-type"];
+  if (type && !byApplication && !AUTH_TYPES.test(type)) {
+    const fault = `auth-type ${cite(type, 30)} is not supported`;
+    throw invalidOption(originOf("auth-type"), fault, "use a password or an application credential");
+  }
   const login: Draft = {
-    ...only(given, "auth-url", "region", "interface", "endpoint-tls-ca"),
+    ...only(given, "auth-url", "region", "interface", "endpoint-tls-ca", "tls-insecure"),
     ...(byApplication ? applicationLogin(given) : passwordLogin(given)),
-    ...(given["tls-insecure"] && { "tls-insecure": "true" }),
   };
   const { "auth-url": url, region } = login;
   const missing = missingFields(login, byApplication);
   if (!url || !region || missing.length > 0) throw missingProblem(missing, sources);
   if (given["ca-file"] && url.startsWith("https:") && !login["endpoint-tls-ca"] && !login["tls-insecure"]) {
-    const origin = checked.findLast(({ fields }) => fields["ca-file"])?.origin;
-    const message = `endpoint-tls-ca is missing: ${origin} names a CA file on another machine; set endpoint-tls-ca=@FILE`;
-    throw new Problem(blocked("MissingCredentials", message));
+    const fault = `${originOf("ca-file")} names a CA file on another machine`;
+    throw new Problem(blocked("MissingCredentials", `endpoint-tls-ca is missing: ${fault}; set endpoint-tls-ca=@FILE`));
   }
-  const origin = checked.findLast(({ fields }) => fields[secretField])?.origin;
-  return { login: { ...login, "auth-url": url, region }, given, secretOption: origin || secretField };
+  const secretField = byApplication ? "application-credential-secret" : "password";
+  return { login: { ...login, "auth-url": url, region }, given, secretOption: originOf(secretField) || secretField };
+}
+
+/** Undefined for a source that does not choose between a password and an application credential. */
+function wantsApplication(fields: Fields): boolean | undefined {
+  const type = fields["auth-type"]?.toLowerCase() ?? "";
+  if (fields.password && /^(v3)?password$/.test(type)) return false;
+  if (type === "v3applicationcredential" || APPLICATION.some((field) => fields[field])) return true;
+  return fields.password ? false : undefined;
 }
 
 function overlay(earlier: Fields, later: Fields): Fields {
@@ -61,6 +70,8 @@ function overlay(earlier: Fields, later: Fields): Fields {
     const renamed = later[name] !== undefined && later[name] !== earlier[name];
     if (renamed && (earlier[name] !== undefined || name !== "project-name")) delete kept[id];
   }
+  // A trust outranks a project in the same way.
+  if (later["project-id"] || later["project-name"]) delete kept["trust-id"];
   return { ...kept, ...later };
 }
 
@@ -127,43 +138,4 @@ function missingProblem(missing: readonly Field[], sources: readonly Source[]): 
   return new Problem(
     blocked("MissingCredentials", `missing credentials: ${missing.join(", ")}; ${cure}${gap ? ` (${gap})` : ""}`),
   );
-}
-
-/** An empty origin stands for the single options, each of which is its own. */
-function checkedFields(origin: string, fields: Fields): Fields {
-  const checked: Draft = {};
-  for (const [field, value] of Object.entries(fields) as [Field, string][]) {
-    const refuse = (fault: string, cure: string): Problem =>
-      invalidOption(origin ? `${origin} (${field})` : field, fault, cure);
-    const result = checkedValue(field, value, refuse);
-    if (result) checked[field] = result;
-  }
-  return checked;
-}
-
-function checkedValue(
-  field: Field,
-  value: string,
-  refuse: (fault: string, cure: string) => Problem,
-): string | undefined {
-  if (field === "endpoint-tls-ca") {
-    const chain = certificatesIn(textOrBase64(field, value));
-    if (!chain) throw refuse("is not a whole PEM certificate or chain", "give the CA as PEM or as base64 of PEM");
-    return chain;
-  }
-  if (value.length > LONGEST_FIELD) throw refuse(`is over ${LONGEST_FIELD} characters`, "give the value alone");
-  if (!canCarry(value)) throw refuse("holds a character that cloud.conf cannot carry (CR or NUL)", "remove it");
-  if (field === "tls-insecure") return truthOf(value) ? "true" : undefined;
-  if (field === "interface") {
-    const name = /^(public|internal|admin)(url)?$/.exec(value.toLowerCase())?.[1];
-    if (!name) throw refuse("is not an endpoint interface", "use public, internal or admin");
-    return name;
-  }
-  if (field !== "auth-url") return value;
-  const url = /^https?:\/\/[^\s?#]+$/i.test(value) ? URL.parse(value) : null;
-  if (!url || url.username || url.password)
-    throw refuse("is not a plain http(s) URL", "write it like https://keystone.example.com:5000/v3");
-  if (/\/v2(\.0)?\/*$/.test(url.pathname))
-    throw refuse("names Keystone's v2 API, which the controllers lack", "end it with /v3");
-  return value.replace(/^https?/i, (scheme) => scheme.toLowerCase());
 }

@@ -1,6 +1,6 @@
 import { invalidOption } from "../base/finding.ts";
 import { plainKey } from "../base/input.ts";
-import { cite, conceal } from "../base/redact.ts";
+import { conceal } from "../base/redact.ts";
 
 const FIELDS = [
   "auth-url",
@@ -45,6 +45,8 @@ const ALIASES: Readonly<Record<string, Field>> = {
   "region-name": "region",
   "endpoint-type": "interface",
   "user-name": "username",
+  "trustee-id": "user-id",
+  "trustee-password": "password",
   cacert: "ca-file",
   insecure: "tls-insecure",
   "skip-tls-verify": "tls-insecure",
@@ -52,7 +54,6 @@ const ALIASES: Readonly<Record<string, Field>> = {
   "default-domain-id": "domain-id",
   "default-domain-name": "domain-name",
 };
-const AUTH_TYPES = /^(userpass|(v3)?password|v3applicationcredential)$/i;
 
 /** The field behind a key of any form: `OS_TENANT_NAME`, `project_name` and `tenant-name` are one. */
 export function fieldOf(key: string): Field | undefined {
@@ -65,23 +66,17 @@ export function fieldOf(key: string): Field | undefined {
 /** Keeps the entries that are fields and have a value. */
 export function fieldsFrom(origin: string, entries: Iterable<readonly [string, unknown]>): Fields {
   const fields: Partial<Record<Field, string>> = {};
-  for (const [key, raw] of entries) {
+  // Where a file has both, the older word "tenant" gives way to "project".
+  const { older = [], newer = [] } = Object.groupBy(entries, ([key]) => (/tenant/i.test(key) ? "older" : "newer"));
+  for (const [key, raw] of [...older, ...newer]) {
     const field = fieldOf(key);
     if (!field || raw === null || raw === undefined) continue;
     if (typeof raw !== "string") throw invalidOption(origin, `its ${field} is not text`, "put the value in quotes");
     const isSecret = field === "password" || field === "application-credential-secret";
     // Blanks can be part of a secret. The line end that a file brings along cannot.
-    const value = isSecret ? raw.replace(/^\ufeff|\r?\n$/g, "") : raw.trim();
+    const value = isSecret ? raw.replace(/^\ufeff+|(?<![\r\n])[\r\n]+$/g, "") : raw.trim();
     if (isSecret) conceal(value);
     if (value !== "") fields[field] = value;
-  }
-  const type = fields["auth-type"];
-  if (type && !AUTH_TYPES.test(type)) {
-    throw invalidOption(
-      origin,
-      `auth-type ${cite(type, 30)} is not supported`,
-      "use a password or an application credential",
-    );
   }
   return fields;
 }

@@ -1,15 +1,16 @@
 import type { Deadline } from "../base/deadline.ts";
 import { blocked, type Finding, Problem, waiting } from "../base/finding.ts";
-import { transportFault } from "../base/http.ts";
-import { type Mapping, parseJson } from "../base/json.ts";
+import { type Reply, transportFault } from "../base/http.ts";
+import { isMapping, type Mapping, parseJson } from "../base/json.ts";
 import type { ProxySettings } from "../base/proxy.ts";
 import { cite, conceal } from "../base/redact.ts";
+import { cut } from "../base/text.ts";
 import type { Credentials } from "./credentials.ts";
 import type { Fields } from "./fields.ts";
 import { isTokenReply, type TokenReply } from "./generated/schemas.ts";
 import { Transport } from "./transport.ts";
 
-const LOGIN_MS = 5000;
+const LOGIN_MS = 7000;
 
 /** What a login shows of the cloud. It holds nothing secret. */
 export interface Account {
@@ -29,7 +30,7 @@ export interface Session {
   readonly transport: Transport;
 }
 
-export function tokensUrl(authUrl: string): URL {
+function tokensUrl(authUrl: string): URL {
   return new URL(`${authUrl.replace(/\/+$/, "").replace(/\/v3(\/auth\/tokens)?$/, "")}/v3/auth/tokens`);
 }
 
@@ -44,21 +45,10 @@ export async function logIn(
   const transport = new Transport(login, proxy);
   const reply = await transport
     .send("POST", url, deadline.within(LOGIN_MS), { auth: authOf(login) })
-    .catch((error: unknown) => {
-      const { cause, certificate } = transportFault(error);
-      if (!certificate) throw new Problem(unreachable(url, cause));
-      const option = cause.includes("host name") ? "auth-url" : "endpoint-tls-ca";
-      throw new Problem(
-        blocked(
-          "CloudCertificate",
-          `${option}: Keystone ${url.host}: ${cause}; correct that option or the certificate`,
-        ),
-      );
-    });
+    .catch((error: unknown) => Promise.reject(new Problem(noAnswer(url, error, transport.isProxied(url)))));
   const body = parseJson(reply.body);
   const token = reply.headers["x-subject-token"];
-  if (typeof token !== "string" || !isTokenReply(body))
-    throw new Problem(refusal(credentials, url, reply.status, reply.body));
+  if (typeof token !== "string" || !isTokenReply(body)) throw new Problem(rejection(credentials, url, reply));
   conceal(token);
   return { token, transport, ...readToken(body, login) };
 }
@@ -113,27 +103,52 @@ function readToken({ token }: TokenReply, login: Fields): Pick<Session, "account
   };
 }
 
-function unreachable(url: URL, cause: string): Finding {
-  const cure = "if only the cluster can reach it, set verify-credentials=false";
-  return waiting("CloudUnreachable", `Keystone ${url.host} is unreachable: ${cite(cause, 40)}; ${cure}`);
-}
-
-function refusal({ login, secretOption }: Credentials, url: URL, status: number, body: string): Finding {
-  if (status >= 500 || status === 429) return unreachable(url, `it answers ${status}`);
-  const secret = login.password ?? login["application-credential-secret"] ?? "";
-  const application = login["application-credential-id"] ?? login["application-credential-name"];
-  // Keystone answers 404 for an application credential that has been deleted.
-  if (![400, 401, 403].includes(status) && !(status === 404 && application && /application.credential/i.test(body))) {
+function noAnswer(url: URL, error: unknown, isProxied: boolean): Finding {
+  const { cause, certificate } = transportFault(error);
+  if (certificate) {
+    const option = cause.includes("host name") ? "auth-url" : "endpoint-tls-ca";
     return blocked(
-      "InvalidOption",
-      `auth-url: no Keystone v3 API at ${url.host} (it answers ${status}); correct the URL`,
+      "CloudCertificate",
+      `${option}: Keystone ${url.host}: ${cause}; correct that option or the certificate`,
     );
   }
-  const who = application ? `application credential ${application}` : (login.username ?? login["user-id"]);
+  const { code, statusCode } = error as { code?: string; statusCode?: number };
+  if (code === "ERR_PROXY_TUNNEL" && statusCode) return unreachable(url, `the proxy answers ${statusCode}`);
+  return unreachable(url, `${cite(cause, 40)}${isProxied ? " (by proxy)" : ""}`);
+}
+
+function unreachable(url: URL, cause: string): Finding {
+  const cure = "if only the cluster can reach it, set verify-credentials=false";
+  return waiting("CloudUnreachable", `Keystone ${url.host} is unreachable: ${cause}; ${cure}`);
+}
+
+/** An answer without a token, from Keystone or from whatever stands in its place. */
+function rejection(credentials: Credentials, url: URL, { status, body }: Reply): Finding {
+  if (status === 407) return unreachable(url, "the proxy answers 407");
+  if (status >= 500 || status === 408 || status === 429) return unreachable(url, `it answers ${status}`);
+  const document = parseJson(body);
+  const isKeystone = isMapping(document) && isMapping(document.error);
+  // Keystone answers 404 for an application credential that has been deleted.
+  const isRefusal = status === 400 || status === 403 || (status === 404 && /application.credential/i.test(body));
+  if (status === 401 || (isKeystone && isRefusal)) return refusal(credentials, status, body);
+  return blocked(
+    "InvalidOption",
+    `auth-url: no Keystone v3 API at ${url.host} (it answers ${status}); correct the URL`,
+  );
+}
+
+function refusal({ login, secretOption }: Credentials, status: number, body: string): Finding {
+  const secret = login.password ?? login["application-credential-secret"] ?? "";
+  const application = login["application-credential-id"] ?? login["application-credential-name"];
+  const who = cut(
+    application ? `application credential ${application}` : (login.username ?? login["user-id"] ?? ""),
+    64,
+  );
   const hint = secret === secret.trim() ? "" : ", which begins or ends with a blank";
+  const userCure = /password is expired/i.test(body)
+    ? "the password has expired"
+    : "also check the username, project, domains and role";
   return blocked("LoginRefused", `${secretOption}${hint}: Keystone refused the login for ${who} (${status})`, {
-    cure: application
-      ? "it may have expired or been deleted: make a new one"
-      : "Keystone answers the same for a wrong username, domain or project, and for a user with no role there",
+    cure: application ? "it may have expired or been deleted" : userCure,
   });
 }

@@ -16,6 +16,8 @@ function all(type: ValueType, keys: string): Record<string, ValueType> {
 
 export const LB_METHODS: readonly string[] = ["ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"];
 
+const SEARCH_ORDERS = ["configDrive", "metadataService", "configDrive,metadataService", "metadataService,configDrive"];
+
 const BALANCER_NETWORKS = all(
   "text",
   "floating-network-id floating-subnet floating-subnet-id floating-subnet-tags network-id subnet-id member-subnet-id",
@@ -30,10 +32,9 @@ export const SECTIONS: Readonly<Record<string, Section>> = {
         "text",
         `auth-url region os-endpoint-type username user-id password tenant-id tenant-name domain-id domain-name
          user-domain-id user-domain-name tenant-domain-id tenant-domain-name trust-id trustee-id trustee-password
-         application-credential-id application-credential-name application-credential-secret token
-         ca-file cert-file key-file clouds-file cloud`,
+         application-credential-id application-credential-name application-credential-secret`,
       ),
-      ...all("boolean", "tls-insecure use-clouds"),
+      "tls-insecure": "boolean",
     },
   },
   LoadBalancer: {
@@ -66,7 +67,7 @@ export const SECTIONS: Readonly<Record<string, Section>> = {
   Route: { readers: ["cloud-controller"], keys: { "router-id": "text" } },
   Metadata: {
     readers: ["cloud-controller", "cinder-csi"],
-    keys: { "search-order": "text", "request-timeout": "duration" },
+    keys: { "search-order": SEARCH_ORDERS, "request-timeout": "duration" },
   },
   BlockStorage: {
     readers: ["cinder-csi"],
@@ -78,5 +79,15 @@ export const SECTIONS: Readonly<Record<string, Section>> = {
 };
 
 /** Keys that older releases ignore, with the first release that reads them. */
-export const KEYS_SINCE: Readonly<Record<string, string>> = { token: "v1.35.0", "node-selector": "v1.30.1" };
+export const KEYS_SINCE: Readonly<Record<string, string>> = { "node-selector": "v1.30.1" };
+/** Keys of [Global] that name a file which the pods lack, or a login which the charm cannot try. */
+export const UNUSABLE_KEYS: readonly string[] = [
+  "ca-file",
+  "cert-file",
+  "key-file",
+  "clouds-file",
+  "use-clouds",
+  "cloud",
+  "token",
+];
 export const REMOVED_KEYS: readonly string[] = ["use-octavia", "bs-version", "trust-device-path"];

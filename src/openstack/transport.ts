@@ -28,8 +28,13 @@ export class Transport {
     return send(url, { method, headers, agent: this.#agentFor(url) }, deadline, payload);
   }
 
+  isProxied(url: URL): boolean {
+    const { http, https, noProxy = "" } = this.#proxy ?? {};
+    return Boolean(url.protocol === "http:" ? http : https) && !bypasses(noProxy, url);
+  }
+
   #agentFor(url: URL): HttpAgent {
-    const proxy = this.#proxy && !bypasses(this.#proxy.noProxy, url) ? this.#proxy : undefined;
+    const proxy = this.isProxied(url) ? this.#proxy : undefined;
     const options = {
       keepAlive: true,
       proxyEnv: proxy && { http_proxy: proxy.http, https_proxy: proxy.https },

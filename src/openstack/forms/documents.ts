@@ -21,31 +21,45 @@ export function readDocument(option: string, document: unknown, cloud: string): 
 /** What `credential-get` prints, in its JSON or its YAML spelling. */
 export function fromCloudSpec(origin: string, spec: Mapping): Source {
   const credential = keysOf(spec.credential);
-  const authorities = [spec.cacertificates ?? spec["ca-certificates"] ?? spec["endpoint-tls-ca"] ?? []].flat();
+  const insecure = spec["skip-tls-verify"];
   const entries = Object.entries({
     "auth-url": spec.endpoint,
     region: spec.region,
     "auth-type": credential["auth-type"],
-    "tls-insecure": spec["skip-tls-verify"]?.toString(),
+    "tls-insecure": typeof insecure === "boolean" ? `${insecure}` : insecure,
+    "endpoint-tls-ca": authoritiesOf(spec) ?? spec["endpoint-tls-ca"],
     ...keysOf(credential.attrs ?? credential.attributes),
-    ...(authorities.length > 0 && { "endpoint-tls-ca": authorities.join("\n") }),
   });
   return { origin, fields: fieldsFrom(origin, entries) };
+}
+
+/** Juju's list of CAs as one chain. A list of anything but text is left for `fieldsFrom` to refuse. */
+function authoritiesOf(cloud: Mapping): unknown {
+  const list = [cloud.cacertificates ?? cloud["ca-certificates"] ?? []].flat();
+  return list.every((item) => typeof item === "string") ? list.join("\n") || undefined : list;
+}
+
+/** OpenStack's clouds.yaml lists names or entries with a name; Juju's has a key for each. */
+function regionsOf({ regions }: Mapping): string[] {
+  if (isMapping(regions)) return Object.keys(regions);
+  const names = [regions].flat().map((region) => (isMapping(region) ? region.name : region));
+  return names.filter((name) => typeof name === "string");
 }
 
 /** One entry of a clouds.yaml. The old flat JSON is the same without `auth`. */
 function fromCloud(option: string, entry: unknown): Source {
   const cloud = keysOf(entry);
-  const regions = [cloud.regions ?? []].flat().map((region) => (isMapping(region) ? region.name : region));
-  const { verify, profile } = cloud;
+  const regions = regionsOf(cloud);
+  const verifies = typeof cloud.verify === "string" ? truthOf(cloud.verify) : undefined;
   const entries = Object.entries({
+    "auth-url": cloud.endpoint,
     region: regions.length === 1 ? regions[0] : undefined,
-    "tls-insecure": typeof verify === "string" && truthOf(verify) === false ? "true" : undefined,
-    "endpoint-tls-ca": [cloud.cacertificates ?? cloud["ca-certificates"] ?? []].flat().join("\n"),
+    "tls-insecure": verifies === undefined ? undefined : `${!verifies}`,
+    "endpoint-tls-ca": authoritiesOf(cloud),
   });
   const gaps: Fields = {
-    ...(regions.length > 1 && { region: `the file lists ${cite(nameSome(regions.map(String)), 60)}` }),
-    ...(typeof profile === "string" && { "auth-url": "the file names only a profile" }),
+    ...(regions.length > 1 && { region: `the file lists ${cite(nameSome(regions), 60)}` }),
+    ...(typeof cloud.profile === "string" && { "auth-url": "the file names only a profile" }),
   };
   return {
     origin: option,
@@ -65,12 +79,9 @@ function fromJujuCredentials(option: string, clouds: unknown, choice: string): S
   const oneCloud = new Set(named.map(({ path }) => path[0])).size === 1;
   const preferred = oneCloud ? named.filter(({ isDefault }) => isDefault) : [];
   const [only, ...others] = preferred.length > 0 ? preferred : named;
-  if (!only || others.length > 0)
-    throw notChosen(
-      option,
-      (only ? named : candidates).map(({ path }) => path.join("/")),
-      only ? "" : choice,
-    );
+  const names = (list: readonly JujuCredential[]): string[] => list.map(({ path }) => path.join("/"));
+  if (!only) throw notChosen(option, names(candidates), choice);
+  if (others.length > 0) throw notChosen(option, names(named), "");
   const gaps = { "auth-url": "Juju keeps it with the cloud, not with the credential" };
   return { origin: option, gaps, fields: fieldsFrom(option, Object.entries(only.fields)) };
 }

@@ -2,7 +2,7 @@ import { invalidOption } from "../../base/finding.ts";
 import { textOrBase64 } from "../../base/input.ts";
 import { parseYaml } from "../../base/yaml.ts";
 import { fieldsFrom, type Source } from "../fields.ts";
-import { readGcfg, type Setting } from "../gcfg.ts";
+import { isGlobal, readGcfg, type Setting } from "../gcfg.ts";
 import { readDocument } from "./documents.ts";
 import { readOpenrc } from "./openrc.ts";
 
@@ -14,18 +14,15 @@ export function readCredentialsFile(option: string, raw: string, cloud: string):
   throw invalidOption(
     option,
     "holds no OpenStack credentials",
-    `set it with ${option}=@FILE: a clouds.yaml, an openrc or a cloud.conf`,
+    "give the content of a clouds.yaml, an openrc or a cloud.conf",
   );
 }
 
 function readByForm(option: string, text: string, cloud: string): Source {
   if (/^[ \t]*\[[ \t]*Global[ \t]*\]/im.test(text)) return fromCloudConf(option, readGcfg(option, text));
-  if (/^[ \t]*((export|declare -x)[ \t]+)?OS_\w+[ \t]*=/im.test(text)) return readOpenrc(option, text);
+  if (/^[ \t]*((export|readonly|declare -x|typeset -x)[ \t]+)?OS_\w+[ \t]*=/im.test(text))
+    return readOpenrc(option, text);
   return readDocument(option, parseYaml(option, text), cloud);
-}
-
-export function isGlobal({ section, subsection }: Setting): boolean {
-  return section.toLowerCase() === "global" && subsection === undefined;
 }
 
 export function fromCloudConf(origin: string, settings: readonly Setting[]): Source {
