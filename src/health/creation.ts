@@ -13,7 +13,7 @@ import {
   timeOf,
 } from "./objects.ts";
 import type { Rollout } from "./rollout.ts";
-import type { Workload } from "./snapshot.ts";
+import type { Pod, Workload } from "./snapshot.ts";
 
 /** Why pods that should exist do not. A ReplicaSet has a condition for it; other controllers leave only events. */
 export function creationFailure(
@@ -28,14 +28,14 @@ export function creationFailure(
   const condition = conditionOf(creator, "ReplicaFailure");
   const failure = condition?.status === "True" && condition.reason !== "FailedDelete" ? condition : undefined;
   // A pod or a template that came after an event shows that the event is past.
-  const lastSuccess = latest(current.map(({ metadata }) => timeOf(metadata.creationTimestamp)));
-  const validFrom = latest([lastSuccess, timeOf(rollout.templateSince)]) ?? 0;
+  const validFrom = latest([lastCreated(current), timeOf(rollout.templateSince)]) ?? 0;
   const events = eventsOf(creator).filter((event) => event.reason === "FailedCreate" && lastSeen(event) >= validFrom);
   // The condition keeps its first message when the cause changes.
   const message = events[0]?.message ?? failure?.message;
   if (message === undefined) return undefined;
   const firstEvent = earliest(events.map((event) => timeOf(event.firstTimestamp) ?? lastSeen(event)));
-  const since = timeOf(failure?.lastTransitionTime) ?? latest([firstEvent, validFrom]);
+  // One event can span two outages. A pod made in between tells them apart.
+  const since = timeOf(failure?.lastTransitionTime) ?? latest([firstEvent, lastCreated(rollout.all)]);
   const { severity, cause } = refusalOf(message, since, now);
   return {
     severity,
@@ -58,6 +58,10 @@ export function replicaSetFailure(workload: Workload, now: number): Finding | un
     message: `${shortName(workload)} cannot create its ReplicaSet: ${cause}`,
     events: [cite(message, 500)],
   };
+}
+
+function lastCreated(pods: readonly Pod[]): number | undefined {
+  return latest(pods.map(({ metadata }) => timeOf(metadata.creationTimestamp)));
 }
 
 function refusalOf(message: string, since: number | undefined, now: number): { severity: Severity; cause: string } {

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import type { Explanation } from "../base/explanation.ts";
 import { cite, redact } from "../base/redact.ts";
 import type { Knowledge } from "./snapshot.ts";
@@ -32,7 +33,7 @@ interface Entry {
 
 /** Undefined for a log that holds only blank lines and Go's stack dumps. */
 export function lastWords(log: string, explain: Knowledge["explain"]): LastWords | undefined {
-  const spoken = redact(log)
+  const spoken = redact(stripVTControlCharacters(log))
     .split(/\r?\n/)
     .map((line) => line.slice(0, LONGEST_LINE))
     .filter((line) => line.trim() !== "" && !STACK_LINE.test(line));

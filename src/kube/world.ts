@@ -1,3 +1,4 @@
+import { settleAll } from "../base/settle.ts";
 import type { LogRequest } from "../health/logs.ts";
 import type { Snapshot } from "../health/snapshot.ts";
 import type { KubeClient, Query } from "./client.ts";
@@ -17,7 +18,7 @@ export interface World {
 }
 
 export async function readAll(client: KubeClient, queries: readonly Query[]): Promise<KubeObject[]> {
-  const lists = await Promise.all(queries.map((query) => client.list(query, reduce)));
+  const lists = await settleAll(queries.map((query) => client.list(query, reduce)));
   return lists.flatMap(({ items }) => items);
 }
 

@@ -254,9 +254,10 @@ export class Kubelet {
     if (report !== pod.reported) {
       await this.#api.patchStatus("Pod", name, { metadata: { uid: metadata.uid }, status });
       pod.reported = report;
-      const changesAt = Math.min(...pod.containers.map((container) => container.changesAt));
-      if (Number.isFinite(changesAt)) this.#enqueue(name, changesAt - Date.now() + 5);
     }
+    const changesAt = Math.min(...pod.containers.map((container) => container.changesAt));
+    if (Number.isFinite(changesAt) && changesAt !== pod.dueAt) this.#enqueue(name, changesAt - Date.now() + 5);
+    pod.dueAt = changesAt;
     if (unmounted) this.#enqueue(name, 500);
     if (workload === CLOUD_CONTROLLER && pod.ready && this.#initializeNodes) {
       for (const waiting of this.#uninitialized) this.#enqueue(waiting);

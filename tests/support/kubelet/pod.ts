@@ -20,6 +20,8 @@ export class Pod {
   files?: Record<string, string>;
   /** The last status written. */
   reported = "";
+  /** When the kubelet will look at it again unasked. */
+  dueAt?: number;
   unsentEvents: Json[] = [];
   #startTime?: number;
   #conditions = new Map<string, Json>();
