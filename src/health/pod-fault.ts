@@ -46,3 +46,8 @@ export function podGrace(pod: Pod, { nodes, now }: PodContext): Severity {
 export function isStuck(pod: Pod, { nodes, now }: PodContext): boolean {
   return now - (notReadySince(pod, nodes) ?? now) >= LONGEST_START_MS;
 }
+
+/** Once a pod has a node, the scheduler's complaints are past. */
+export function podEvents(pod: Pod, { eventsOf }: PodContext): Event[] {
+  return eventsOf(pod).filter(({ reason }) => reason !== "FailedScheduling" || !pod.spec.nodeName);
+}

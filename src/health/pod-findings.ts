@@ -2,7 +2,7 @@ import type { Finding } from "../base/finding.ts";
 import { eventLines, kubectl, namesOf, shortName } from "./objects.ts";
 import { nodeNameOf } from "./placement.ts";
 import { isSettled, podFault } from "./pod.ts";
-import type { PodContext, PodFault } from "./pod-fault.ts";
+import { type PodContext, type PodFault, podEvents } from "./pod-fault.ts";
 import type { Rollout } from "./rollout.ts";
 import type { Pod, Workload } from "./snapshot.ts";
 
@@ -36,7 +36,7 @@ export function podFindings({ workload, wanted }: Rollout, pods: readonly Pod[],
       object: shortName(workload),
       nodes,
       pods: namesOf(group.map((member) => member.pod)),
-      events: eventLines(context.eventsOf(pod)),
+      events: eventLines(podEvents(pod, context)),
       log: fault.log,
       next: kubectl(pod, fault.logArguments ? `logs ${name} ${fault.logArguments}` : `describe pod/${name}`),
     };

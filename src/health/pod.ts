@@ -1,7 +1,7 @@
 import { cite } from "../base/redact.ts";
 import { crashesOf, crashFault, SETTLE_MS } from "./crash.ts";
 import { conditionOf, latest, timeOf } from "./objects.ts";
-import { isStuck, type PodContext, type PodFault } from "./pod-fault.ts";
+import { isStuck, type PodContext, type PodFault, podEvents } from "./pod-fault.ts";
 import { schedulingFault } from "./scheduling.ts";
 import type { Pod } from "./snapshot.ts";
 import { setupFault, waitingFault } from "./start.ts";
@@ -32,6 +32,6 @@ export function podFault(pod: Pod, context: PodContext): PodFault | undefined {
     schedulingFault(pod, context) ?? waitingFault(pod, context) ?? crashFault(pod, context) ?? setupFault(pod, context);
   if (fault || readySince(pod) !== undefined || !isStuck(pod, context)) return fault;
   const cause =
-    context.eventsOf(pod)[0]?.message ?? conditionOf(pod, "Ready")?.message ?? "the kubelet reports nothing";
+    podEvents(pod, context)[0]?.message ?? conditionOf(pod, "Ready")?.message ?? "the kubelet reports nothing";
   return { severity: "blocked", reason: "PodStuck", what: "not ready for 10 minutes", cause: cite(cause) };
 }

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { assess } from "../../../src/health/assess.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import {
   ago,
@@ -255,4 +256,12 @@ test("a long node name leaves room for the cause", () => {
   expect(verdict(snapshot("DaemonSet", [{ on, containers: [crashing()] }], { nodes: [node(on)] }))).toBe(
     "blocked CrashLoop web: app in CrashLoopBackOff on kubernetes-worker-12: exit code 1",
   );
+});
+
+test("a scheduled pod's evidence leaves out the scheduler's old complaints", () => {
+  const events = [event("p0", "FailedScheduling", "0/3 nodes"), event("p0", "BackOff", "restarting")];
+  const { findings } = assess(snapshot("Deployment", [{ containers: [crashing()] }], { events }));
+  expect(findings).toMatchObject([
+    { events: ["BackOff: restarting"], next: "kubectl -n ns logs web-p0 -c app --previous" },
+  ]);
 });

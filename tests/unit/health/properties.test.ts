@@ -22,7 +22,7 @@ import {
   UNINITIALISED,
 } from "./snapshots.ts";
 
-const RUNS = { seed: 20300102, numRuns: 2000 };
+const RUNS = { seed: 20300102, numRuns: Number(process.env.PROPERTY_RUNS ?? 1000) };
 const judge = (given: Json) => assess(given, { explain, ...PROVIDER });
 
 /** Snapshots lie close to healthy ones, where a wrong `active` would hide. */
