@@ -38,7 +38,7 @@ export function relationOf(model: Model, { relation }: BalancerRecord): Relation
   return model.relations(endpointOf(relation)).find(({ id }) => id === relation);
 }
 
-export function readDemands(model: Model, options: Options, records: BalancerRecords): { demands: Demand[] } {
+export function readDemands(model: Model, options: Options, records: BalancerRecords): Demand[] {
   const relations = [...model.relations("lb-consumers"), ...model.relations("loadbalancer")];
   const unnamed = relations.flatMap((relation) => demandsOn(model, relation, options));
   const prefix = `openstack-integrator-${model.environment.modelUuid.split("-").at(-1)}`;
@@ -61,7 +61,7 @@ export function readDemands(model: Model, options: Options, records: BalancerRec
     const otherNames = hasTwin ? [] : names.filter((it) => it !== name && !records[it]?.address);
     demands.push({ ...demand, name, otherNames });
   }
-  return { demands };
+  return demands;
 }
 
 /**

@@ -30,8 +30,8 @@ export async function settle(
   const current = previous?.digest === digest ? previous : undefined;
   if (current && !isDue(work, current)) {
     // The same layout can come under a new hash.
-    if (current.address && !current.finding) answer(demand, { address: current.address });
     if ("objection" in served) answer(demand, { ...served, address: current.address });
+    else if (current.address) answer(demand, { address: current.address });
     return [name, current];
   }
   // A request that comes back while its balancer is being deleted gets whatever address there is.
@@ -58,7 +58,8 @@ export async function settle(
   if (current && !current.finding && failure.reason === "CloudUnreachable")
     return [name, { ...current, dueAt: Date.now() + HOUR_MS }];
   // An address that was sent is the cluster's address, and no fault of the cloud's takes its place.
-  if (!published) answer(demand, failure.severity === "blocked" ? { failure: failure.message } : undefined);
+  if (published) answer(demand, { address: published });
+  else answer(demand, failure.severity === "blocked" ? { failure: failure.message } : undefined);
   return [built.name, failed(failure)];
 }
 

@@ -23,7 +23,7 @@ export async function serveBalancers(
   write: boolean,
 ): Promise<BalancerReport> {
   const { model, memory, config, leads } = context;
-  const read = (): Demand[] => readDemands(model, options, memory.outcomes.balancers ?? {}).demands;
+  const read = (): Demand[] => readDemands(model, options, memory.outcomes.balancers ?? {});
   if (write && leads && !config.paused) await converge(context, login, read());
   const records = memory.outcomes.balancers ?? {};
   const demands = read();

@@ -1,7 +1,8 @@
 import { attempt, type Finding } from "../../base/finding.ts";
 import type { Action } from "../../framework/action.ts";
 import { cloudOf } from "../../openstack/balancer/api.ts";
-import { deleteBalancer, markedBalancers } from "../../openstack/balancer/converge.ts";
+import { deleteBalancer } from "../../openstack/balancer/converge.ts";
+import { markedBalancers } from "../../openstack/balancer/octavia.ts";
 import { markOf, readDemands } from "../balancer-demands.ts";
 import type { Context } from "../context.ts";
 import type { Login } from "../login.ts";
@@ -18,7 +19,7 @@ export async function unwantedBalancers(
 ): Promise<string[]> {
   if (!proven) return [];
   const records = memory.outcomes.balancers ?? {};
-  const { demands } = readDemands(model, proven.options, records);
+  const demands = readDemands(model, proven.options, records);
   const canLook = leads && login?.outcome?.account?.services.includes("load-balancer");
   const marked =
     login && canLook

@@ -6,8 +6,6 @@ import { byNameOrId, type Subnet, subnetHolding } from "./networks.ts";
 import { type Balancer, findBalancer, hasFailed, inError, whenIdle } from "./octavia.ts";
 import { type BalancerSpec, type Identity, isAnothers, markedFor } from "./spec.ts";
 
-export { markedBalancers } from "./octavia.ts";
-
 /**
  * Reads the cloud and makes it match, from wherever an earlier hook stopped. Returns the balancer's address.
  * `published` is the address that its consumer already has: nothing here may change that.
