@@ -6,6 +6,7 @@ import { RENDERED_HASH } from "../kube/match.ts";
 import { idOf, type KubeObject } from "../kube/objects.ts";
 import { isObservedOnly } from "../kube/reduce.ts";
 import { readAll, type World, worldOf } from "../kube/world.ts";
+import { noteFrozenClients } from "./adoption.ts";
 import type { Context } from "./context.ts";
 import { desiredObjects } from "./desired.ts";
 import { requireKnownFormat } from "./format.ts";
@@ -45,6 +46,7 @@ export class Cluster {
     );
     for (const object of cluster.world.objects)
       requireKnownFormat(idOf(object), object.metadata.annotations?.[FORMAT_ANNOTATION]);
+    noteFrozenClients(context.memory, cluster.world.objects);
     return cluster;
   }
 
