@@ -4,7 +4,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type CharmFiles, textFile } from "./files.ts";
 
-const DISPATCH = "#!/bin/sh\nexec ./bin/node --snapshot-blob ./node.snapshot ./charm.cjs\n";
+// A hook ends before optimised code would pay for its memory. The snapshot's compiled code is valid only under the same flags.
+const FLAGS = ["--no-opt", "--no-maglev", "--max-semi-space-size=1"];
+const DISPATCH = `#!/bin/sh\nexec ./bin/node ${FLAGS.join(" ")} --snapshot-blob ./node.snapshot ./charm.cjs\n`;
 
 // A file of its own, because the compile cache covers only what is loaded after it is turned on.
 const LAUNCHER = `require("node:module").enableCompileCache(require("node:path").join(__dirname, "..", "compile-cache"));
@@ -31,7 +33,7 @@ function startupSnapshot(): Buffer {
   const cwd = mkdtempSync(join(tmpdir(), "charm-snapshot-"));
   try {
     writeFileSync(join(cwd, "start.cjs"), SNAPSHOT_SCRIPT);
-    execFileSync(process.execPath, ["--build-snapshot", "start.cjs"], { cwd, env: {} });
+    execFileSync(process.execPath, [...FLAGS, "--build-snapshot", "start.cjs"], { cwd, env: {} });
     return readFileSync(join(cwd, "snapshot.blob"));
   } finally {
     rmSync(cwd, { recursive: true });
