@@ -1,7 +1,6 @@
 import { attempt, blocked, type Finding, waiting, worstFirst } from "../base/finding.ts";
 import { counted } from "../base/text.ts";
 import type { Status } from "../framework/status.ts";
-import type { Credentials } from "../openstack/credentials.ts";
 import { introduce } from "../relations/certificates.ts";
 import { requestToken } from "../relations/kube-control.ts";
 import { announce } from "../relations/loadbalancer.ts";
@@ -53,7 +52,7 @@ export async function runPass(context: Context, manner: Manner): Promise<Report>
   const objection =
     manner.trustCluster && inputs.hasCluster && verdict?.reason === "AwaitingLeader" ? undefined : verdict;
   const proven = login && !objection ? wishes : undefined;
-  const [balancers, { cluster, examination, credentials }] = await Promise.all([
+  const [balancers, { cluster, examination }] = await Promise.all([
     proven && login && serveBalancers(context, proven, login, manner.write),
     visitCluster(context, proven, manner.write, findings),
   ]);
@@ -61,9 +60,10 @@ export async function runPass(context: Context, manner: Manner): Promise<Report>
   if (proven && !verdict) findings.push(...serveClients(context, proven, account, manner.write));
 
   const verifies = config["verify-credentials"] && memory.identity !== undefined;
-  const running = verifies && credentials ? await runningLogin(context, credentials, login) : undefined;
+  const credentials = verifies && cluster ? await runningCredentials(cluster.world.objects) : undefined;
+  const running = credentials && (await runningLogin(context, credentials, login));
   // While changed credentials are held back, those that still run get the daily check too.
-  const isHeldBack = running?.outcome && running !== login && !proven;
+  const isHeldBack = running?.outcome && running !== login;
   if (isHeldBack && leads && manner.login) await running.check(manner.login);
   findings.push(
     ...withConsequences(objection, login, running),
@@ -105,12 +105,13 @@ async function visitCluster(
   wishes: Wishes | undefined,
   write: boolean,
   findings: Finding[],
-): Promise<Pick<Report, "cluster" | "examination"> & { readonly credentials?: Credentials }> {
+): Promise<Pick<Report, "cluster" | "examination">> {
   const { inputs, config, leads } = context;
   const client = await context.client();
   const faults: Finding[] = [];
   const cluster = client && (await attempt(faults, () => Cluster.read(context, client)));
-  const credentials = cluster && (await runningCredentials(cluster.world.objects));
+  // Old pods may still log the password that a converge is about to replace.
+  if (cluster) await runningCredentials(cluster.world.objects);
   await attempt(faults, async () => {
     if (!cluster || !wishes || !inputs.hints) return;
     await cluster.plan(wishes, inputs.hints);
@@ -125,7 +126,7 @@ async function visitCluster(
   );
   // After a request that failed, what we hold may be from before a write.
   const isReadable = faults.every(({ reason }) => reason === "InvalidOption");
-  return { cluster, credentials, examination: cluster && isReadable ? await examine(context, cluster) : undefined };
+  return { cluster, examination: cluster && isReadable ? await examine(context, cluster) : undefined };
 }
 
 function servedSummary({ model }: Context, balancers: BalancerReport | undefined): string[] {
