@@ -52,15 +52,15 @@ const variables = ({ spec }: Json) =>
   Object.fromEntries(spec.containers.at(-1).env.map((it: Json) => [it.name, it.value]));
 const clusterName = async () => variables(await template("DaemonSet", CONTROLLER)).CLUSTER_NAME;
 const uids = (objects: Json[]) => objects.map(({ metadata }) => metadata.uid).sort();
+const revision = ({ metadata }: Json) =>
+  Number(metadata.annotations["deployment.kubernetes.io/revision"] ?? metadata.generation);
 const workloads = async () => [...(await w.api.list("DaemonSet")), ...(await w.api.list("Deployment"))];
 
 /** Nothing of the former owner is left on any object, and each workload is the same one, rolled once. */
 async function expectAdopted(before: Json[]) {
   const after = await workloads();
   expect(uids(after)).toEqual(uids(before));
-  expect(after.map(({ metadata }) => metadata.generation)).toEqual(
-    before.map(({ metadata }) => metadata.generation + 1),
-  );
+  expect(after.map(revision)).toEqual(before.map((workload) => revision(workload) + 1));
   const text = JSON.stringify(await listAll(w, `juju.io/model-uuid=${w.juju.uuid}`));
   expect(text.match(/cdk-\w+|juju\.i[os]\/manifest|last-applied|nodeSelector"|https_proxy|kubectl-\w+/g)).toBeNull();
   expect(await clusterName()).toBe(OLD_CLUSTER_NAME);
@@ -83,7 +83,7 @@ describe("the migration guide", () => {
         .at(-1)
         ?.filter((line) => !line.includes("remove-relation")) ?? [],
     );
-    expect(w.app.status).toMatchObject({ name: "active", message: "Ready" });
+    expect(w.app.leader.status).toMatchObject({ name: "active", message: "Ready" });
   });
 
   it("leads from the two subordinates, and back", async () => {
@@ -136,7 +136,7 @@ describe("the migration guide", () => {
     const mountsOurs = (pod: Json) => JSON.stringify(pod.spec.volumes).includes('"cloud-config"');
     await waitFor(async () => !(await podsRunning(w)).some(mountsOurs));
     await operator.run([...tidy, ...leave]);
-    expect(w.app.status).toMatchObject({ name: "active", message: "Ready" });
+    expect(w.app.leader.status).toMatchObject({ name: "active", message: "Ready" });
     expect(w.app.leader.watcherPid).toBeUndefined();
     expect(uids(await workloads())).toEqual(uids(before));
     await expect.poll(() => listAll(w, "juju.io/application=openstack-integrator"), { timeout: 60_000 }).toEqual([]);

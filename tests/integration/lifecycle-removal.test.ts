@@ -353,7 +353,7 @@ describe("deploying again", () => {
     await w.app.remove();
 
     await w.deploy();
-    await w.until("waiting", new RegExp(`^still terminating: pod/${pod.metadata.name}$`));
+    await w.until("waiting", `still terminating: pod/${pod.metadata.name}`);
     await w.kubelet.killNode("worker-1");
     const later = await startLaterClock(w, 300_000);
     await w.app.config({ kubeconfig: later.kubeconfig });

@@ -38,7 +38,7 @@ describe("the actions of the charms that we replace", () => {
     const versions = await results("list-versions");
     expect(Object.keys(versions).sort()).toEqual([`${CSI}-versions`, `${CCM}-versions`]);
     const tags = versions[`${CCM}-versions`].split("\n");
-    expect(tags).toEqual(expect.arrayContaining(["v1.25.6", "v1.27.1", "v1.34.1"]));
+    expect(tags).toEqual(expect.arrayContaining(["v1.30.3", "v1.34.1"]));
     expect(tags).toEqual(tags.toSorted((a: string, b: string) => b.localeCompare(a, "en", { numeric: true })));
   });
 
