@@ -1,5 +1,13 @@
+import { basename } from "node:path";
 import { stringify } from "yaml";
-import { type Json, relateCharmedKubernetes, type Unit, type World, waitFor } from "../../tests/support/index.ts";
+import {
+  type Json,
+  packedCharm,
+  relateCharmedKubernetes,
+  type Unit,
+  type World,
+  waitFor,
+} from "../../tests/support/index.ts";
 import type { Keystone } from "../../tests/support/openstack/index.ts";
 import * as show from "./narration.ts";
 
@@ -23,7 +31,7 @@ export class Operator {
   }
 
   async deploy(): Promise<void> {
-    show.command(`juju deploy ./${APP}_*.charm --config credentials=@clouds.yaml`);
+    show.command(`juju deploy ./${basename(packedCharm())} --config credentials=@clouds.yaml`);
     const config = { credentials: cloudsYaml(this.#keystone.options) };
     this.w.app = await this.w.juju.deploy({ config, ...LATER });
     this.#printed = this.unit.history.length;
