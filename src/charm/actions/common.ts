@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Deadline } from "../../base/deadline.ts";
-import type { Finding } from "../../base/finding.ts";
+import { attempt, type Finding } from "../../base/finding.ts";
 import { type Action, ActionFailure, type Results } from "../../framework/action.ts";
+import { having } from "../../kube/compare.ts";
 import type { Cluster } from "../cluster.ts";
 import { conclude } from "../conclude.ts";
 import type { Context } from "../context.ts";
@@ -61,7 +63,16 @@ export async function observeUntil(
     last = line;
     const results = judge(report, deadline.passed);
     if (results) return results;
+    // Its hooks wait for this action.
+    if (context.model.isLeaving) throw new ActionFailure("this unit is being removed", { retry: false });
+    await keepPace(context, report);
     // A large cluster takes a while to read, and is left alone for as long.
-    await deadline.pause(Math.min(Math.max(POLL_MS, Date.now() - began), deadline.remainingMs - 1));
+    await sleep(Math.min(Math.max(POLL_MS, Date.now() - began), deadline.remainingMs));
   }
+}
+
+/** A node that dies meanwhile uses up the rollout's budget, and no hook can raise that while an action runs. */
+async function keepPace({ leads, config }: Context, { cluster }: Report): Promise<void> {
+  if (!leads || config.paused || having(cluster?.compared ?? [], "pace").length === 0) return;
+  await attempt([], () => cluster?.converge(({ standing }) => standing === "pace"));
 }
