@@ -18,20 +18,27 @@ export function parseYaml(option: string, text: string): unknown {
 
 function load(option: string, text: string): unknown[] {
   try {
-    return loadAll(text, { schema, maxDepth: DEEPEST, maxTotalMergeKeys: MOST_VALUES });
+    return loadAll(withoutJsonComments(text), { schema, maxDepth: DEEPEST, maxTotalMergeKeys: MOST_VALUES });
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const where = error.mark ? ` at line ${error.mark.line + 1}` : "";
-    throw invalidOption(option, `is not valid YAML or JSON${where}`, cureFor(error.reason));
+    throw invalidOption(option, `is not valid YAML or JSON${where}`, cureFor(error.reason, text));
   }
 }
 
+/** JSON has none, but people add them. No JSON string spans lines, so a whole line of comment is safe to drop. */
+function withoutJsonComments(text: string): string {
+  return /^\s*(\{|\/\/)/.test(text) ? text.replace(/(?<![^\n])[ \t]*\/\/[^\n]*/g, "") : text;
+}
+
 /** The parser's own words can quote the file, and so a password. */
-function cureFor(reason: string): string {
+function cureFor(reason: string, text: string): string {
   if (/depth|nesting/i.test(reason)) return `nest it at most ${DEEPEST} deep`;
   if (/merge/i.test(reason)) return "write it out without YAML merges and aliases";
   if (/duplicate/i.test(reason)) return "remove the repeated key";
-  if (/\btab/i.test(reason)) return "indent with spaces, not tabs";
+  if (/^```/m.test(text)) return "remove the ``` lines";
+  if (text.includes("\u00a0")) return "replace its no-break spaces with plain ones";
+  if (/\btab/i.test(reason) || /^ *\t+[\w-]+:/m.test(text)) return "indent with spaces, not tabs";
   return "check the indentation there, and quote values that hold special characters";
 }
 

@@ -72,6 +72,10 @@ function loginOf(option: string, user: User): Pick<ClusterAccess, "token" | "cer
   const key = fromBase64(keyData ?? "");
   if (!belongTogether(certificate, key))
     throw invalidOption(option, "client-key-data is not the key of its certificate", FLATTEN);
+  // The API server would answer only 401.
+  const end = new X509Certificate(certificate).validToDate;
+  if (!token && end.getTime() < Date.now())
+    throw invalidOption(option, `its client certificate expired on ${end.toISOString().slice(0, 10)}`, "get a new one");
   return { token, certificate, key };
 }
 

@@ -36,8 +36,8 @@ test.each(["0123", "1e5", "0x1F", "1_000", "12345678901234567890123", "1.10", "t
   },
 );
 
-test("JSON may be indented with tabs and use every escape", async () => {
-  const credentials = '{\n\t"password":\t"a\\/b\\u00e9\\ud83d\\ude00\\t"\n}';
+test("JSON may be indented with tabs, hold comments and use every escape", async () => {
+  const credentials = '// Mine.\n{\n\t// "password": "old",\n\t"password":\t"a\\/b\\u00e9\\ud83d\\ude00\\t"\n}';
   expect((await read({ ...SINGLES, password: "", credentials })).global?.password).toBe("a/bé😀\t");
 });
 
@@ -156,6 +156,16 @@ test.each([
   [{ credentials: `a: 1\npassword: *${SECRET}` }, `credentials: is not valid YAML or JSON at line 2; ${INVALID_YAML}`],
   [{ credentials: `password: !${SECRET}` }, `credentials: is not valid YAML or JSON at line 1; ${INVALID_YAML}`],
   [{ credentials: `{"password": "${SECRET}" x}` }, `credentials: is not valid YAML or JSON at line 1; ${INVALID_YAML}`],
+  [{ credentials: "```\na: 1\n```" }, "credentials: is not valid YAML or JSON at line 1; remove the ``` lines"],
+  [
+    { credentials: "a: 1\nb:\u00a02\nc: 3" },
+    "credentials: is not valid YAML or JSON at line 3; replace its no-break spaces with plain ones",
+  ],
+  [{ credentials: "- a: 1\n\tb: 2" }, "credentials: is not valid YAML or JSON at line 2; indent with spaces, not tabs"],
+  [
+    { credentials: "OS_USERNAME=a\n\u001b[1mOS_PASSWORD=b" },
+    "credentials: holds terminal colour codes; give the file itself",
+  ],
   [{ credentials: "a: 1\na: 2" }, "credentials: is not valid YAML or JSON at line 2; remove the repeated key"],
   [{ credentials: `password: {${SECRET}}` }, "credentials: its password is not text; put the value in quotes"],
   [{ credentials: "a: 1\n---\nb: 2" }, "credentials: holds several YAML documents; give one"],
