@@ -27,20 +27,7 @@ export function sameStamp(wanted: KubeObject, live: KubeObject): boolean {
 
 /** Every field that we render has our value. What others added does not count. */
 export function holdsOurFields(wanted: KubeObject, live: KubeObject): boolean {
-  return contains(live, withPace(wanted, undefined));
-}
-
-function contains(live: unknown, wanted: unknown, field = ""): boolean {
-  if (Array.isArray(wanted)) {
-    const items: unknown[] = Array.isArray(live) ? live : [];
-    const key = LIST_KEYS[field];
-    if (!key) return items.length === wanted.length && wanted.every((item, index) => contains(items[index], item));
-    return wanted.every((item: Mapping) => contains(twinIn(items, item, key), item));
-  }
-  if (isMapping(wanted))
-    return Object.entries(wanted).every(([name, value]) => contains(fieldOf(live, name), value, name));
-  // The server leaves out an empty string.
-  return wanted === undefined || (live ?? "") === wanted;
+  return agreeOnOurFields(wanted, wanted, live);
 }
 
 /** Two versions of an object are equal in every field that we render, whatever its value. */
@@ -52,7 +39,8 @@ function agree(shape: unknown, a: unknown, b: unknown, field = ""): boolean {
   const key = LIST_KEYS[field];
   if (Array.isArray(shape) && key)
     return shape.every((item: Mapping) => agree(item, twinIn(a, item, key), twinIn(b, item, key)));
-  if (!isMapping(shape)) return isDeepStrictEqual(a, b);
+  // Any other list, and a selector, is one value to the server. It leaves out an empty string.
+  if (!isMapping(shape) || field === "selector") return isDeepStrictEqual(a ?? "", b ?? "");
   return Object.entries(shape).every(([name, value]) => agree(value, fieldOf(a, name), fieldOf(b, name), name));
 }
 

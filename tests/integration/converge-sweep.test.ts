@@ -8,7 +8,8 @@ import { Cluster, closedPort, DEFAULT_CONFIG, FaultProxy, pathOf, ROOT } from ".
 import { cloudConf, generations, line, OUR_KINDS, OUR_LABEL, ourObjects } from "../support/objects.ts";
 
 const FAULTS = ["refuse", "reset", "stall", "429", "503"];
-const STRIDE = process.env.FULL_SWEEP ? 1 : 37;
+/** In each round the faults take turns, one further on, so five rounds put every fault on every request. */
+const [ROUNDS, STRIDE] = process.env.FULL_SWEEP ? [[0, 1, 2, 3, 4], 1] : [[0], 9];
 
 const wire = vi.hoisted(() => ({
   deadPort: 0,
@@ -103,8 +104,8 @@ async function credentialChange() {
 }
 
 describe.each([
-  ["a first apply", firstApply],
   ["a credential change", credentialChange],
+  ["a first apply", firstApply],
 ])("%s", (name, start) => {
   let scenario: Awaited<ReturnType<typeof start>>;
   let requests = 0;
@@ -127,18 +128,21 @@ describe.each([
     report(wire.broken.length, `a single ${fault}`);
   });
 
-  test.each(FAULTS)("waits through a lasting %s, and the next hook finishes", { timeout: 0 }, async (fault) => {
+  test.each(ROUNDS)("waits through a lasting fault, and the next hook finishes (%i)", { timeout: 0 }, async (round) => {
     let survived = 0;
-    for (let from = 1 + ((FAULTS.indexOf(fault) * 7) % STRIDE); from <= requests; from += STRIDE) {
+    for (let from = 1; from <= requests; from += STRIDE) {
+      const fault = FAULTS[(from + round) % FAULTS.length];
       const { state, status } = await hook(await scenario.prepare(), (number) => number >= from && fault);
       // Events only add detail, and the wait for the removal token takes a varying number of requests.
       if (wire.broken.some((request) => !request.includes("/events")))
-        expect(status, `from request ${from}`).toMatch(/^waiting: API server \S+ is (unreachable|unavailable): /);
+        expect(status, `${fault} from request ${from}`).toMatch(
+          /^waiting: API server \S+ is (unreachable|unavailable): /,
+        );
       if (wire.broken.length > 0) survived++;
       expect((await hook(state)).status).not.toContain("API server");
       await scenario.verify();
     }
     expect(survived).toBeGreaterThan(0);
-    report(survived, `a lasting ${fault}`);
+    report(survived, `lasting faults in round ${round}`);
   });
 });
