@@ -17,7 +17,8 @@ factory.update_kwargs("project", project_dir=pathlib.Path.cwd())
 service = factory.get("project")
 
 plan = []
-for build in craft_platforms.get_build_plan("charmcraft", service.get_raw() | {"platforms": service.get_platforms()}):
+data = service.get_raw() | {"platforms": service.get_platforms()}
+for build in craft_platforms.get_build_plan("charmcraft", project_data=data):
     on, target = build.build_on.value, build.build_for.value
     project = service.render_for(build_for=target, build_on=on, platform=build.platform)
     plan.append(
