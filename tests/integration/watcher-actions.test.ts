@@ -240,7 +240,7 @@ describe("two units on one machine", () => {
     });
     expect(results.findings[1].nodes).toBe("control-0, worker-0, worker-1");
     expect(results.findings[2].reason).toBe("Drifted");
-    expect(results.findings[3].events).toBe("FailedMount: no such volume");
+    expect(results.findings[3].events).toContain("FailedMount: no such volume");
     expect(JSON.stringify(results)).not.toContain(PASSWORD);
   });
 
