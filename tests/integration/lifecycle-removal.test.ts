@@ -231,6 +231,20 @@ describe("removing the application", () => {
     expect(removalLog(w)).toEqual([GONE]);
   });
 
+  it("waits out a real restart of the API server", async () => {
+    await w.reset({ deploy: { config: { kubeconfig: null }, settle: false } });
+    await relateCharmedKubernetes(w.app, w.cluster);
+    await w.until("active");
+    const unit = await stopIsNext();
+    await w.cluster.stopApi();
+    const stopping = unit.step();
+    await waitFor(() => unit.status.message.includes("is unreachable"), PATIENT);
+    await w.cluster.startApi();
+    expect(await stopping).toMatchObject({ code: 0 });
+    await expectAllGone();
+    expect(removalLog(w)).toEqual([GONE]);
+  });
+
   it("finishes however often stop is killed", async () => {
     await related();
     const unit = await stopIsNext();
