@@ -9,6 +9,7 @@ import { folderWith } from "../support/packaging/folders.ts";
 
 const PACK_OURS = "npx --no-install charm-pack node_modules/openstack-integrator";
 const ARCHITECTURE = process.arch === "x64" ? "amd64" : process.arch;
+const UNCONFIGURED = { name: "blocked", message: expect.stringMatching(/^missing credentials: /) };
 
 async function statusOnDeploy(charm: string) {
   const juju = await Juju.start();
@@ -45,7 +46,7 @@ describe.each(Object.keys(SOURCES))("installed from %s, outside the checkout", (
   test("one command writes our charm, which deploys", async () => {
     const file = await shell(PACK_OURS, user);
     expect(file).toBe(`openstack-integrator_${ARCHITECTURE}.charm`);
-    expect(await statusOnDeploy(join(user, file))).toEqual({ name: "blocked", message: expect.stringMatching(/kube/) });
+    expect(await statusOnDeploy(join(user, file))).toEqual(UNCONFIGURED);
   });
 
   test("the example checks its types, passes its tests, packs and deploys", async () => {
@@ -87,5 +88,5 @@ test("charmcraft.yaml's build script, run without charmcraft, writes a charm tha
   await shell(script, copy, { CRAFT_STAGE: stage, CRAFT_PART_INSTALL: install });
   const listing = (cwd) => globSync("**", { cwd, exclude: ["manifest.yaml"] }).sort();
   expect(listing(install)).toEqual(listing((await openCharm()).folder));
-  expect(await statusOnDeploy(install)).toEqual({ name: "blocked", message: expect.stringMatching(/kube/) });
+  expect(await statusOnDeploy(install)).toEqual(UNCONFIGURED);
 });
