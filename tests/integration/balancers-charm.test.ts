@@ -318,7 +318,7 @@ describe("a balancer in trouble", () => {
     await deploy();
     await site.setQuotas({ octavia: { load_balancer: 0 } });
     control = await consumer("control", [A]);
-    const message = "Octavia: Quota has been met for resources: LoadBalancer";
+    const message = "Octavia: Quota has been met for resources: Load Balancer";
     expect(shown()).toBe(`blocked: load balancer api-server-external: ${message}; raise the project's quota`);
     expect(await control.responses()).toEqual({
       "api-server-external": { address: null, error: "provider_error", message, fields: {}, current: true },
