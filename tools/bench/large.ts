@@ -45,7 +45,7 @@ export class LargeCluster {
     const percent = (100 * sum(locking.map(({ ms = 0 }) => ms))) / wallMs;
     const wakes = locking.filter(({ kind }) => kind === "exec").length;
     const { cpuMs, peakMb } = watcherUsage(w.app.leader);
-    const note = `${wakes} wakes, and the hooks that they caused, held the machine lock for ${percent.toFixed(1)} % of the time`;
+    const note = `machine lock held ${percent.toFixed(1)} % of the time; wakes: ${wakes}`;
     printRow({ name: "The watcher", cpuMs: cpuMs - cpuBefore, wallMs, peakMb, note });
   }
 

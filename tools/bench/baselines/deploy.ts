@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { stringify } from "yaml";
@@ -28,14 +28,14 @@ export async function deployBaselines(w: World): Promise<Baselines> {
     return { name, measure: () => costOf({ juju, proxy: w.proxy }, () => leader.fire("update-status")) };
   };
   const node = `'${w.app.leader.charmDir}/bin/node'`;
-  const snapshot = `--snapshot-blob '${w.app.leader.charmDir}/node.snapshot'`;
+  const flags = nodeFlags(w.app.leader.charmDir);
   const reads = await readsOfIdleHook(w);
   return {
     floor: await deploy("Floor: `node:https`", "floor.ts", `${node} ./floor.cjs`, floorPlan(w)),
     snapshotFloor: await deploy(
-      "Floor with our start-up snapshot",
+      "Floor with our snapshot and flags",
       "floor.ts",
-      `${node} ${snapshot} ./floor.cjs`,
+      `${node} ${flags} ./floor.cjs`,
       floorPlan(w),
     ),
     python: await deploy("Python: `ops` and `lightkube`", "charm.py", `'${PYTHON}' ./charm.py`, reads.map(asLightkube)),
@@ -44,6 +44,13 @@ export async function deployBaselines(w: World): Promise<Baselines> {
       root.remove();
     },
   };
+}
+
+/** From the packed `dispatch`, since the snapshot is valid only under the flags that it was built with. */
+function nodeFlags(charmDir: string): string {
+  const flags = /bin\/node (.*) \S+$/m.exec(readFileSync(join(charmDir, "dispatch"), "utf8"))?.[1];
+  if (!flags) throw new Error("The charm's dispatch gives Node no flags");
+  return flags.replaceAll("./", `'${charmDir}'/`);
 }
 
 function writeCharm(folder: string, command: string, plan: unknown): void {
