@@ -16,8 +16,8 @@ const LONGEST_RETRY_MS = 60_000;
 interface Wake {
   readonly endedAt: number;
   readonly tookMs: number;
-  /** Of the verdict that it was for. */
-  readonly fingerprint: string | undefined;
+  /** What it was for. */
+  readonly verdict: Verdict | undefined;
 }
 
 /** When to wake the charm. A verdict is undefined until the cluster has been read, or with no cluster to read. */
@@ -38,7 +38,7 @@ export class Schedule {
 
   woke(verdict: Verdict | undefined, began: number, endedAt: number): void {
     this.#repeats = this.#repeatsFor(verdict) + 1;
-    this.#last = { endedAt, tookMs: endedAt - began, fingerprint: verdict?.fingerprint };
+    this.#last = { endedAt, tookMs: endedAt - began, verdict };
     this.#differsSince = undefined;
   }
 
@@ -48,8 +48,9 @@ export class Schedule {
     if (!this.#last) return steadyAt;
     // A wake's duration includes waiting for the lock, and what was shown last may be from a long action.
     const workMs = Math.min(this.#last.tookMs, shown.busyMs + HOOK_TAIL_MS, LONGEST_HOOK_MS);
-    // Only progress can wait. A change of state cannot.
-    const restMs = verdict.state === shown.verdict.state ? REST_FACTOR * workMs : 0;
+    // A new state cannot wait. One that the last wake was for is not new, even if that hook ran out of time to see it.
+    const isNews = verdict.state !== shown.verdict.state && verdict.state !== this.#last.verdict?.state;
+    const restMs = isNews ? 0 : REST_FACTOR * workMs;
     // If waking did not help, the hook fails or sees something else, and haste will not change that.
     const repeats = this.#repeatsFor(verdict);
     const backoffMs = repeats > 0 ? Math.min(500 * 2 ** repeats, LONGEST_BACKOFF_MS) : 0;
@@ -63,6 +64,6 @@ export class Schedule {
   }
 
   #repeatsFor(verdict: Verdict | undefined): number {
-    return this.#last?.fingerprint === verdict?.fingerprint ? this.#repeats : 0;
+    return this.#last?.verdict?.fingerprint === verdict?.fingerprint ? this.#repeats : 0;
   }
 }

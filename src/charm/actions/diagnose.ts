@@ -34,14 +34,19 @@ export async function diagnose(context: Context): Promise<Results> {
   };
 }
 
-async function withFreshLogins(context: Context, { running, login }: Report): Promise<Report> {
+async function withFreshLogins(context: Context, report: Report): Promise<Report> {
+  const { running, login } = report;
+  const answers = (): string =>
+    JSON.stringify([running, login].map((it) => [it?.outcome?.state, it?.outcome?.finding, it?.outcome?.account]));
+  const before = answers();
   context.renew();
   await running?.check("always");
   // With provisioning down, credentials that were held back are the only hope, so they need not wait their hour.
   const isDown = running?.outcome?.state === "refused";
   if (login !== running) await login?.check(isDown ? "refused" : running ? "when-due" : "always");
   context.renew();
-  return runPass(context, { write: false });
+  // A large cluster is dear to read, and the same answers would give the same findings.
+  return answers() === before ? report : runPass(context, { write: false });
 }
 
 function lines(texts: readonly string[] = []): string | undefined {

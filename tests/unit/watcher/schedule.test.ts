@@ -55,6 +55,11 @@ test.each([300, 1000, 8000])("in a rollout, hooks of %i ms hold the lock for und
   expect(held).toBeLessThan(HOUR / 5);
 });
 
+test("hooks that run out of time on a slow server get their rest too", () => {
+  const times = wakes({ cluster: rolling, forMs: HOUR, hookMs: 18_000, helps: false });
+  expect(times.length * 18_000).toBeLessThan(HOUR / 5);
+});
+
 test("a change of state does not wait for the rest after a slow hook", () => {
   const cluster = (now: number) => (now < 10_000 ? rolling(now) : CRASHING);
   expect(wakes({ cluster, forMs: HOUR, hookMs: 8000 })).toEqual([500, 10_000]);
@@ -62,7 +67,7 @@ test("a change of state does not wait for the rest after a slow hook", () => {
 
 test("wakes that do not help slow down to one in five minutes", () => {
   const between = gaps(wakes({ cluster: () => CRASHING, forMs: HOUR, helps: false }));
-  expect(between.slice(0, 4)).toEqual([1500, 2500, 4500, 8500]);
+  expect(between.slice(0, 4)).toEqual([3000, 3000, 4500, 8500]);
   expect(between.at(-1)).toBe(300_500);
 });
 
