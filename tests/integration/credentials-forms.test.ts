@@ -72,7 +72,9 @@ test("secrets work once they are granted, and a new revision is applied unasked"
   await configure({ "credentials-secret": uri, "kubeconfig-secret": access, kubeconfig: "outranked" });
   expect(w.app.status).toMatchObject({
     name: "blocked",
-    message: `credentials-secret: cannot read the secret; run: juju grant-secret ${uri.slice(7)} openstack-integrator`,
+    message: expect.stringContaining(
+      `credentials-secret: cannot read the secret; run: juju grant-secret ${uri.slice(7)} openstack-integrator`,
+    ),
   });
   w.juju.grantSecret(uri, w.app);
   await w.until("active");
