@@ -4,12 +4,14 @@ import type { Snapshot } from "../health/snapshot.ts";
 import { withPace } from "../kube/match.ts";
 import { findObject, type KubeObject } from "../kube/objects.ts";
 import type { World } from "../kube/world.ts";
+import { withEditMarks } from "./edited-config.ts";
 import { removerObjects } from "./remover.ts";
 import { type Blueprint, render } from "./render.ts";
 
 /** Everything that should be in the cluster, given what is there now. */
-export function desiredObjects(blueprint: Blueprint, { objects, snapshot }: World): KubeObject[] {
-  const rendered = render(blueprint);
+export function desiredObjects(blueprint: Blueprint, world: World): KubeObject[] {
+  const { objects, snapshot } = world;
+  const rendered = withEditMarks(render(blueprint), world);
   return [
     ...rendered.map((object) => paced(object, snapshot)),
     ...removerObjects(rendered, objects, blueprint.scope.owner),

@@ -222,6 +222,35 @@ describe("drift", () => {
     expect(await rollsOf(w.api, () => w.app.config({ paused: false }))).toEqual([1, 1, 1]);
     expect(await cloudConf(w.api)).toContain(password);
   });
+
+  test("pods that started from an edited cloud-config roll when it is restored, once, and no others", async () => {
+    await w.until("active", READY);
+    await configure({ paused: true });
+    const edit = {
+      stringData: { "cloud.conf": `${await cloudConf(w.api)}\n[Metadata]\nsearch-order = configDrive\n` },
+    };
+    const { metadata } = await w.api.patch("Secret", "cloud-config", edit);
+    const editedAt = Math.max(...metadata.managedFields.map(({ time }) => Date.parse(time)));
+    // Kubernetes stamps whole seconds.
+    await waitFor(() => Date.now() >= editedAt + 1000);
+    const pods = () => w.api.list("Pod", { labels: `k8s-app=${CONTROLLER}` });
+    const [old] = await pods();
+    await w.api.delete("Pod", old.metadata.name);
+    await waitFor(async () => (await pods()).some((pod) => pod.metadata.uid !== old.metadata.uid));
+
+    // The hook that restores the Secret is killed before it reaches the workload.
+    await w.app.config({ paused: false }, { settle: false });
+    const killer = new AbortController();
+    w.proxy.afterWrite(1, () => killer.abort());
+    const rolls = await rollsOf(w.api, async () => {
+      expect((await w.app.fire("config-changed", { signal: killer.signal })).killed).toBe(true);
+      expect(await cloudConf(w.api)).not.toContain("configDrive");
+      await w.juju.settle();
+      await w.until("active", READY);
+    });
+    expect(rolls).toEqual([1, 0, 0]);
+    expect(await writesOf(w, hook)).toEqual([]);
+  });
 });
 
 describe("prune", () => {
