@@ -183,6 +183,8 @@ test.for(STOPS)("a balancer that the earlier charm left after step %i is finishe
   expect(await site.picture()).toEqual(BUILT);
   const { id, floating } = await balancerCalled(site, "lb");
   expect([id, address]).toEqual([loadbalancer.id, (floatingip ?? floating).floating_ip_address]);
+  // The test cloud has room for about nine balancers.
+  await remove();
 });
 
 describe("a balancer in use", () => {
