@@ -1,10 +1,10 @@
 import { digest } from "../base/digest.ts";
-import type { Finding } from "../base/finding.ts";
 import type { Reason } from "../base/reasons.ts";
 import { conceal, concealed } from "../base/redact.ts";
 import { messageOf } from "../base/text.ts";
 import { HookToolError } from "../framework/runner.ts";
 import { having } from "../kube/compare.ts";
+import { apiFault } from "../kube/errors.ts";
 import { ensureWatcher, stopWatcher } from "../watcher/supervisor.ts";
 import { unreadable } from "../watcher/verdict.ts";
 import type { Context } from "./context.ts";
@@ -14,7 +14,6 @@ import { COMPONENTS, NAMESPACE, NODES } from "./scope.ts";
 
 /** Nothing in the cluster announces the end of these, so the watcher wakes the charm to try again. */
 const RETRIED: readonly Reason[] = ["CloudUnreachable", "BalancerPending", "WriteRefused"];
-const API_FAULTS: readonly Reason[] = ["ApiUnauthorized", "ApiCertificate", "ApiRefused", "ApiUnreachable"];
 
 /** All that follows a pass but its status: what to remember, what to tell the peers, and the watcher. */
 export async function conclude(context: Context, report: Report): Promise<void> {
@@ -85,11 +84,6 @@ function isUnfinished({ config, scope, leads }: Context, report: Report, hasToke
   const mayWrite = !config.paused && compared.length > 0 && !has(report, ["ForeignObject"]);
   const leftDrift = mayWrite && (has(report, ["Drifted"]) || having(compared, "pace").length > 0);
   return (leads && (has(report, RETRIED) || leftDrift)) || awaitsToken || having(compared, "terminating").length > 0;
-}
-
-/** Why the cluster could not be read. */
-export function apiFault(findings: readonly Finding[]): Finding | undefined {
-  return findings.find(({ reason }) => API_FAULTS.includes(reason));
 }
 
 function has({ findings }: Report, reasons: readonly Reason[]): boolean {

@@ -11,6 +11,11 @@ import { type Scope, scopeOf } from "./scope.ts";
 /** Of a hook's 20 s, this much is for the network. The rest is for start-up and the hook tools. */
 const PASS_MS = 16_000;
 
+interface Connection {
+  readonly client: KubeClient;
+  readonly access: ClusterAccess;
+}
+
 /** What one hook or action works from. Juju fixes config and relation data for its whole length. */
 export class Context {
   readonly model: Model;
@@ -19,7 +24,7 @@ export class Context {
   readonly scope: Scope;
   readonly inputs: Inputs;
   deadline = new Deadline(PASS_MS);
-  #cluster: { client: KubeClient; access: ClusterAccess } | undefined;
+  #cluster: Connection | undefined;
 
   private constructor(model: Model, config: Config, inputs: Inputs) {
     this.model = model;
@@ -52,21 +57,19 @@ export class Context {
 
   /** Undefined without cluster access. */
   async client(): Promise<KubeClient | undefined> {
-    for (const access of this.#cluster ? [] : this.inputs.access) {
-      const client = await KubeClient.connect(access, this.deadline);
-      const isLast = access === this.inputs.access.at(-1);
-      if (
-        !isLast &&
-        (await client.request("/version").then(
-          () => false,
-          (error: unknown) => hasCode(error, 401),
-        ))
-      )
-        continue;
-      this.#cluster = { client, access };
-      break;
-    }
+    this.#cluster ??= await connectToFirstValid(this.inputs.access, this.deadline);
     if (this.#cluster) this.#cluster.client.deadline = this.deadline;
     return this.#cluster?.client;
   }
+}
+
+/** Skips revoked tokens. The last one on offer is taken untried, so a single one costs no request. */
+async function connectToFirstValid(
+  [access, ...others]: readonly ClusterAccess[],
+  deadline: Deadline,
+): Promise<Connection | undefined> {
+  if (!access) return undefined;
+  const client = await KubeClient.connect(access, deadline);
+  const answer = others.length > 0 && (await client.request("/version").catch((error: unknown) => error));
+  return hasCode(answer, 401) ? connectToFirstValid(others, deadline) : { client, access };
 }

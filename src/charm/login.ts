@@ -11,7 +11,7 @@ import type { Wishes } from "./inputs.ts";
 export const HOUR_MS = 3_600_000;
 export const DAY_MS = 24 * HOUR_MS;
 
-export type LoginOutcome = NonNullable<Outcomes["login"]>;
+type LoginOutcome = NonNullable<Outcomes["login"]>;
 type Slot = "login" | "runningLogin";
 /** `refused`: also try one that Keystone has not accepted. `always`: try whatever is known. */
 export type Urgency = "when-due" | "refused" | "always";

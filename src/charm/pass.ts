@@ -1,6 +1,7 @@
 import { attempt, blocked, type Finding, waiting, worstFirst } from "../base/finding.ts";
 import { counted } from "../base/text.ts";
 import type { Status } from "../framework/status.ts";
+import { apiFault } from "../kube/errors.ts";
 import { introduce } from "../relations/certificates.ts";
 import { requestToken } from "../relations/kube-control.ts";
 import { announce } from "../relations/loadbalancer.ts";
@@ -59,12 +60,7 @@ export async function runPass(context: Context, manner: Manner): Promise<Report>
   const account = config["verify-credentials"] ? login?.outcome?.account : undefined;
   if (proven && !verdict) findings.push(...serveClients(context, proven, account, manner.write));
 
-  const verifies = config["verify-credentials"] && memory.identity !== undefined;
-  const credentials = verifies && cluster ? await runningCredentials(cluster.world.objects) : undefined;
-  const running = credentials && (await runningLogin(context, credentials, login));
-  // While changed credentials are held back, those that still run get the daily check too.
-  const isHeldBack = running?.outcome && running !== login;
-  if (isHeldBack && leads && manner.login) await running.check(manner.login);
+  const running = cluster && (await checkRunningLogin(context, cluster, login, manner.login));
   findings.push(
     ...withConsequences(objection, login, running),
     ...(balancers?.findings ?? []),
@@ -75,14 +71,9 @@ export async function runPass(context: Context, manner: Manner): Promise<Report>
       blocked("NoClusterAccess", "no cluster access: relate kube-control, or set kubeconfig-secret or kubeconfig"),
     );
   }
-  const summary = [
-    ...(examination?.summary ?? ["no cluster access, so only serving relations"]),
-    ...servedSummary(context, balancers),
-    ...inputs.notes,
-  ];
   return {
     findings: worstFirst(findings),
-    status: statusOf(findings, summary, config.paused),
+    status: statusOf(findings, summaryOf(context, examination, balancers), config.paused),
     proven,
     login,
     running,
@@ -125,15 +116,34 @@ async function visitCluster(
     ),
   );
   // After a request that failed, what we hold may be from before a write.
-  const isReadable = faults.every(({ reason }) => reason === "InvalidOption");
-  return { cluster, examination: cluster && isReadable ? await examine(context, cluster) : undefined };
+  return { cluster, examination: cluster && !apiFault(faults) ? await examine(context, cluster) : undefined };
 }
 
-function servedSummary({ model }: Context, balancers: BalancerReport | undefined): string[] {
+/** The login that the cluster runs on. While changed credentials are held back, it gets the daily check too. */
+async function checkRunningLogin(
+  context: Context,
+  cluster: Cluster,
+  configured: Login | undefined,
+  urgency: Urgency | undefined,
+): Promise<Login | undefined> {
+  if (!context.config["verify-credentials"] || !context.memory.identity) return undefined;
+  const credentials = await runningCredentials(cluster.world.objects);
+  const running = credentials && (await runningLogin(context, credentials, configured));
+  if (running?.outcome && running !== configured && context.leads && urgency) await running.check(urgency);
+  return running;
+}
+
+/** What an active status says. */
+function summaryOf(
+  { model, inputs }: Context,
+  examination: Examination | undefined,
+  balancers: BalancerReport | undefined,
+): string[] {
   const clients = model.relations("clients").length;
   const served = [
     clients > 0 && counted(clients, "client"),
     balancers?.count && counted(balancers.count, "load balancer"),
   ].filter(Boolean);
-  return served.length > 0 ? [served.join(", ")] : [];
+  const cluster = examination?.summary ?? ["no cluster access, so only serving relations"];
+  return [...cluster, served.join(", "), ...inputs.notes].filter(Boolean);
 }

@@ -7,7 +7,7 @@ import type { Outcomes } from "./generated/schemas.ts";
 
 const WORDS: Partial<Record<Standing, string>> = { missing: "is missing", extra: "is no longer wanted" };
 
-export interface Circumstances {
+interface Circumstances {
   readonly application: string;
   readonly leads: boolean;
   readonly paused: boolean;

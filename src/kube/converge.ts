@@ -7,7 +7,7 @@ import { type Compared, having } from "./compare.ts";
 import { isRefusal, type KubeError } from "./errors.ts";
 import { idOf, isWorkload, type KubeObject, mountedSecrets } from "./objects.ts";
 
-export interface Converging {
+interface Converging {
   /** Objects that the server turned down in this hook, by id. They are not tried twice. */
   readonly refused: Map<string, Finding>;
   /** Limits the writes to some objects. */

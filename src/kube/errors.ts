@@ -8,7 +8,7 @@ import { admissionRefusal } from "../health/admission.ts";
 const REFUSED_WITH_500 = /failed to create typed (patch|live) object|webhook/;
 
 /** The body of an API error. */
-export interface ApiStatus {
+interface ApiStatus {
   readonly code?: number;
   readonly reason?: string;
   readonly message?: string;
@@ -79,4 +79,11 @@ function findingOf(code: number, message: string, host: string, source: string):
     return unavailable(`it answers ${code}${message && ` (${cite(message, 80)})`}`);
   if (!message) return refused(true, `${host} does not answer like Kubernetes`, `check the address in ${source}`);
   return refused(code !== 409 && code !== 410, cite(message));
+}
+
+/** The finding, if any, that came from a failed request. */
+export function apiFault(findings: readonly Finding[]): Finding | undefined {
+  return findings.find(({ reason }) =>
+    ["ApiUnauthorized", "ApiCertificate", "ApiRefused", "ApiUnreachable"].includes(reason),
+  );
 }

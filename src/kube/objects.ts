@@ -86,7 +86,7 @@ export interface Container {
   readonly env?: readonly { readonly name: string; readonly value?: string }[];
 }
 
-export interface PodSpec {
+interface PodSpec {
   readonly containers?: readonly Container[];
   readonly volumes?: readonly { readonly secret?: { readonly secretName?: string } }[];
 }

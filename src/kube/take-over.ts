@@ -14,7 +14,7 @@ const ADDITIONS = /^(labels\.|annotations\.|imagePullSecrets$|secrets$)/;
 /** The records of kubectl, the API server and ourselves, which tell an operator nothing. */
 const BOOKKEEPING = /^annotations\.(kubectl\.kubernetes\.io\/last-|deprecated\.daemonset\.|openstack-integrator\.)/;
 
-export interface Claim {
+interface Claim {
   readonly labels: Labels;
   /** `null` removes one. */
   readonly annotations?: Readonly<Record<string, string | null>>;

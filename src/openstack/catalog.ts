@@ -3,7 +3,7 @@ import { cite } from "../base/redact.ts";
 import { nameSome } from "../base/text.ts";
 import type { Account } from "./keystone.ts";
 
-export interface Needs {
+interface Needs {
   readonly cloudController: boolean;
   readonly balancers: boolean;
   readonly volumes: boolean;

@@ -24,7 +24,7 @@ export interface Refusal {
   readonly command: string;
 }
 
-export interface Relations {
+interface Relations {
   readonly application: string;
   /** The application on kube-control, if any. */
   readonly controlPlane: string | undefined;
