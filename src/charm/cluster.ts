@@ -11,7 +11,7 @@ import type { Context } from "./context.ts";
 import { desiredObjects } from "./desired.ts";
 import { requireKnownFormat } from "./format.ts";
 import type { Outcomes } from "./generated/schemas.ts";
-import { identify } from "./identity.ts";
+import { identify, readClusterId } from "./identity.ts";
 import type { Hints, Wishes } from "./inputs.ts";
 import { removerToken } from "./remover.ts";
 import type { Blueprint } from "./render.ts";
@@ -29,9 +29,11 @@ export class Cluster {
   blueprint: Blueprint | undefined;
   compared: readonly Compared[] | undefined;
   readonly #context: Context;
+  readonly #id: string;
   #found: readonly KubeObject[];
 
-  private constructor(context: Context, client: KubeClient, found: readonly KubeObject[]) {
+  private constructor(context: Context, client: KubeClient, id: string, found: readonly KubeObject[]) {
+    this.#id = id;
     this.#context = context;
     this.client = client;
     this.#found = found;
@@ -39,11 +41,11 @@ export class Cluster {
 
   static async read(context: Context, client: KubeClient): Promise<Cluster> {
     const { objectQueries, podQueries, historyQueries } = context.scope;
-    const cluster = new Cluster(
-      context,
-      client,
-      await readAll(client, [NODES, ...podQueries, ...objectQueries, ...historyQueries]),
-    );
+    const [id, found] = await Promise.all([
+      readClusterId(client),
+      readAll(client, [NODES, ...podQueries, ...objectQueries, ...historyQueries]),
+    ]);
+    const cluster = new Cluster(context, client, id, found);
     for (const object of cluster.world.objects)
       requireKnownFormat(idOf(object), object.metadata.annotations?.[FORMAT_ANNOTATION]);
     noteFrozenClients(context.memory, cluster.world.objects);
@@ -61,7 +63,7 @@ export class Cluster {
   /** `others` are another owner's objects, whose cluster name must be kept. */
   async plan(wishes: Wishes, hints: Hints, others: readonly KubeObject[] = []): Promise<readonly Compared[]> {
     const { objects, snapshot } = this.world;
-    const seen = { objects: [...objects, ...others], nodes: snapshot.nodes };
+    const seen = { clusterId: this.#id, objects: [...objects, ...others], nodes: snapshot.nodes };
     const identity = await identify(this.#context, this.client, seen, wishes.options.clusterName, hints);
     this.blueprint = { scope: this.#context.scope, wishes, hints, identity };
     return this.#compare(this.blueprint);

@@ -16,17 +16,26 @@ const DIGEST_KEY = "openstack-integrator.juju.io/digest-key";
 /** What must stay the same from hook to hook, or pods would roll and load balancers be orphaned. */
 export type ClusterIdentity = Required<Pick<Identity, "digest-key" | "cluster-id" | "cluster-name" | "release">>;
 
+interface Seen {
+  readonly clusterId: string;
+  readonly objects: readonly KubeObject[];
+  readonly nodes: readonly Node[];
+}
+
+/** Kubernetes gives a cluster no id, but its own namespace's lasts as long as it does. */
+export async function readClusterId(client: KubeClient): Promise<string> {
+  return (await client.get(reference("Namespace", NAMESPACE)))?.metadata.uid ?? "unknown";
+}
+
 export async function identify(
   context: Context,
   client: KubeClient,
-  { objects, nodes }: { readonly objects: readonly KubeObject[]; readonly nodes: readonly Node[] },
+  { clusterId, objects, nodes }: Seen,
   chosenName: string,
   hints: Hints,
 ): Promise<ClusterIdentity> {
   const { identity } = context.memory;
-  // Objects of ours show that this is still the cluster that we know.
-  const knownId = objects.length > 0 ? identity?.["cluster-id"] : undefined;
-  const clusterId = knownId ?? (await client.get(reference("Namespace", NAMESPACE)))?.metadata.uid ?? "unknown";
+  // What we remember of another cluster must not reach this one.
   const stored = identity?.["cluster-id"] === clusterId ? identity : undefined;
   const secret = findObject(objects, reference("Secret", CLOUD_CONFIG, NAMESPACE));
   const name = chosenName || (existingName(objects, stored?.["cluster-name"]) ?? hints.clusterTag);
@@ -35,7 +44,7 @@ export async function identify(
     throw new Problem(waiting("AwaitingRelation", "kube-control has not yet sent the cluster-tag"));
   return {
     "digest-key":
-      identity?.["digest-key"] ?? secret?.metadata.annotations?.[DIGEST_KEY] ?? context.memory.tag("pod templates"),
+      stored?.["digest-key"] ?? secret?.metadata.annotations?.[DIGEST_KEY] ?? context.memory.tag("pod templates"),
     "cluster-id": clusterId,
     "cluster-name": name ?? `k8s-${clusterId.replaceAll("-", "")}`,
     // API servers differ during an upgrade, so the release never moves down.
