@@ -30,7 +30,9 @@ export async function retire(
 async function remove(work: Work, name: string, record: BalancerRecord): Promise<BalancerRecord | undefined> {
   const { model, cloud } = work;
   const failures: Finding[] = [];
-  await attempt(failures, async () => deleteBalancer(await cloud(), { name, mark: markOf(model.environment) }));
+  await attempt(failures, async () =>
+    deleteBalancer(await cloud(), { name, mark: markOf(model.environment) }, record.consumer),
+  );
   const [failure] = failures;
   if (!failure) model.log("INFO", `deleted load balancer ${name}`);
   if (!failure || wasNeverPossible(record, failure)) return undefined;

@@ -44,7 +44,8 @@ async function deleteInTime(context: Context, name: string, deadline: Deadline):
   const faults: Finding[] = [];
   await attempt(faults, async () => {
     const session = await new Login({ memory, deadline }, "login", readCloudInputs(model, config)).session();
-    await deleteBalancer(cloudOf(session, deadline), { name, mark: markOf(model.environment) });
+    const consumer = memory.outcomes.balancers?.[name]?.consumer;
+    await deleteBalancer(cloudOf(session, deadline), { name, mark: markOf(model.environment) }, consumer);
   });
   const [fault] = faults;
   const triesAgain = fault?.severity === "waiting" && (await deadline.pause(RETRY_MS));

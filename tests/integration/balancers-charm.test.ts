@@ -298,7 +298,11 @@ test("a balancer of the earlier charm is kept as it is, and every unit answers o
   await finish();
   expect(app.units.map(shown)).toEqual([`active: ${ONE}`, `active: ${ONE}`]);
   expect(app.units.map((unit) => master.bag(unit.name))).toMatchObject([answer, answer]);
-  expect(sent().filter(isWrite)).toEqual([]);
+  // The one write marks it as this consumer's.
+  expect(sent().filter(isWrite)).toMatchObject([
+    { method: "PUT", path: expect.stringMatching(/loadbalancers\/[\w-]+$/) },
+  ]);
+  expect((await balancerCalled(site, name)).description).toMatch(/^Managed by Juju application .* for master$/);
 
   await app.config({ "lb-port": 8443 });
   await finish();

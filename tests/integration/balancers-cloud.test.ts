@@ -198,6 +198,13 @@ describe("a balancer in use", () => {
     balancer = await balancerCalled(site, "lb");
   });
 
+  test("survives the withdrawal of another consumer's request of the same name", async () => {
+    const written = writes();
+    await hooks((client) => deleteBalancer(client, SPEC, "another-cluster"));
+    expect(written()).toEqual([]);
+    expect((await balancerCalled(site, "lb")).id).toBe(balancer.id);
+  });
+
   test("is on its members' subnet, though another has the same range", () => {
     expect(balancer.vip_subnet_id).toBe(site.net.subnet.id);
   });

@@ -3,8 +3,8 @@ import { type Cloud, pending } from "./api.ts";
 import { convergeFrontends, wholeListeners } from "./frontends.ts";
 import { convergeGroups, deleteGroups } from "./groups.ts";
 import { byNameOrId, type Subnet, subnetHolding } from "./networks.ts";
-import { type Balancer, findBalancer, hasFailed, inError, whenIdle } from "./octavia.ts";
-import { type BalancerSpec, type Identity, isAnothers, markedFor } from "./spec.ts";
+import { type Balancer, change, findBalancer, hasFailed, inError, whenIdle } from "./octavia.ts";
+import { type BalancerSpec, type Identity, isAnothers, MARK_PREFIX, markedFor } from "./spec.ts";
 
 /**
  * Reads the cloud and makes it match, from wherever an earlier hook stopped. Returns the balancer's address.
@@ -29,15 +29,25 @@ export async function convergeBalancer(
     throw published ? inError(balancer) : inError(balancer, "it", "have it failed over, or delete it to get a new one");
 
   const giveAddress = await planAddress(cloud, balancer, spec, floatingNetwork, published);
+  // An earlier charm's balancer has no mark, and without one it would pass for any consumer's.
+  const description = markedFor(spec.mark, spec.consumer);
+  if (!balancer.description)
+    await change(cloud, balancer, () => cloud.octavia.update("loadbalancers", balancer.id, { description }));
   const frontends = await convergeFrontends(cloud, balancer, spec);
   await convergeGroups(cloud, balancer, { ...spec, frontends });
   return giveAddress();
 }
 
-/** Deletes the balancer, its two groups and the floating IP that we made. It can be called again until it returns. */
-export async function deleteBalancer(cloud: Cloud, identity: Identity): Promise<void> {
+/**
+ * Deletes the balancer, its two groups and the floating IP that we made. It can be called again until it returns.
+ * With `consumer`, it spares a namesake that was made for another.
+ */
+export async function deleteBalancer(cloud: Cloud, identity: Identity, consumer?: string): Promise<void> {
   const found = await findBalancer(cloud, identity.name);
-  if (isAnothers(found?.description, identity.mark)) return;
+  const description = found?.description ?? "";
+  const isForAnother =
+    consumer && description.startsWith(MARK_PREFIX) && description !== markedFor(identity.mark, consumer);
+  if (isAnothers(description, identity.mark) || isForAnother) return;
   if (found && (await whenIdle(cloud, found.id))) {
     await cloud.octavia.delete("loadbalancers", found.id, { cascade: "true" });
     const left = await whenIdle(cloud, found.id);
