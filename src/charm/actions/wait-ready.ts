@@ -1,11 +1,14 @@
 import { Deadline } from "../../base/deadline.ts";
-import type { Finding } from "../../base/finding.ts";
+import { blocked, type Finding, waiting } from "../../base/finding.ts";
 import { type Action, ActionFailure, type Results } from "../../framework/action.ts";
+import type { Model } from "../../framework/model.ts";
 import { having } from "../../kube/compare.ts";
 import type { Context } from "../context.ts";
 import { isWaitReadyParams } from "../generated/actions.ts";
 import type { Manner, Report } from "../pass.ts";
 import { failure, observeUntil } from "./common.ts";
+
+const TRY_AGAIN = "the charm must run a hook first, so try again: ";
 
 export function waitReady(context: Context, action: Action): Promise<Results> {
   const { timeout } = action.params(isWaitReadyParams);
@@ -20,16 +23,32 @@ export function waitReady(context: Context, action: Action): Promise<Results> {
   return observeUntil(context, action, new Deadline(timeout * 1000), manner, (report, timedOut) => {
     const { status, findings } = report;
     const shown = { status: status.name, message: status.message };
-    if (status.name === "active") return shown;
+    if (status.name === "active") return requireClusterInSight(context, shown);
     const stalled = findings.filter((finding) => needsHook(finding, context, report, converged));
     const lasting = findings.find((finding) => !stalled.includes(finding) && isLasting(finding, report));
     if (lasting) throw failure(lasting, { ...shown, retry: false });
-    if (stalled[0])
-      throw failure(stalled[0], { ...shown, retry: true }, "the charm must run a hook first, so try again: ");
+    if (stalled[0]) throw failure(stalled[0], { ...shown, retry: true }, TRY_AGAIN);
     if (timedOut) throw failure(findings[0], { ...shown, retry: false }, `not ready after ${timeout} s: `);
     converged ||= isApplied(report) && context.leads;
     return undefined;
   });
+}
+
+/** Serving relations alone is `active`, but says nothing about pods that a script waits for. */
+function requireClusterInSight({ model, inputs, memory, scope }: Context, shown: Results): Results {
+  if (inputs.hasCluster) return shown;
+  if (isOnItsWay(model, "kube-control")) {
+    const arriving = waiting("AwaitingRelation", "kube-control has not reached this unit yet");
+    throw failure(arriving, { ...shown, retry: true }, TRY_AGAIN);
+  }
+  if (!memory.identity?.["cluster-id"] || scope.components.length === 0) return shown;
+  const message = "the charm has lost access to the cluster that it ran pods in";
+  const cure = "restore it, or set enable-cloud-controller=false enable-cinder-csi=false";
+  throw failure(blocked("NoClusterAccess", message, { cure }), { ...shown, retry: false });
+}
+
+function isOnItsWay(model: Model, endpoint: string): boolean {
+  return model.relations(endpoint).length === 0 && model.plannedRemoteUnits(endpoint, "") !== undefined;
 }
 
 function isApplied({ cluster, examination }: Report): boolean {
@@ -48,16 +67,14 @@ function isLasting(finding: Finding, report: Report): boolean {
 
 /** Whether only a hook of this unit or new relation data can end it. This action holds up both. */
 function needsHook(finding: Finding, { model, leads }: Context, { examination }: Report, converged: boolean): boolean {
-  const isOnItsWay = (endpoint: string): boolean =>
-    model.relations(endpoint).length === 0 && model.plannedRemoteUnits(endpoint, "") !== undefined;
   switch (finding.reason) {
     case "AwaitingRelation":
     case "BalancerPending":
       return true;
     case "NoClusterAccess":
-      return isOnItsWay("kube-control");
+      return isOnItsWay(model, "kube-control");
     case "MissingClusterCA":
-      return isOnItsWay("certificates");
+      return isOnItsWay(model, "certificates");
     case "Drifted":
       return converged && finding.severity === "waiting";
     // A follower sees the leader's work in the cluster, but its peer data stays as it was when the action began.
