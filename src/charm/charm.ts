@@ -37,14 +37,13 @@ export class OpenStackIntegrator extends Charm {
       await stopWatcher(model.environment);
     if (!context) return [statusOf(findings)];
     if (model.isLeader) noteLeavingConsumers(model, context.memory.outcomes.balancers ?? {});
-    if (model.isLeaving) {
+    return keepingOutcomes(context, async () => {
       // Its relations look empty now, though they may live on, so it must conclude nothing from them.
-      if (model.isLeader) context.memory.saveOutcomes();
-      return [{ name: "maintenance", message: "this unit is being removed" }];
-    }
-    const report = await runPass(context, { write: true, login: "when-due" });
-    await conclude(context, report);
-    return [report.status];
+      if (model.isLeaving) return [{ name: "maintenance", message: "this unit is being removed" }];
+      const report = await runPass(context, { write: true, login: "when-due" });
+      await conclude(context, report);
+      return [report.status];
+    });
   }
 
   override remove(): Promise<void> {
@@ -54,12 +53,16 @@ export class OpenStackIntegrator extends Charm {
   #inContext(handler: (context: Context, action: Action) => Promise<Results>): ActionHandler {
     return async (action) => {
       const context = await Context.open(this.model);
-      try {
-        return await handler(context, action);
-      } finally {
-        // Even an action that fails must leave word of a refused login, or the account could be locked.
-        if (context.leads) context.memory.saveOutcomes();
-      }
+      return keepingOutcomes(context, () => handler(context, action));
     };
+  }
+}
+
+/** Even work that fails must leave word of a refused login, or the account could be locked. */
+async function keepingOutcomes<T>({ model, memory }: Context, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } finally {
+    if (model.isLeader) memory.saveOutcomes();
   }
 }

@@ -126,7 +126,11 @@ export async function preflight(
   urgency: Urgency | undefined,
 ): Promise<Finding | undefined> {
   const { config, inputs, leads } = context;
-  if (!config["verify-credentials"]) return undefined;
+  if (!config["verify-credentials"]) {
+    // A load balancer logs in all the same, and the actions must be able to lift its refusal.
+    if (leads && urgency && urgency !== "when-due" && login.outcome?.state === "refused") await login.check("always");
+    return undefined;
+  }
   const needs = {
     cloudController: inputs.hasCluster && config["enable-cloud-controller"],
     balancers: servesBalancers(wishes.settings),

@@ -1,4 +1,5 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
+import { createSecureContext } from "node:tls";
 import { invalidOption } from "../base/finding.ts";
 import { textOrBase64, truthOf } from "../base/input.ts";
 import { complaint } from "../base/json.ts";
@@ -72,6 +73,8 @@ function loginOf(option: string, user: User): Pick<ClusterAccess, "token" | "cer
   const key = fromBase64(keyData ?? "");
   if (!belongTogether(certificate, key))
     throw invalidOption(option, "client-key-data is not the key of its certificate", FLATTEN);
+  if (!isStrongEnough(certificate, key))
+    throw invalidOption(option, "its client certificate's key or signature is too weak for TLS", "issue a new one");
   // The API server would answer only 401.
   const end = new X509Certificate(certificate).validToDate;
   if (!token && end.getTime() < Date.now())
@@ -104,6 +107,14 @@ function certificates(option: string, field: string, data: string): string {
 function belongTogether(certificate: string, key: string): boolean {
   try {
     return new X509Certificate(certificate).checkPrivateKey(createPrivateKey({ key, passphrase: "" }));
+  } catch {
+    return false;
+  }
+}
+
+function isStrongEnough(cert: string, key: string): boolean {
+  try {
+    return Boolean(createSecureContext({ cert, key }));
   } catch {
     return false;
   }

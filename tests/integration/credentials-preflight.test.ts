@@ -46,6 +46,15 @@ test("a deployment with a wrong password tries it once and applies nothing", asy
   expect([logins(), await password()]).toEqual([1, undefined]);
 });
 
+test("with the check off, a refusal that would hold back a load balancer can still be lifted", async () => {
+  await w.app.config({ "verify-credentials": false, paused: true });
+  expect(logins()).toBe(0);
+  await run("refresh-credentials");
+  expect(logins()).toBe(1);
+  await w.app.config({ "verify-credentials": true, paused: false });
+  expect([logins(), await password()]).toEqual([0, undefined]);
+});
+
 test("the right password is tried at once, then once a day", async () => {
   await w.app.config({ password: account.options.password });
   await w.until("active");

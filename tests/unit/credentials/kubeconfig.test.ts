@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { dump } from "js-yaml";
 import { expect, test } from "vitest";
 import { readKubeconfig } from "../../../src/kube/kubeconfig.ts";
@@ -107,4 +108,12 @@ test.each([
   [{ user: {} }, `its user has no login; ${LOGIN}`],
 ])("one that cannot work says why (%#)", (parts, message) => {
   expect(complaintOf(() => readFile(parts))).toBe(`kubeconfig: ${message}`);
+});
+
+test("a key that TLS would refuse is named, and never gets that far", () => {
+  const request = ["req", "-x509", "-newkey", "rsa:512", "-nodes", "-subj", "/CN=old", "-keyout", "-"];
+  const pem = btoa(execFileSync("openssl", request, { encoding: "utf8", stdio: "pipe" }));
+  expect(complaintOf(() => readFile({ user: { "client-certificate-data": pem, "client-key-data": pem } }))).toBe(
+    "kubeconfig: its client certificate's key or signature is too weak for TLS; issue a new one",
+  );
 });
