@@ -83,7 +83,8 @@ function isUnfinished({ config, scope, leads }: Context, report: Report, hasToke
   // An action that only looks can meet drift. The watcher would take it as shown, and nobody would repair it.
   const mayWrite = !config.paused && compared.length > 0 && !has(report, ["ForeignObject"]);
   const leftDrift = mayWrite && (has(report, ["Drifted"]) || having(compared, "pace").length > 0);
-  return (leads && (has(report, RETRIED) || leftDrift)) || awaitsToken || having(compared, "terminating").length > 0;
+  const awaitsDeletion = having(compared, "terminating").length > 0 || report.examination?.hasStrays === true;
+  return (leads && (has(report, RETRIED) || leftDrift)) || awaitsToken || awaitsDeletion;
 }
 
 function has({ findings }: Report, reasons: readonly Reason[]): boolean {

@@ -1,6 +1,10 @@
 import { attempt, type Finding, waiting } from "../base/finding.ts";
 import { counted } from "../base/text.ts";
 import { type Assessment, assess, evidenceWanted } from "../health/assess.ts";
+import { isLive } from "../health/nodes.ts";
+import { isTerminating, namesOf } from "../health/objects.ts";
+import { isFinished } from "../health/pod.ts";
+import type { Snapshot } from "../health/snapshot.ts";
 import { having } from "../kube/compare.ts";
 import { findObject } from "../kube/objects.ts";
 import { readEvents, readLogs } from "../kube/world.ts";
@@ -11,7 +15,7 @@ import type { Cluster } from "./cluster.ts";
 import type { Context } from "./context.ts";
 import { mainContainer, workloadOf } from "./identity.ts";
 import { type Blueprint, partsOf, releaseOf } from "./render.ts";
-import { type Component, NAMESPACE } from "./scope.ts";
+import { COMPONENTS, type Component, NAMESPACE } from "./scope.ts";
 
 export interface Examination {
   readonly findings: readonly Finding[];
@@ -19,6 +23,8 @@ export interface Examination {
   readonly summary: readonly string[];
   readonly version: string;
   readonly verdict: Verdict;
+  /** Pods of a component that was turned off still run. The watcher's verdict does not count them. */
+  readonly hasStrays: boolean;
 }
 
 /** Judges what is in the cluster. Events and logs are read only for what is unhealthy, and only add detail. */
@@ -46,16 +52,37 @@ export async function examine({ scope, memory }: Context, cluster: Cluster): Pro
   const tags = scope.components.flatMap(
     (component) => /:([\w.-]+)$/.exec(mainContainer(objects, component)?.image ?? "")?.[1] ?? [],
   );
+  const strays = strayPods(scope.components, snapshot);
   return {
+    hasStrays: strays.length > 0,
     findings: [
       ...cluster.findings(),
       ...gone.map(({ kind, workload }) => waiting("Drifted", `${kind.toLowerCase()}/${workload} is missing`)),
+      ...strays,
       ...assessment.findings.map(withOption),
     ],
     summary: [...summaryOf(scope.components, assessment), ...(blueprint ? releaseNotes(blueprint) : [])],
     version: [...new Set(tags)].join(","),
     verdict: verdictOf({ objects, snapshot }, { knowledge: scope.knowledge, desired }),
   };
+}
+
+/** Until Kubernetes gets round to the pods of a deleted workload, they are not even terminating. */
+function strayPods(enabled: readonly Component[], { workloads, pods, nodes }: Snapshot): Finding[] {
+  const deleted = COMPONENTS.filter((it) => !enabled.includes(it) && !namesOf(workloads).includes(it.workload));
+  const live = new Set(deleted.length > 0 ? namesOf(nodes.filter(isLive)) : []);
+  return deleted.flatMap(({ podLabel, workload }) => {
+    const running = pods.filter(
+      (pod) =>
+        pod.metadata.labels?.[podLabel] === workload &&
+        live.has(pod.spec.nodeName ?? "") &&
+        !isTerminating(pod) &&
+        !isFinished(pod),
+    );
+    const message = `${workload} is turned off: ${counted(running.length, "pod")} still running`;
+    const next = `kubectl -n ${NAMESPACE} get pods -l ${podLabel}=${workload}`;
+    return running.length > 0 ? waiting("OldPods", message, { pods: namesOf(running), next }) : [];
+  });
 }
 
 function summaryOf(components: readonly Component[], { workloads, deadNodes }: Assessment): string[] {

@@ -269,6 +269,15 @@ describe("prune", () => {
     expect(await classes()).toEqual([CLASS, "mine"]);
   });
 
+  test("a part that is turned off is not gone while its pods still run", async () => {
+    await w.until("active", READY);
+    await w.cluster.kubectl(["-n", "kube-system", "delete", "daemonset", CSI_NODES, "--cascade=orphan"]);
+    await configure({ "enable-cinder-csi": false });
+    await w.until("waiting", /^csi-cinder-nodeplugin is turned off: 3 pods still running$/);
+    await w.cluster.kubectl(["-n", "kube-system", "delete", "pods", "-l", `app=${CSI_NODES}`]);
+    await w.until("active", /^Ready: cloud controller 1\/1$/);
+  });
+
   test("a part that is turned off goes with all its kinds, and the Secret only after the last pod", async () => {
     const ids = async () => Object.keys(await ourObjects(w.api)).filter((id) => !id.endsWith("-removal"));
     const [rolled] = await rollsOf(w.api, () => configure({ "enable-cinder-csi": false }));
