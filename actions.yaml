@@ -32,7 +32,7 @@ rollout:
       maximum: 86400
       description: How many seconds to wait. Give `juju run` a longer --wait.
 diagnose:
-  description: Shows every finding in full, with events, log lines and the next command to run. It writes nothing to the cluster.
+  description: Shows the findings in full, the worst 20 at most, with events, log lines and the next command to run. It writes nothing to the cluster.
   parallel: true
   additionalProperties: false
 adopt:
@@ -50,7 +50,9 @@ list-versions:
   description: Lists the releases that manager-release and storage-release accept.
   additionalProperties: false
 list-resources:
-  description: Lists the objects that are correct, missing, extra or another owner's, and load balancers that nothing asks for.
+  description: >-
+    Lists objects under CONTROLLER-correct (present; contents are not compared), -missing, -extra and -conflicting
+    (another owner's), and under load-balancers-extra the load balancers that nothing asks for.
   additionalProperties: false
   params:
     controller:

@@ -275,3 +275,4 @@ options:
     default: delete
     description: >-
       What removing the application does to its objects in the cluster: delete or keep.
+      With keep, no load balancer is deleted unasked either.

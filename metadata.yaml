@@ -7,7 +7,7 @@ description: |
   credentials to other charms and builds the API server's load balancer in Octavia.
 tags: [openstack, kubernetes, integration]
 assumes:
-  - juju >= 3.3
+  - juju >= 3.6
 provides:
   clients:
     interface: openstack-integration
