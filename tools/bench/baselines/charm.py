@@ -1,4 +1,4 @@
-"""The least that a Python charm pays: it reads its options, makes the lists in plan.json and sets a status."""
+"""The least that a Python charm pays: it reads its options, makes the reads in plan.json and sets a status."""
 
 import json
 import logging
@@ -16,6 +16,7 @@ RESOURCES = {
     "csidrivers": storage_v1.CSIDriver,
     "daemonsets": apps_v1.DaemonSet,
     "deployments": apps_v1.Deployment,
+    "namespaces": core_v1.Namespace,
     "nodes": core_v1.Node,
     "pods": core_v1.Pod,
     "replicasets": apps_v1.ReplicaSet,
@@ -37,7 +38,8 @@ class Baseline(ops.CharmBase):
         count = 0
         for read in json.loads(Path("plan.json").read_text()):
             resource = RESOURCES[read.pop("resource")]
-            count += sum(1 for _ in client.list(resource, **read))
+            found = [client.get(resource, **read)] if "name" in read else client.list(resource, **read)
+            count += sum(1 for _ in found)
         self.unit.status = ops.ActiveStatus(f"{count} objects")
         if self.unit.is_leader():
             self.app.status = self.unit.status

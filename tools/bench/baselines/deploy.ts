@@ -85,10 +85,12 @@ async function readsOfIdleHook({ proxy, app }: World): Promise<URL[]> {
 }
 
 function asLightkube({ pathname, searchParams }: URL): Record<string, unknown> {
+  const namespace = /\/namespaces\/([^/]+)/.exec(pathname)?.[1];
+  if (pathname.endsWith(`/namespaces/${namespace}`)) return { resource: "namespaces", name: namespace };
   const terms = (searchParams.get("labelSelector") ?? "").matchAll(/([^,= ]+)(?:=([^,]*)| in \((.*?)\))?/g);
   return {
     resource: pathname.split("/").at(-1),
-    namespace: /\/namespaces\/([^/]+)/.exec(pathname)?.[1],
+    namespace,
     labels: Object.fromEntries([...terms].map(([, key, value, values]) => [key, value ?? values?.split(",") ?? null])),
     chunk_size: Number(searchParams.get("limit")) || undefined,
   };
