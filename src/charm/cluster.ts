@@ -1,4 +1,5 @@
 import { type Finding, waiting } from "../base/finding.ts";
+import { settleAll } from "../base/settle.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { type Compared, compare, having } from "../kube/compare.ts";
 import { converge } from "../kube/converge.ts";
@@ -41,11 +42,10 @@ export class Cluster {
 
   static async read(context: Context, client: KubeClient): Promise<Cluster> {
     const { objectQueries, podQueries, historyQueries } = context.scope;
-    const [id, found] = await Promise.all([
-      readClusterId(client),
-      readAll(client, [NODES, ...podQueries, ...objectQueries, ...historyQueries]),
-    ]);
-    const cluster = new Cluster(context, client, id, found);
+    const found = readAll(client, [NODES, ...podQueries, ...objectQueries, ...historyQueries]);
+    const id = readClusterId(client);
+    await settleAll<unknown>([found, id]);
+    const cluster = new Cluster(context, client, await id, await found);
     for (const object of cluster.world.objects)
       requireKnownFormat(idOf(object), object.metadata.annotations?.[FORMAT_ANNOTATION]);
     noteFrozenClients(context.memory, cluster.world.objects);

@@ -128,7 +128,8 @@ export async function preflight(
   const { config, inputs, leads } = context;
   if (!config["verify-credentials"]) {
     // A load balancer logs in all the same, and the actions must be able to lift its refusal.
-    if (leads && urgency && urgency !== "when-due" && login.outcome?.state === "refused") await login.check("always");
+    const isAsked = leads && urgency && urgency !== "when-due" && login.outcome?.state === "refused";
+    if (isAsked && context.memory.outcomes.balancers) await login.check("always");
     return undefined;
   }
   const needs = {

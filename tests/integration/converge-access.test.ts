@@ -50,7 +50,8 @@ describe("Charmed Kubernetes", () => {
     for (const unit of [0, 1]) await related.control.setUnit(unit, { "cluster-tag": "" }, { settle: false });
     const authority = await w.app.relate("certificates", { name: "easyrsa", units: [{ ca: w.cluster.ca }] });
     expect(authority.bag(w.app.leader.name).unit_name).toBe("openstack-integrator_0");
-    expect(line(w.app.status)).toBe("waiting: kube-control has not yet sent the cluster-tag");
+    // The other finding is the nodes, which no controller has initialised yet.
+    expect(line(w.app.status)).toBe("waiting: kube-control has not yet sent the cluster-tag (+1 more)");
     expect(await ourObjects(w.api)).toEqual({});
     await related.control.setUnit(0, { "cluster-tag": "kubernetes-abc" });
     await w.until("active", READY);

@@ -46,15 +46,6 @@ test("a deployment with a wrong password tries it once and applies nothing", asy
   expect([logins(), await password()]).toEqual([1, undefined]);
 });
 
-test("with the check off, a refusal that would hold back a load balancer can still be lifted", async () => {
-  await w.app.config({ "verify-credentials": false, paused: true });
-  expect(logins()).toBe(0);
-  await run("refresh-credentials");
-  expect(logins()).toBe(1);
-  await w.app.config({ "verify-credentials": true, paused: false });
-  expect([logins(), await password()]).toEqual([0, undefined]);
-});
-
 test("the right password is tried at once, then once a day", async () => {
   await w.app.config({ password: account.options.password });
   await w.until("active");
@@ -201,6 +192,13 @@ test("with verify-credentials off, the password is applied and nothing logs in",
   await run("diagnose");
   await run("refresh-credentials");
   expect([await password(), logins()]).toEqual(["wrong-for-two", 0]);
+});
+
+test("a load balancer logs in even then, so refresh-credentials retries its refused login", async () => {
+  await w.app.relate("loadbalancer", { name: "master", units: [{ "ingress-address": "192.0.2.1" }] });
+  expect([w.app.status.message, logins()]).toEqual([expect.stringContaining(REFUSED), 0]);
+  await run("refresh-credentials");
+  expect(logins()).toBe(1);
 });
 
 test("no password or token was ever shown", () => {
