@@ -1,3 +1,4 @@
+import { fromBase64 } from "../base/text.ts";
 import type { Metadata, Resource } from "../health/snapshot.ts";
 
 export interface ManagedFields {
@@ -103,7 +104,7 @@ export function mountedSecrets(object: KubeObject): string[] {
 
 export function secretValue(secret: KubeObject | undefined, key: string): string | undefined {
   const encoded = (secret?.data as Readonly<Record<string, string>> | undefined)?.[key];
-  return encoded ? Buffer.from(encoded, "base64").toString() : undefined;
+  return encoded ? fromBase64(encoded) : undefined;
 }
 
 export function withMetadata(object: KubeObject, more: Pick<Metadata, "labels" | "annotations">): KubeObject {
