@@ -46,10 +46,15 @@ export class Cluster {
     const id = readClusterId(client);
     await settleAll<unknown>([found, id]);
     const cluster = new Cluster(context, client, await id, await found);
-    for (const object of cluster.world.objects)
+    for (const object of cluster.objects)
       requireKnownFormat(idOf(object), object.metadata.annotations?.[FORMAT_ANNOTATION]);
-    noteFrozenClients(context.memory, cluster.world.objects);
+    noteFrozenClients(context.memory, cluster.objects);
     return cluster;
+  }
+
+  /** Ours alone, without the cost of sorting every node and pod into a `world`. */
+  get objects(): KubeObject[] {
+    return this.#found.filter((object) => !isObservedOnly(object));
   }
 
   get world(): World {
@@ -143,7 +148,7 @@ export class Cluster {
   async #awaitRemovalToken(): Promise<void> {
     if (!this.desired?.some(({ type }) => type === "kubernetes.io/service-account-token")) return;
     const patience = this.client.deadline.within(1000);
-    while (!removerToken(this.world.objects, this.#context.scope.owner) && (await patience.pause(100)))
+    while (!removerToken(this.objects, this.#context.scope.owner) && (await patience.pause(100)))
       await this.#readObjects();
   }
 }

@@ -38,7 +38,7 @@ export async function conclude(context: Context, report: Report): Promise<void> 
 /** Returns the token that removal will use. */
 function rememberRemovalAccess({ memory, scope, access }: Context, { cluster }: Report): string | undefined {
   if (!cluster || !access) return undefined;
-  const { objects } = cluster.world;
+  const { objects } = cluster;
   const token = removerToken(objects, scope.owner);
   conceal(token);
   // Until that token exists, our own access is the best there is.

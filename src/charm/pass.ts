@@ -102,7 +102,7 @@ async function visitCluster(
   const faults: Finding[] = [];
   const cluster = client && (await attempt(faults, () => Cluster.read(context, client)));
   // Old pods may still log the password that a converge is about to replace.
-  if (cluster) await runningCredentials(cluster.world.objects);
+  if (cluster) await runningCredentials(cluster.objects);
   await attempt(faults, async () => {
     if (!cluster || !wishes || !inputs.hints) return;
     await cluster.plan(wishes, inputs.hints);
@@ -127,7 +127,7 @@ async function checkRunningLogin(
   urgency: Urgency | undefined,
 ): Promise<Login | undefined> {
   if (!context.config["verify-credentials"] || !context.memory.identity) return undefined;
-  const credentials = await runningCredentials(cluster.world.objects);
+  const credentials = await runningCredentials(cluster.objects);
   const running = credentials && (await runningLogin(context, credentials, configured));
   if (running?.outcome && running !== configured && context.leads && urgency) await running.check(urgency);
   return running;

@@ -46,7 +46,7 @@ async function restart(context: Context, action: Action, components: readonly Co
   const down = findings.find(({ reason }) => reason === "ProvisioningDown");
   if (down) throw failure(down, {}, "restarted pods could not log in: ");
   const workloads = components.map((component) => {
-    const workload = workloadOf(cluster.world.objects, component);
+    const workload = workloadOf(cluster.objects, component);
     if (workload && isOurs(workload, context.scope.owner)) return workload;
     throw failure(findings[0], {}, `${component.workload} is not there to restart: `);
   });
@@ -73,7 +73,7 @@ async function restart(context: Context, action: Action, components: readonly Co
 /** What keeps these components from being proven. A fault elsewhere is not this action's concern. */
 function obstacles({ findings, examination, cluster }: Report, components: readonly Component[]): Finding[] {
   if (!examination || !cluster) return [apiFault(findings) ?? waiting("ApiUnreachable", "the cluster cannot be read")];
-  const gone = components.filter((component) => !workloadOf(cluster.world.objects, component));
+  const gone = components.filter((component) => !workloadOf(cluster.objects, component));
   const isAbout = ({ object = "", reason }: Finding): boolean =>
     reason !== "Drifted" && components.some(({ workload }) => object.includes(`/${workload}`));
   return [
