@@ -7,10 +7,17 @@ INSTALLER := $(firstword $(foreach name,micromamba mamba conda,$(shell command -
 NODE := node_modules/.installed
 PYTHON := $(patsubst tests/requirements/%.txt,.tools/%/.installed,$(wildcard tests/requirements/*.txt))
 
-.PHONY: test unit lint pack demo bench soak generate docs clean
+.PHONY: test e2e root unit lint pack demo bench soak generate docs clean
 
 test: lint pack $(PYTHON)
-	vitest run
+	vitest run --project unit --project integration
+
+# The one target that needs root. PROGRAMS names a folder of the real programs: see docs/testing.md.
+e2e: root pack .tools/openstack/.installed .tools/runtime/.installed
+	E2E_PROGRAMS="$(PROGRAMS)" exec tests/e2e/run.sh vitest run --project e2e $(ARGS)
+
+root:
+	@((EUID == 0)) || { echo "make e2e needs root, to make namespaces for a real kubelet. Run it with sudo." >&2; exit 1; }
 
 unit: generate
 	vitest run --project unit
@@ -52,6 +59,10 @@ endif
 
 $(NODE): package-lock.json .tools/env/.installed
 	npm ci --ignore-scripts
+	touch $@
+
+.tools/runtime/.installed: tests/e2e/install-runtime.sh
+	$< .tools/runtime
 	touch $@
 
 .tools/%/.installed: tests/requirements/%.txt .tools/env/.installed

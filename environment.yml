@@ -10,3 +10,4 @@ dependencies:
   - python=3.12
   - uv
   - openssl
+  - jq

@@ -1,41 +1,30 @@
 #!/usr/bin/env bash
-# NOT YET RUN: this has never met a real Juju controller. Only its syntax has been checked.
+# This has run only against the tests' stand-in for Juju, never against a real controller.
 #
-# Deploys the packed charm in a new model of the current controller, changes an option, restarts the pods and removes
-# it all. It needs juju, kubectl, and a cluster that you can spare: one on OpenStack, whose kubelets run with
-# --cloud-provider=external, and that has no cloud controller or Cinder CSI yet.
+# Deploys the packed charm as the README does, changes an option, restarts the pods and removes the charm again.
+# It needs juju, jq and kubectl, and a current model with a Canonical Kubernetes called k8s that you can spare:
+# one on OpenStack that has no cloud controller or Cinder CSI yet.
 set -euo pipefail
 
-if (($# != 3)) || [[ ! -f $1 || ! -f $2 || ! -f $3 ]]; then
-  echo "Usage: $0 CHARM_FILE KUBECONFIG CLOUDS_YAML (three files; the last with its password)" >&2
+if (($# < 1 || $# > 2)) || [[ ! -f $1 || ! -f ${2:-$1} ]]; then
+  echo "Usage: $0 CHARM_FILE [CLOUDS_YAML] (without the second, the charm uses the model's own credential)" >&2
   exit 2
 fi
-charm=$(realpath "$1") kubeconfig=$2 clouds=$3
 app=openstack-integrator
-model=smoke-$$
+kubeconfig=$(mktemp)
+trap 'rm -f "$kubeconfig"' EXIT
+trap 'echo "The smoke test failed. Look with: juju status; juju debug-log --replay" >&2' ERR
 
-# Retries a command for up to 20 minutes, which leaves time for a machine to boot.
-eventually() {
-  local deadline=$((SECONDS + 1200))
-  until "$@"; do
-    ((SECONDS < deadline)) || return 1
-    sleep 10
-  done
-}
+wait_ready() { "$(dirname "$0")/wait-ready.sh" "$app"; }
 
 # Goes by the action's own result, not by the exit status of juju run.
-action() {
-  local answer
-  answer=$(juju run "$app/leader" "$@" --wait=11m --format=yaml) || true
-  echo "$answer"
-  grep -q '^  status: completed$' <<<"$answer"
-}
+action() { juju run "$app/leader" "$@" --wait=11m --format=json | jq -e '.[] | ., .status == "completed"'; }
 
 # Grants a secret that holds one file, and points the option at it.
 give() {
   local key=$1 file=$2 uri
-  uri=$(juju add-secret "$key" "$key#file=$file")
-  juju grant-secret "$key" "$app"
+  uri=$(juju add-secret "smoke-$key-$$" "$key#file=$file")
+  juju grant-secret "smoke-$key-$$" "$app"
   juju config "$app" "$key-secret=$uri"
 }
 
@@ -47,26 +36,25 @@ all_gone() {
   left=$(cluster get "$kinds" -l "juju.io/application=$app" -o name) && [[ -z $left ]]
 }
 
-juju add-model "$model" --no-switch
-export JUJU_MODEL=$model
-trap 'echo "The smoke test failed. Look with: juju debug-log -m $model --replay; end with: juju destroy-model $model" >&2' EXIT
-
-juju deploy "$charm" "$app"
+juju deploy "$(realpath "$1")" "$app" --trust
+juju integrate "$app:external-cloud-provider" k8s
+juju run k8s/leader get-kubeconfig --format=json | jq -r '.[].results.kubeconfig' >"$kubeconfig"
 give kubeconfig "$kubeconfig"
-give credentials "$clouds"
-eventually action wait-ready
+if (($# == 2)); then give credentials "$2"; fi
+wait_ready
 
 before=$(cloud_controllers)
 juju config "$app" lb-method=LEAST_CONNECTIONS
-action wait-ready
-after=$(cloud_controllers)
-[[ $after != "$before" ]]
+wait_ready
+[[ $(cloud_controllers) != "$before" ]]
 
 action rollout component=csi-node
 action diagnose
 
 juju remove-application "$app" --no-prompt
-eventually all_gone
-juju destroy-model "$model" --no-prompt
-trap - EXIT
+deadline=$((SECONDS + 600))
+until all_gone; do
+  ((SECONDS < deadline))
+  sleep 2
+done
 echo "The smoke test passed."

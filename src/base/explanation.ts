@@ -1,4 +1,7 @@
 import { cite } from "./redact.ts";
+import { cutMiddle } from "./text.ts";
+
+const LONGEST_MESSAGE = 1500;
 
 /** What another program's message means. */
 export interface Explanation {
@@ -13,8 +16,10 @@ export type Rule = readonly [pattern: RegExp, cause: string, lasting: boolean, c
 
 /** By the first rule that matches. */
 export function explainBy(rules: readonly Rule[], message: string): Explanation | undefined {
+  // Some patterns take time by the square of the text's length.
+  const text = cutMiddle(message, LONGEST_MESSAGE);
   for (const [pattern, template, lasting, cure] of rules) {
-    const match = pattern.exec(message);
+    const match = pattern.exec(text);
     if (!match) continue;
     const cause = template.replace(/\$(\d)/g, (_, group: string) => cite(match[Number(group)] ?? "", 200));
     return { cause, cure, lasting };

@@ -7,6 +7,10 @@ export interface Evidence {
   /** As kubectl names it, such as `daemonset/web`. */
   readonly object?: string;
   readonly cure?: string;
+  /** The end of the message, where that is another program's words. They are shortened from their start, as Go puts the cause last. */
+  readonly quoted?: string;
+  /** The cluster holds no record of why a container ended. */
+  readonly isUnexplained?: boolean;
   readonly nodes?: readonly string[];
   readonly pods?: readonly string[];
   readonly events?: readonly string[];

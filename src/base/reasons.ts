@@ -2,6 +2,7 @@
 export const REASONS = [
   "NewerFormat",
   "ProvisioningDown",
+  "NoPeerRelation",
   "InvalidOption",
   "InvalidRelationData",
   "SecretNotGranted",

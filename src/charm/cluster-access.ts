@@ -39,7 +39,7 @@ export function offeredAccess(model: Model, offer: ClusterOffer): ClusterAccess[
   return tokens.map((token) => ({ source: RELATION, servers: offer.endpoints, ca, token }));
 }
 
-function authority(model: Model, { caSecretIds }: ClusterOffer): string {
+function authority(model: Model, { caSecretIds, clusterTag }: ClusterOffer): string {
   // A former leader's data may name an older CA, and nothing says which one that is.
   const sent = caSecretIds.flatMap((id) => model.secrets.granted(id)?.["ca-certificate"] ?? []);
   if (sent.length > 0) {
@@ -51,8 +51,16 @@ function authority(model: Model, { caSecretIds }: ClusterOffer): string {
   const authorities = relations.flatMap((relation) => readAuthority(relation) ?? []);
   if (authorities.length > 0) return authorities.join("");
   if (relations.length > 0) throw awaiting("certificates has not yet sent the cluster's CA");
-  const message = `${RELATION} sent a token but no CA; relate certificates to the cluster's CA charm, or set kubeconfig-secret`;
-  throw new Problem(blocked("MissingClusterCA", message));
+  const fault = `${RELATION} sent a token but no CA`;
+  // Canonical Kubernetes, known by its tag, has no CA charm, and sends its CA only over relations made before its bootstrap.
+  if (!clusterTag?.startsWith("k8s-"))
+    throw new Problem(
+      blocked("MissingClusterCA", `${fault}; relate certificates to the cluster's CA charm, or set kubeconfig-secret`),
+    );
+  const next = `juju run ${model.relations(RELATION)[0]?.remoteApplication}/leader get-kubeconfig`;
+  throw new Problem(
+    blocked("MissingClusterCA", `${fault}; set kubeconfig-secret to the kubeconfig from: ${next}`, { next }),
+  );
 }
 
 function awaiting(message: string): Problem {

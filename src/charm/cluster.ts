@@ -14,6 +14,7 @@ import { requireKnownFormat } from "./format.ts";
 import type { Outcomes } from "./generated/schemas.ts";
 import { identify, readClusterId } from "./identity.ts";
 import type { Hints, Wishes } from "./inputs.ts";
+import { kubeControlDefaults, runningRegistries } from "./registry.ts";
 import { removerToken } from "./remover.ts";
 import type { Blueprint } from "./render.ts";
 import { FORMAT_ANNOTATION, NODES } from "./scope.ts";
@@ -70,7 +71,10 @@ export class Cluster {
     const { objects, snapshot } = this.world;
     const seen = { clusterId: this.#id, objects: [...objects, ...others], nodes: snapshot.nodes };
     const identity = await identify(this.#context, this.client, seen, wishes.options.clusterName, hints);
-    this.blueprint = { scope: this.#context.scope, wishes, hints, identity };
+    const { scope, memory } = this.#context;
+    const stored = memory.identity?.["cluster-id"] === this.#id ? memory.identity["kube-control"] : undefined;
+    const defaults = kubeControlDefaults(hints, stored, runningRegistries(seen.objects, scope.components));
+    this.blueprint = { scope, wishes, hints: defaults, identity };
     return this.#compare(this.blueprint);
   }
 
@@ -80,7 +84,7 @@ export class Cluster {
     const { memory } = this.#context;
     const mayWrite = (): boolean => having(this.compared ?? [], "foreign").length === 0;
     if (!blueprint || !mayWrite()) return;
-    memory.saveIdentity(blueprint.identity);
+    memory.saveIdentity({ ...blueprint.identity, "kube-control": JSON.stringify(blueprint.hints) });
     const refused = new Map<string, Finding>();
     const converging = { refused, only, beforeRollout: this.#announceRollout.bind(this) };
     let rounds = 0;

@@ -19,6 +19,7 @@ const RETRIED: readonly Reason[] = ["CloudUnreachable", "BalancerPending", "Writ
 export async function conclude(context: Context, report: Report): Promise<void> {
   const { model, memory, leads } = context;
   if (report.examination) model.setWorkloadVersion(report.examination.version);
+  if (report.examination) memory.saveCrashes(report.examination.findings);
   const token = rememberRemovalAccess(context, report);
   if (leads) {
     const clients = model.relations("clients").map(({ id }) => id);

@@ -59,7 +59,7 @@ export async function examine({ scope, memory }: Context, cluster: Cluster): Pro
       ...cluster.findings(),
       ...gone.map(({ kind, workload }) => waiting("Drifted", `${kind.toLowerCase()}/${workload} is missing`)),
       ...strays,
-      ...assessment.findings.map(withOption),
+      ...assessment.findings.map(withOption).map((finding) => withLastCause(finding, memory.crashes)),
     ],
     summary: [...summaryOf(scope.components, assessment), ...(blueprint ? releaseNotes(blueprint) : [])],
     version: [...new Set(tags)].join(","),
@@ -107,6 +107,12 @@ function releaseNotes(blueprint: Blueprint): string[] {
       : `${release.tag} is the nearest release to Kubernetes 1.${minor}`;
   });
   return [...new Set(notes)];
+}
+
+/** The kubelet can drop a dead container's record and log. The cause that the status last gave for that pod still stands. */
+function withLastCause(finding: Finding, shown: readonly Finding[]): Finding {
+  const isOfSamePod = ({ pods = [] }: Finding): boolean => pods.some((pod) => finding.pods?.includes(pod));
+  return (finding.isUnexplained && shown.find(isOfSamePod)) || finding;
 }
 
 /** The health rules know the fault. Which of our options cures it is known here. */

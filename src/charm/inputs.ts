@@ -10,6 +10,7 @@ import { type ClusterOffer, readClusterOffer } from "../relations/kube-control.t
 import { configuredAccess, offeredAccess } from "./cluster-access.ts";
 import { credentialSources } from "./credential-sources.ts";
 import type { Config } from "./generated/config.ts";
+import { withLastSecretIds } from "./offered-secrets.ts";
 import { type Options, proxyOf, readOptions, registryOf } from "./options.ts";
 
 /** All that the operator asks for. It exists only when all of it is valid. */
@@ -44,8 +45,9 @@ export async function readInputs(model: Model, config: Config): Promise<Inputs> 
     cloud && { ...cloud, options, settings: cloudSettings(cloud.credentials, options.cloud, cloud.extra) };
 
   const [control] = model.relations("kube-control");
-  const offer = control && (await attempt(findings, () => readClusterOffer(control, model.environment.unit)));
-  const hints = control ? offer && (await attempt(findings, () => checkedHints(offer, options))) : { taints: [] };
+  const sent = control && (await attempt(findings, () => readClusterOffer(control, model.environment.unit)));
+  const offer = control && sent && withLastSecretIds(model, control, sent);
+  const hints = control ? offer && (await attempt(findings, () => checkedHints(offer, options))) : {};
   const access = await attempt(findings, () => {
     const configured = configuredAccess(model, config);
     if (configured) return [configured];

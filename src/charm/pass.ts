@@ -12,6 +12,7 @@ import type { Context } from "./context.ts";
 import { type Examination, examine } from "./examine.ts";
 import type { Wishes } from "./inputs.ts";
 import { Login, preflight, type Urgency } from "./login.ts";
+import { peersOf } from "./memory.ts";
 import { runningCredentials, runningLogin, withConsequences } from "./running-login.ts";
 import { statusOf } from "./status.ts";
 
@@ -71,6 +72,7 @@ export async function runPass(context: Context, manner: Manner): Promise<Report>
       blocked("NoClusterAccess", "no cluster access: relate kube-control, or set kubeconfig-secret or kubeconfig"),
     );
   }
+  if (findings.some(({ reason }) => reason === "AwaitingLeader")) findings.push(...missingPeerRelation(context));
   return {
     findings: worstFirst(findings),
     status: statusOf(findings, summaryOf(context, examination, balancers), config.paused),
@@ -80,6 +82,16 @@ export async function runPass(context: Context, manner: Manner): Promise<Report>
     cluster,
     examination,
   };
+}
+
+/** Juju 4 makes peer relations only with the application, so after a refresh from the old charm a follower never hears from the leader. */
+function missingPeerRelation({ model }: Context): Finding[] {
+  const { jujuVersion, event, unit } = model.environment;
+  const isEarly = event.name === "install" || event.name.endsWith("-relation-created");
+  if (model.isLeader || peersOf(model) || isEarly || Number.parseInt(jujuVersion, 10) < 4) return [];
+  const next = `juju remove-unit ${unit}`;
+  const message = `Juju 4 adds no peer relation in a refresh, so only the leader can work; run: ${next}`;
+  return [blocked("NoPeerRelation", message, { next })];
 }
 
 /** What the other side needs before it sends anything. It depends on no input. */

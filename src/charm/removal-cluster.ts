@@ -2,10 +2,12 @@ import type { Deadline } from "../base/deadline.ts";
 import { attempt } from "../base/finding.ts";
 import { cut, nameSome } from "../base/text.ts";
 import { shortName } from "../health/objects.ts";
-import { KubeClient } from "../kube/client.ts";
+import { ignoring, KubeClient } from "../kube/client.ts";
 import { hasCode, KubeError } from "../kube/errors.ts";
+import type { KubeObject } from "../kube/objects.ts";
 import type { Context } from "./context.ts";
 import { dependentsOf } from "./dependents.ts";
+import { readLeases, sortLeases } from "./leases.ts";
 import { removerName } from "./remover.ts";
 import { clearingCommand, deleteAll, findLeftovers, type Leftovers } from "./teardown.ts";
 
@@ -42,6 +44,9 @@ class Clearance {
   #seen: { readonly left: Leftovers; readonly client: KubeClient } | undefined;
   /** What stopped the last round. */
   #fault: KubeError | undefined;
+  /** As they were when the last pod had gone. */
+  #leasesWithoutPods: readonly KubeObject[] | undefined;
+  #expiring: readonly KubeObject[] = [];
   #shown = "";
   #toldOfDependents = false;
 
@@ -91,10 +96,27 @@ class Clearance {
       await deleteAll(client, objects);
       return "waiting";
     }
+    if (role && !this.#keep && !(await this.#clearLeases(client))) return "waiting";
     if (role) await client.delete(role);
     const outcome = this.#keep ? "the workloads stay in the cluster" : "all our objects are gone from the cluster";
     this.#context.model.log("INFO", outcome);
     return "done";
+  }
+
+  /** Returns whether none of ours is left. The removal account has the rights for this, which a kubeconfig may lack. */
+  async #clearLeases(fallback: KubeClient): Promise<boolean> {
+    const remover = this.#clients.at(-1) ?? fallback;
+    const readByRemover = await readLeases(remover).catch(ignoring(401));
+    const [client, leases] = readByRemover ? [remover, readByRemover] : [fallback, await readLeases(fallback)];
+    this.#leasesWithoutPods ??= leases;
+    const { expired, expiring } = sortLeases(leases, this.#leasesWithoutPods, client.now);
+    for (const lease of expired) await client.delete(lease, lease.metadata.resourceVersion);
+    this.#expiring = expiring;
+    return expiring.length === 0;
+  }
+
+  get #awaited(): string[] {
+    return [...this.#remains, ...this.#expiring.map(shortName)];
   }
 
   get #remains(): string[] {
@@ -110,7 +132,7 @@ class Clearance {
   }
 
   #showProgress(): void {
-    const message = cut(`removing: ${this.#fault?.message ?? `waiting for ${nameSome(this.#remains, 2)}`}`, 160);
+    const message = cut(`removing: ${this.#fault?.message ?? `waiting for ${nameSome(this.#awaited, 2)}`}`, 160);
     if (message !== this.#shown) this.#context.model.setStatus({ name: "maintenance", message });
     this.#shown = message;
   }
@@ -128,7 +150,7 @@ class Clearance {
       return;
     }
     const facts = [
-      this.#remains.length > 0 && `still in the cluster: ${nameSome(this.#remains, MOST_REMAINS)}`,
+      this.#awaited.length > 0 && `still in the cluster: ${nameSome(this.#awaited, MOST_REMAINS)}`,
       this.#fault?.message,
     ].filter(Boolean);
     model.log("ERROR", `removal ran out of time; ${facts.join("; ")}; to clear what is left, run: ${command}`);

@@ -2,6 +2,7 @@ import type { Resource } from "../health/snapshot.ts";
 import { isCopy } from "../kube/compare.ts";
 import { findObject, type KubeObject, kindInfo, reference, secretValue } from "../kube/objects.ts";
 import { isOurs, type Owner } from "../kube/owner.ts";
+import { LEASE_NAMES } from "./leases.ts";
 import { manifests } from "./manifests.ts";
 import { APPLICATION_LABEL, NAMESPACE, OWNED_KINDS } from "./scope.ts";
 
@@ -40,7 +41,9 @@ export function removerObjects(
   });
   const roleUid = existing("ClusterRole")?.metadata.uid;
   const files = ["role", roleUid && "account", roleUid && existing("ServiceAccount") && "token"].filter(Boolean);
-  return files.flatMap((file) => manifests(`removal/${file}.yaml`, { name, rulesByName, roleUid }, owner));
+  return files.flatMap((file) =>
+    manifests(`removal/${file}.yaml`, { name, rulesByName, roleUid, leases: LEASE_NAMES }, owner),
+  );
 }
 
 /** Kubernetes fills it in a moment after the Secret is made. */

@@ -9,20 +9,21 @@ import { literal } from "../kube/template.ts";
 import { readBy } from "../openstack/cloud-conf.ts";
 import { writeGcfg } from "../openstack/gcfg.ts";
 import { KEYS_SINCE } from "../openstack/known-settings.ts";
+import type { KubeControlDefaults } from "./generated/schemas.ts";
 import { type ClusterIdentity, CONTROL_PLANE_LABEL } from "./identity.ts";
-import type { Hints, Wishes } from "./inputs.ts";
+import type { Wishes } from "./inputs.ts";
 import { manifests } from "./manifests.ts";
 import { isAtLeast, type Release, releaseFor } from "./releases.ts";
 import { APPLICATION_LABEL, type Part, type Scope } from "./scope.ts";
 
-const DEFAULT_REGISTRY = "registry.k8s.io";
+export const DEFAULT_REGISTRY = "registry.k8s.io";
 const NEVER_PROXIED = ["127.0.0.1", "localhost", "::1", "svc", "svc.cluster", "svc.cluster.local"];
 const METADATA_SERVICE = "169.254.169.254";
 
 export interface Blueprint {
   readonly scope: Pick<Scope, "owner" | "components">;
   readonly wishes: Wishes;
-  readonly hints: Hints;
+  readonly hints: KubeControlDefaults;
   readonly identity: ClusterIdentity;
 }
 

@@ -10,6 +10,7 @@ Identity:
     cluster-id: { type: string }
     cluster-name: { type: string }
     release: { type: string, pattern: "^\\d+$" }
+    kube-control: { type: string, description: KubeControlDefaults as JSON. }
 
 Outcomes:
   description: What the leader last found, in the peer relation.
@@ -81,3 +82,33 @@ RemovalPlan:
       properties:
         source: { type: string }
         servers: { type: array, items: { type: string } }
+
+OfferedSecrets:
+  description: Unit state. The ids of the secrets that kube-control last named.
+  type: object
+  required: [format, relation, tokens, authorities]
+  properties:
+    format: { type: integer }
+    relation: { type: string }
+    tokens: { type: array, items: { type: string } }
+    authorities: { type: array, items: { type: string } }
+
+KubeControlDefaults:
+  description: What kube-control last added to the options.
+  type: object
+  required: [taints]
+  properties:
+    registry: { type: string }
+    taints:
+      type: array
+      items:
+        type: object
+        required: [key, effect]
+        properties:
+          key: { type: string }
+          effect: { type: string }
+
+ShownFindings:
+  description: Unit state. The crashes that the status last showed as blocked.
+  type: array
+  items: *finding

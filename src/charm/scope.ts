@@ -25,6 +25,17 @@ export const OWNED_KINDS = [
 
 export type Part = "cloud-controller" | "cinder-csi";
 
+/** The Leases that each part's programs make for their leader elections. Kubernetes never deletes one. */
+export const LEASES: Readonly<Record<Part, readonly string[]>> = {
+  "cloud-controller": ["cloud-controller-manager"],
+  "cinder-csi": [
+    "cinder-csi-openstack-org",
+    "external-attacher-leader-cinder-csi-openstack-org",
+    "external-resizer-cinder-csi-openstack-org",
+    "external-snapshotter-leader-cinder-csi-openstack-org",
+  ],
+};
+
 export interface Component {
   readonly name: string;
   /** As the status calls it. */

@@ -1,8 +1,9 @@
 import { type Finding, worstFirst } from "../base/finding.ts";
-import { cut, oneLine } from "../base/text.ts";
+import { cut, cutStart, oneLine } from "../base/text.ts";
 import type { Status } from "../framework/status.ts";
 
 const LONGEST_STATUS = 160;
+const SHORTEST_QUOTE = 30;
 
 /** One line: the worst finding, its cure if that fits, and a count of the rest. With no finding, the summary. */
 export function statusOf(findings: readonly Finding[], summary: readonly string[] = [], paused = false): Status {
@@ -17,5 +18,14 @@ export function statusOf(findings: readonly Finding[], summary: readonly string[
   const withCure = `${worst.message}; ${worst.cure}`;
   const fits =
     worst.cure !== undefined && worst.severity === "blocked" && withCure.length + ending.length <= LONGEST_STATUS;
-  return { name: worst.severity, message: fitted(fits ? withCure : worst.message, ending) };
+  return {
+    name: worst.severity,
+    message: fitted(fits ? withCure : withQuoteCut(worst, LONGEST_STATUS - ending.length), ending),
+  };
+}
+
+function withQuoteCut({ message, quoted }: Finding, limit: number): string {
+  if (!quoted || message.length <= limit) return message;
+  const start = message.slice(0, -quoted.length);
+  return `${start}"${cutStart(quoted.slice(1), Math.max(SHORTEST_QUOTE, limit - start.length - 1))}`;
 }

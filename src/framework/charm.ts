@@ -41,20 +41,25 @@ export async function main(charm: CharmClass): Promise<never> {
   process.exit(0);
 }
 
-/** @internal */
-export async function dispatch(charmClass: CharmClass, environment: Environment, run: Runner): Promise<void> {
+/** With `rethrow`, a bug in the charm is thrown on instead of being shown as a status. @internal */
+export async function dispatch(
+  charmClass: CharmClass,
+  environment: Environment,
+  run: Runner,
+  { rethrow = false } = {},
+): Promise<void> {
   const tools = new HookTools(run);
   const model = new Model(environment, tools);
   const charm = new charmClass(model);
   const { kind, name } = environment.event;
   try {
-    if (kind === "action") await runAction(charm, name, tools);
+    if (kind === "action") await runAction(charm, name, tools).finally(() => model.flushLeaderWrites());
     else if (isRemoval(environment.event)) await charm.remove();
     else model.setStatus(worstStatus(await charm.reconcile()));
   } catch (error) {
     // Juju retries a failed hook, which cures a fault of the agent's own. For any other fault a unit in
     // error would only stop taking the config change, refresh or removal that cures it.
-    if (error instanceof HookToolError && kind === "hook") throw error;
+    if (rethrow || (error instanceof HookToolError && kind === "hook")) throw error;
     model.log("ERROR", trace(error));
     const message = `internal error: ${cite(messageOf(error), 110)}; see juju debug-log`;
     if (kind === "action") tools.actionFail(message);

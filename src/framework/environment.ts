@@ -14,6 +14,8 @@ export interface Environment {
   readonly unit: string;
   readonly application: string;
   readonly modelUuid: string;
+  /** Of the unit's agent, such as `3.6.12`. */
+  readonly jujuVersion: string;
   readonly charmDir: string;
   /** The unit's own folder, which a refresh leaves alone. */
   readonly unitDir: string;
@@ -37,6 +39,7 @@ export function readEnvironment(variables: Readonly<Record<string, string | unde
     unit,
     application: applicationOf(unit),
     modelUuid: required("JUJU_MODEL_UUID"),
+    jujuVersion: optional("JUJU_VERSION") ?? "",
     charmDir,
     unitDir: dirname(charmDir),
     event: {

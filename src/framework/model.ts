@@ -1,6 +1,7 @@
 import { complaint, type Validator } from "../base/json.ts";
 import { applicationOf, type Environment, isRemoval } from "./environment.ts";
 import type { CloudSpec, GoalState } from "./generated/schemas.ts";
+import { LeaderWrites } from "./leader-writes.ts";
 import { Relation } from "./relation.ts";
 import { HookToolError, unlessRefused } from "./runner.ts";
 import { Secrets } from "./secrets.ts";
@@ -21,6 +22,7 @@ export class Model {
   readonly state: UnitState;
   readonly #tools: HookTools;
   readonly #relations = new Map<string, readonly Relation[]>();
+  readonly #leaderWrites = new LeaderWrites(() => this.environment.event.kind === "action" && this.isLeader);
   #leader: boolean | undefined;
   /** Null if Juju cannot say. */
   #goal: GoalState | null | undefined;
@@ -29,7 +31,7 @@ export class Model {
   constructor(environment: Environment, tools: HookTools) {
     this.environment = environment;
     this.#tools = tools;
-    this.secrets = new Secrets(tools);
+    this.secrets = new Secrets(tools, this.#leaderWrites);
     this.state = new UnitState(tools);
     // Only the departed hooks say so, and the hooks after them must still know.
     if (environment.event.departingUnit === environment.unit) this.state.set(LEAVING, "true");
@@ -51,6 +53,11 @@ export class Model {
   refresh(): void {
     this.#leader = undefined;
     this.#goal = undefined;
+  }
+
+  /** The last step of an action. @internal */
+  flushLeaderWrites(): void {
+    this.#leaderWrites.flush(() => this.#tools.isLeader());
   }
 
   /** True once this unit is being removed. It then sees its relations empty, though they live on. */
@@ -84,7 +91,7 @@ export class Model {
       .map(([name, { status }]) => ({ name, leaving: status === "dying" }));
   }
 
-  /** Oldest first, without the one that this hook reports as broken. */
+  /** Oldest first, without the one that this hook reports as broken and any that was removed by force. */
   relations(endpoint: string): readonly Relation[] {
     const { name, relationId } = this.environment.event;
     const number = (id: string): number => Number(id.split(":").at(-1));
@@ -94,7 +101,8 @@ export class Model {
         .relationIds(endpoint)
         .filter((id) => !(id === relationId && name.endsWith("-relation-broken")))
         .sort((a, b) => number(a) - number(b))
-        .map((id) => new Relation(id, this.#tools, this.environment));
+        .map((id) => new Relation(id, this.#tools, this.environment, this.#leaderWrites))
+        .filter((relation) => !relation.hasVanished);
     this.#relations.set(endpoint, relations);
     return relations;
   }

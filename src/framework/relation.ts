@@ -1,4 +1,5 @@
 import { applicationOf, type Environment } from "./environment.ts";
+import type { LeaderWrites } from "./leader-writes.ts";
 import { unlessRefused } from "./runner.ts";
 import type { Bag, HookTools } from "./tools.ts";
 
@@ -11,13 +12,22 @@ export class Relation {
   readonly id: string;
   readonly #tools: HookTools;
   readonly #self: Environment;
+  readonly #leaderWrites: LeaderWrites;
+  /** Juju too reads each databag once per hook. Undefined is a read that it refused. */
+  readonly #databags = new Map<string, Bag | undefined>();
   #units: readonly string[] | undefined;
 
   /** @internal */
-  constructor(id: string, tools: HookTools, self: Environment) {
+  constructor(id: string, tools: HookTools, self: Environment, leaderWrites: LeaderWrites) {
     this.id = id;
     this.#tools = tools;
     this.#self = self;
+    this.#leaderWrites = leaderWrites;
+  }
+
+  /** Juju lists a relation that was removed with --force until its agent restarts, but hides even our own data. @internal */
+  get hasVanished(): boolean {
+    return this.#databag(this.#self.unit) === undefined;
   }
 
   get remoteUnits(): readonly string[] {
@@ -32,7 +42,7 @@ export class Relation {
 
   /** The data of a unit (`db/0`) or an application (`db`), on either side. */
   read(owner: string): Bag {
-    return unlessRefused(VANISHED, () => this.#tools.relationGet(this.id, owner)) ?? {};
+    return this.#databag(owner) ?? {};
   }
 
   /** Sets these keys of our data and leaves the others. An empty value deletes its key. Only the leader may write the application's. */
@@ -42,6 +52,20 @@ export class Relation {
       ([key, value]) => (Object.hasOwn(current, key) ? current[key] : "") !== value,
     );
     if (changes.length === 0) return;
-    unlessRefused(/relation not found/, () => this.#tools.relationSet(this.id, scope, Object.fromEntries(changes)));
+    const kept = Object.entries({ ...current, ...values }).filter(([, value]) => value !== "");
+    const write = (): void =>
+      unlessRefused(VANISHED, () => this.#tools.relationSet(this.id, scope, Object.fromEntries(changes)));
+    if (scope === "application") this.#leaderWrites.make(write);
+    else write();
+    this.#databags.set(this.#self[scope], Object.fromEntries(kept));
+  }
+
+  #databag(owner: string): Bag | undefined {
+    if (!this.#databags.has(owner))
+      this.#databags.set(
+        owner,
+        unlessRefused(VANISHED, () => this.#tools.relationGet(this.id, owner)),
+      );
+    return this.#databags.get(owner);
   }
 }

@@ -1,3 +1,4 @@
+import type { LeaderWrites } from "./leader-writes.ts";
 import { unlessRefused } from "./runner.ts";
 import type { Bag, HookTools } from "./tools.ts";
 
@@ -7,12 +8,14 @@ const ABSENT = /^(?!.*\b(backend|revision) ).*not found/s;
 
 export class Secrets {
   readonly #tools: HookTools;
+  readonly #leaderWrites: LeaderWrites;
   /** Until the hook ends, Juju shows new content by label only for a secret that is new too. */
   readonly #saved = new Map<string, Bag>();
 
   /** @internal */
-  constructor(tools: HookTools) {
+  constructor(tools: HookTools, leaderWrites: LeaderWrites) {
     this.#tools = tools;
+    this.#leaderWrites = leaderWrites;
   }
 
   /** The newest content of another's secret. Undefined if it is gone, was not granted to us, or `uri` is not a URI. */
@@ -30,9 +33,11 @@ export class Secrets {
 
   /** Creates this application's secret or replaces its content. Leader only. */
   saveOwn(label: string, content: Bag): void {
-    const id = unlessRefused(ABSENT, () => this.#tools.secretId(label));
-    if (id === undefined) this.#tools.secretAdd(label, content);
-    else this.#tools.secretSet(id, content);
+    this.#leaderWrites.make(() => {
+      const id = unlessRefused(ABSENT, () => this.#tools.secretId(label));
+      if (id === undefined) this.#tools.secretAdd(label, content);
+      else this.#tools.secretSet(id, content);
+    });
     this.#saved.set(label, { ...content });
   }
 }

@@ -1,5 +1,10 @@
 import type { HookTools } from "./tools.ts";
 
+/** Juju 4.0.0 to 4.0.11 fail a hook whose commit empties the state, so this key takes the place of the last one. */
+export const PLACEHOLDER = "framework-placeholder";
+/** Juju's limit for one value. A longer one is stored in parts. */
+const LONGEST_VALUE = 65_536;
+
 /** Strings that Juju keeps for this unit, on the controller. A hook that fails or is killed stores nothing. */
 export class UnitState {
   readonly #tools: HookTools;
@@ -11,21 +16,50 @@ export class UnitState {
   }
 
   get(key: string): string | undefined {
-    return this.#values.get(key);
+    const parts = this.#storedKeys(key).map((part) => this.#values.get(part));
+    return parts.length > 0 ? parts.join("") : undefined;
   }
 
   set(key: string, value: string): void {
     if (this.get(key) === value) return;
-    this.#tools.stateSet({ [key]: value });
-    this.#values.set(key, value);
+    const parts = split(value).map((text, index) => [partKey(key, index), text] as const);
+    const surplus = this.#storedKeys(key).slice(parts.length);
+    this.#tools.stateSet(Object.fromEntries(parts));
+    for (const [part, text] of parts) this.#values.set(part, text);
+    this.#deleteKeys(surplus);
   }
 
   delete(key: string): void {
-    if (this.#values.delete(key)) this.#tools.stateDelete(key);
+    const keys = this.#storedKeys(key);
+    if (keys.length > 0 && keys.length === this.#values.size) this.set(PLACEHOLDER, "true");
+    this.#deleteKeys(keys);
+  }
+
+  #deleteKeys(keys: readonly string[]): void {
+    for (const key of keys) {
+      this.#tools.stateDelete(key);
+      this.#values.delete(key);
+    }
+  }
+
+  #storedKeys(key: string): string[] {
+    const keys: string[] = [];
+    while (this.#values.has(partKey(key, keys.length))) keys.push(partKey(key, keys.length));
+    return keys;
   }
 
   get #values(): Map<string, string> {
     this.#loaded ??= new Map(Object.entries(this.#tools.stateGet()));
     return this.#loaded;
   }
+}
+
+function partKey(key: string, index: number): string {
+  return index === 0 ? key : `framework-part-${index}-${key}`;
+}
+
+function split(value: string): string[] {
+  if (Buffer.byteLength(value) <= LONGEST_VALUE) return [value];
+  const { read } = new TextEncoder().encodeInto(value, new Uint8Array(LONGEST_VALUE));
+  return [value.slice(0, read), ...split(value.slice(read))];
 }

@@ -1,4 +1,5 @@
 import { type Finding, waiting, worstFirst } from "../base/finding.ts";
+import { crashesOf } from "./crash.ts";
 import { creationFailure, replicaSetFailure } from "./creation.ts";
 import { type LogRequest, lastWordsLookup, logsWorthReading } from "./logs.ts";
 import { isLive, uninitialisedNodes } from "./nodes.ts";
@@ -85,7 +86,7 @@ export function evidenceWanted(snapshot: Snapshot): { readonly uids: string[]; r
   const rollouts = rolloutsOf(snapshot);
   const suspects = rollouts.flatMap((rollout) => [
     ...(rollout.counted.length < rollout.wanted ? [rollout.replicaSet ?? rollout.workload] : []),
-    ...judgedPods(rollout).filter((pod) => readySince(pod) === undefined),
+    ...judgedPods(rollout).filter((pod) => readySince(pod) === undefined || crashesOf(pod, snapshot.now).length > 0),
   ]);
   return {
     uids: suspects.flatMap(({ metadata }) => metadata.uid ?? []),

@@ -1,8 +1,9 @@
 import { compareText } from "../base/finding.ts";
+import { cite } from "../base/redact.ts";
 import type { LastWords } from "./log-line.ts";
-import { latest, timeOf } from "./objects.ts";
+import { lastSeen, latest, timeOf } from "./objects.ts";
 import { type PodContext, type PodFault, podGrace } from "./pod-fault.ts";
-import type { ContainerStatus, Pod, Termination } from "./snapshot.ts";
+import type { ContainerStatus, Event, Pod, Termination } from "./snapshot.ts";
 
 /** How long a pod must have been ready to count. */
 export const SETTLE_MS = 10_000;
@@ -15,6 +16,9 @@ const STEADY_MS = 600_000;
 const EARLY_MS = 60_000;
 /** The node restarted or lost track of the container, which is no fault of the program. */
 const NOT_A_CRASH = ["Unknown", "ContainerStatusUnknown"];
+const UNRECORDED: Termination = { exitCode: -1 };
+/** A container is killed within its grace period after its last failed probe. */
+const PROBE_TO_KILL_MS = 60_000;
 
 /** A container that has died and has not yet shown that it will stay up. */
 export interface Crash {
@@ -24,20 +28,40 @@ export interface Crash {
   readonly early: boolean;
 }
 
-export function crashesOf({ status }: Pod, now: number): Crash[] {
+export function crashesOf(pod: Pod, now: number): Crash[] {
+  const { status } = pod;
   const unfinished = (status?.initContainerStatuses ?? []).filter(({ state }) => state?.terminated?.exitCode !== 0);
   return [...unfinished, ...(status?.containerStatuses ?? [])].flatMap((container) => {
     const { state, lastState, restartCount } = container;
     const backingOff = state?.waiting?.reason === "CrashLoopBackOff";
-    const end = state?.terminated ?? lastState?.terminated ?? (backingOff ? { exitCode: -1 } : undefined);
+    // The kubelet may drop a dead container, and with it `lastState`. The count of restarts still tells.
+    const hasEnded = backingOff || (restartCount > 0 && state?.running);
+    const end = state?.terminated ?? lastState?.terminated ?? (hasEnded ? UNRECORDED : undefined);
     if (!end || (NOT_A_CRASH.includes(end.reason ?? "") && !backingOff)) return [];
-    // A container that never started reports the epoch as its start.
-    const started = timeOf(end.startedAt) || undefined;
-    const ranMs = started === undefined ? 0 : (timeOf(end.finishedAt) ?? started) - started;
-    const crash = { container, end, early: ranMs < STEADY_MS };
+    const ranMs = end === UNRECORDED && state?.running ? likelyRunMs(pod, container) : runMs(end);
+    const crash = { container, end, early: (end === UNRECORDED ? meanRunMs(pod, container) : ranMs) < STEADY_MS };
     const upMs = now - (timeOf(state?.running?.startedAt) ?? now);
     return !state?.running || upMs < probationMs(ranMs, restartCount) ? [crash] : [];
   });
+}
+
+function runMs({ startedAt, finishedAt }: Termination): number {
+  // A container that never started reports the epoch as its start.
+  const started = timeOf(startedAt) || undefined;
+  return started === undefined ? 0 : (timeOf(finishedAt) ?? started) - started;
+}
+
+/** At most this, as it includes the back-offs. 0 unless the container runs. */
+function meanRunMs({ metadata }: Pod, { state, restartCount }: ContainerStatus): number {
+  const restartedAt = timeOf(state?.running?.startedAt);
+  const createdAt = timeOf(metadata.creationTimestamp);
+  return restartedAt && createdAt ? Math.max(0, restartedAt - createdAt) / restartCount : 0;
+}
+
+/** Several restarts in a long life may all have been just now. */
+function likelyRunMs(pod: Pod, container: ContainerStatus): number {
+  const mean = meanRunMs(pod, container);
+  return container.restartCount > 1 && mean >= STEADY_MS ? EARLY_MS : mean;
 }
 
 /** Between two crashes a flapping pod is ready. It is believed once it has clearly outlived its last run. */
@@ -46,14 +70,21 @@ function probationMs(ranMs: number, restarts: number): number {
   return Math.max(Math.min(2 * ranMs, STEADY_MS) + SETTLE_MS, restarts > 1 ? RECOVERY_MS : 0);
 }
 
-type Judged = Crash & { readonly words?: LastWords };
+type Judged = Crash & { readonly words?: LastWords; readonly failedProbe?: string };
 
 export function crashFault(pod: Pod, context: PodContext): PodFault | undefined {
   const crashes = crashesOf(pod, context.now)
-    .map((crash) => ({ ...crash, words: context.lastWordsOf(pod, crash.container.name) }))
+    .map((crash) => ({
+      ...crash,
+      words: context.lastWordsOf(pod, crash.container.name),
+      failedProbe: failedProbe(crash, context.eventsOf(pod)),
+    }))
     .sort(causeFirst);
   const [first] = crashes;
-  if (!first || !crashes.some((crash) => !crash.container.state?.running || isLoop(crash))) return undefined;
+  // A container that runs again after a crash that may pass is merely settling.
+  const isFault = (crash: Judged): boolean =>
+    !crash.container.state?.running || isLoop(crash) || isLasting(crash) || crash.end === UNRECORDED;
+  if (!first || !crashes.some(isFault)) return undefined;
   const { container, end, early, words } = first;
   const isLooping = (early && container.restartCount > 0) || container.state?.waiting?.reason === "CrashLoopBackOff";
   const severity = crashes.some(isLoop) || isLasting(first) ? "blocked" : podGrace(pod, context);
@@ -62,11 +93,25 @@ export function crashFault(pod: Pod, context: PodContext): PodFault | undefined 
     reason: end.reason === "OOMKilled" ? "OutOfMemory" : "CrashLoop",
     container: container.name,
     what: isLooping ? "in CrashLoopBackOff" : "exited",
-    cause: causeOf(first),
+    ...causeOf(first),
     cure: explanationOf(first)?.cure,
     log: words?.tail,
     logArguments: `-c ${container.name}${container.state?.terminated ? "" : " --previous"}`,
   };
+}
+
+/** What the liveness probe last met, if it failed just before this end. */
+function failedProbe({ container, end }: Crash, events: readonly Event[]): string | undefined {
+  const endedAt = timeOf(end.finishedAt) ?? 0;
+  const event = events.find(
+    (it) =>
+      it.reason === "Unhealthy" &&
+      it.message?.startsWith("Liveness probe") &&
+      it.involvedObject.fieldPath?.endsWith(`{${container.name}}`) &&
+      (timeOf(it.firstTimestamp) ?? lastSeen(it)) <= endedAt &&
+      lastSeen(it) >= endedAt - PROBE_TO_KILL_MS,
+  );
+  return event && cite(event.message?.replace(/^.*: (?=[^:]+$)/s, "").replace(/ \(Client\.Timeout.*/s, "") ?? "", 80);
 }
 
 function isLoop({ container, early }: Crash): boolean {
@@ -92,11 +137,14 @@ function explanationOf({ end, early, words }: Judged): LastWords["explanation"] 
   return end.reason !== "OOMKilled" && (early || words?.isFatal) ? words?.explanation : undefined;
 }
 
-function causeOf(crash: Judged): string {
-  const { end, words } = crash;
-  if (end.reason === "OOMKilled") return "out of memory (OOMKilled)";
-  if (words) return explanationOf(crash)?.cause ?? `"${words.line}"`;
-  return end.exitCode < 0 ? "no cause is on record" : `exit code ${end.exitCode}`;
+function causeOf(crash: Judged): Pick<PodFault, "cause" | "isQuoted" | "isUnexplained"> {
+  const { end, words, failedProbe } = crash;
+  if (end.reason === "OOMKilled") return { cause: "out of memory (OOMKilled)" };
+  const known = explanationOf(crash)?.cause;
+  if (known) return { cause: known };
+  if (failedProbe && !words?.isFatal) return { cause: `killed after its liveness probe failed: ${failedProbe}` };
+  if (words) return { cause: `"${words.line}"`, isQuoted: true };
+  return { cause: end.exitCode < 0 ? "no cause is on record" : `exit code ${end.exitCode}`, isUnexplained: true };
 }
 
 /** Sidecars die after the container that they serve, so they say so, restart less and end later. */

@@ -1,12 +1,18 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Explanation } from "../base/explanation.ts";
-import { cite, redact } from "../base/redact.ts";
+import { redact } from "../base/redact.ts";
+import { cutMiddle, cutStart, oneLine } from "../base/text.ts";
 import type { Knowledge } from "./snapshot.ts";
 
 const KLOG_PREFIX = /^([IWEF])\d{4} [\d:.]+\s+\d+ [^\s\]]+\] ?/;
-const GO_FATAL = /^(panic|fatal error|Error): /;
-const STACK_LINE =
-  /^(goroutine \d+ |\s|created by |[\w./*()[\]{}%-]+\(.*\)$|\S* \+0x[\da-f]+$|exit status \d+$|\[signal )/;
+const GO_FATAL = /^(panic|fatal error|[Ee]rror): /;
+const STACK_LINE = /^(goroutine \d+ |\s|created by |\S* \+0x[\da-f]+$|exit status \d+$|\[signal )/;
+/** A stack frame also ends with a bracket. One pattern for both ends would take time by the square of a line's length. */
+const CALL = /^[\w./*()[\]{}%-]+\(/;
+/** klog's structured form: `"Failed to start" err="no luck" key="value"`. */
+const STRUCTURED = /^"((?:[^"\\]|\\.)*)"(?: err="((?:[^"\\]|\\.)*)")?/;
+/** csi-provisioner ends with these words alone when it gives up on the plugin's socket. */
+const BARE_TIMEOUT = "context deadline exceeded";
 /** What a container says when something else has failed before it. */
 const EFFECT =
   /leaderelection lost|stopped leading|Still connecting|Lost connection|connect\w* to (the )?CSI driver|CSI driver probe/i;
@@ -35,8 +41,8 @@ interface Entry {
 export function lastWords(log: string, explain: Knowledge["explain"]): LastWords | undefined {
   const spoken = redact(stripVTControlCharacters(log))
     .split(/\r?\n/)
-    .map((line) => line.slice(0, LONGEST_LINE))
-    .filter((line) => line.trim() !== "" && !STACK_LINE.test(line));
+    .map((line) => cutMiddle(line, LONGEST_LINE))
+    .filter((line) => line.trim() !== "" && !isStackLine(line));
   const entries = entriesOf(spoken);
   const recent = entries.slice(-LAST_ENTRIES);
   const chosen =
@@ -45,14 +51,29 @@ export function lastWords(log: string, explain: Knowledge["explain"]): LastWords
     recent.at(-1);
   if (!chosen) return undefined;
   const [line = ""] = chosen.lines;
-  const isEffect = EFFECT.test(line);
+  const isEffect = EFFECT.test(line === BARE_TIMEOUT ? (entries.at(-2)?.lines[0] ?? "") : line);
   return {
-    line: cite(line, 200),
+    line: cutStart(oneLine(unquoted(line)), 200),
     explanation: isEffect || chosen.level === "I" ? undefined : explain?.(chosen.lines.join(" ")),
     isFatal: chosen.level === "F",
     isEffect,
-    tail: spoken.slice(-8).map((text) => cite(text, 500)),
+    tail: spoken.slice(-8).map((text) => cutMiddle(oneLine(text), 500)),
   };
+}
+
+function isStackLine(line: string): boolean {
+  return STACK_LINE.test(line) || (line.endsWith(")") && CALL.test(line));
+}
+
+/** `"Failed to start" err="no luck"` reads `Failed to start: no luck`. */
+function unquoted(line: string): string {
+  const [, message, error] = STRUCTURED.exec(line) ?? [];
+  return message === undefined
+    ? line
+    : [message, error]
+        .filter(Boolean)
+        .join(": ")
+        .replace(/\\(["\\])/g, "$1");
 }
 
 /** An error goes on over the lines that follow it without a prefix, such as the page that a proxy answered with. */

@@ -14,6 +14,9 @@ export interface PodFault {
   readonly what: string;
   readonly cause: string;
   readonly cure?: string;
+  /** The cause is the container's own line, in quotes. */
+  readonly isQuoted?: boolean;
+  readonly isUnexplained?: boolean;
   readonly log?: readonly string[];
   /** Arguments for `kubectl logs`, where the log tells more. */
   readonly logArguments?: string;

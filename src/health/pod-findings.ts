@@ -18,7 +18,7 @@ export function podFindings({ workload, wanted }: Rollout, pods: readonly Pod[],
   // Addresses, ports and ids differ from pod to pod where the cause does not.
   const groups = Map.groupBy(
     faulty,
-    ({ fault }) => subject(workload, fault) + fault.cause.replace(/[\da-f]*\d[\da-f]*/g, "0"),
+    ({ fault }) => subject(workload, fault) + fault.cause.replace(/[a-f]*\d[\da-f]*/g, "0"),
   );
   return [...groups.values()].flatMap((group) => {
     const worst = group.find(({ fault }) => fault.severity === "blocked") ?? group[0];
@@ -33,6 +33,8 @@ export function podFindings({ workload, wanted }: Rollout, pods: readonly Pod[],
       reason: fault.reason,
       message: `${subject(workload, fault)}${where && ` on ${where}`}: ${fault.cause}`,
       cure: fault.cure,
+      quoted: fault.isQuoted ? fault.cause : undefined,
+      isUnexplained: fault.isUnexplained,
       object: shortName(workload),
       nodes,
       pods: namesOf(group.map((member) => member.pod)),

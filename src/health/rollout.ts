@@ -15,7 +15,7 @@ export interface Rollout {
   readonly current: readonly Pod[];
   /** On an older template, or terminating. */
   readonly old: readonly Pod[];
-  /** On the newest template, but evicted or refused by their node. */
+  /** On the newest template, but evicted or refused by their node. A pod that is being deleted passes through the same phase. */
   readonly failed: readonly Pod[];
   /** Those that hold a place on a node that is not Ready. */
   readonly stranded: readonly Pod[];
@@ -58,7 +58,7 @@ export function rolloutOf(workload: Workload, snapshot: Snapshot): Rollout {
     ...counts,
     workload,
     old: reachable.filter((pod) => !isWanted(pod) && !isFinished(pod)),
-    failed: reachable.filter((pod) => isFinished(pod) && isCurrent(pod)),
+    failed: reachable.filter((pod) => isFinished(pod) && isCurrent(pod) && !isTerminating(pod)),
     observed: known && seesNodes && (status.observedGeneration ?? 0) >= (metadata.generation ?? 1),
   };
 }

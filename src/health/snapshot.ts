@@ -138,7 +138,7 @@ export interface Node {
 
 export interface Event {
   readonly metadata: Metadata;
-  readonly involvedObject: { readonly uid?: string; readonly name?: string };
+  readonly involvedObject: { readonly uid?: string; readonly name?: string; readonly fieldPath?: string };
   readonly reason?: string;
   readonly message?: string;
   readonly firstTimestamp?: string | null;

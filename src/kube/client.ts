@@ -118,9 +118,10 @@ export class KubeClient {
     });
   }
 
-  /** Deletes this very object, never a namesake that has taken its place. One that is gone counts as deleted. */
-  async delete(object: Resource): Promise<void> {
-    const body = { propagationPolicy: "Background", preconditions: { uid: object.metadata.uid } };
+  /** Deletes this very object, never a namesake that has taken its place. One that is gone counts as deleted.
+   * With `resourceVersion`, one that has changed since then stays. */
+  async delete(object: Resource, resourceVersion?: string): Promise<void> {
+    const body = { propagationPolicy: "Background", preconditions: { uid: object.metadata.uid, resourceVersion } };
     await this.request(objectPath(object), { method: "DELETE", body }).catch(ignoring(404, 409));
   }
 

@@ -35,6 +35,7 @@ const KINDS: Readonly<Record<string, Kind>> = {
   DaemonSet: { apiVersion: "apps/v1", plural: "daemonsets", namespaced: true },
   Deployment: { apiVersion: "apps/v1", plural: "deployments", namespaced: true },
   Event: { apiVersion: "v1", plural: "events", namespaced: true },
+  Lease: { apiVersion: "coordination.k8s.io/v1", plural: "leases", namespaced: true },
   Namespace: { apiVersion: "v1", plural: "namespaces", namespaced: false },
   Node: { apiVersion: "v1", plural: "nodes", namespaced: false },
   PersistentVolume: { apiVersion: "v1", plural: "persistentvolumes", namespaced: false },

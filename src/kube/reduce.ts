@@ -62,7 +62,7 @@ function revision(it: ControllerRevision): ControllerRevision {
 }
 
 function event({ metadata: meta, involvedObject, reason, message, firstTimestamp, lastTimestamp }: Event): Event {
-  const about = { uid: involvedObject.uid, name: involvedObject.name };
+  const about = { uid: involvedObject.uid, name: involvedObject.name, fieldPath: involvedObject.fieldPath };
   return { metadata: metadata(meta), involvedObject: about, reason, message, firstTimestamp, lastTimestamp };
 }
 

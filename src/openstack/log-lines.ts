@@ -4,7 +4,30 @@ const ROUTE = "check the route or web-proxy-enable";
 
 /** The first match wins, so a specific cause stands before a general one. */
 const RULES: readonly Rule[] = [
-  [/but got 401 instead|Authentication failed/, "Keystone refused the credential (401)", true, "check password"],
+  [
+    /but got 401 instead|Authentication failed/,
+    "Keystone refused the credential (401)",
+    true,
+    "check password and project",
+  ],
+  [
+    /unable to retrieve instance id of node|error fetching \S+meta_data\.json/,
+    "no instance metadata",
+    true,
+    "enable a config drive or the metadata service",
+  ],
+  [
+    /topology value collision: .*zone\W+([\w.-]+)\W+but existing label is .*zone\W+([\w.-]+)/,
+    "zone $1 collides with its label $2",
+    true,
+    "remove the node's Cinder zone label",
+  ],
+  [
+    /listen tcp \S*:(\d+): bind: address already in use/,
+    "port $1 is taken",
+    true,
+    "stop what listens on it, often another CSI driver",
+  ],
   [/but got 404 instead.*Application Credential/i, "unknown credential (404)", true, "check application-credential-id"],
   [/but got 403 instead|Request forbidden/, "OpenStack forbids it (403)", true, "give the user a role in the project"],
   [
@@ -45,6 +68,12 @@ const RULES: readonly Rule[] = [
   [/x509: ([^"]+)/, "bad certificate: $1", true, "check endpoint-tls-ca"],
   [/failed to read and parse \S+ certificate/, "the CA cannot be read", true, "check endpoint-tls-ca"],
   [/server gave HTTP response to HTTPS client/, "Keystone speaks plain HTTP", true, "check auth-url"],
+  [
+    /"http:\/\/[^"]*": (EOF|.*connection reset|.*malformed HTTP response)/,
+    "the server hangs up on plain HTTP",
+    false,
+    "try https in auth-url",
+  ],
   [/lookup ([^\s:]+)(?: on \S+)?: no such host/, "no such host $1", true, "check auth-url and DNS"],
   [/dial tcp: lookup ([^\s:]+)/, "DNS does not answer for $1", false, "check the nodes' DNS"],
   [
@@ -53,11 +82,12 @@ const RULES: readonly Rule[] = [
     false,
     ROUTE,
   ],
+  [/failed to find load-balancer v2.*No suitable endpoint/, "the catalog has no Octavia", true, "set lb-enabled=false"],
   [
-    /Failed to create an OpenStack LoadBalancer client|failed to find load-balancer v2/,
-    "the catalog has no Octavia",
+    /failed to find (\S+) v\d {2}endpoint for region ([^\s:]+)/,
+    "the catalog has no $1 endpoint in $2",
     true,
-    "set lb-enabled=false",
+    "check region",
   ],
   [
     /failed to find (\S+) v\d (\S+) endpoint for region ([^\s:]+)/,
@@ -73,7 +103,7 @@ const RULES: readonly Rule[] = [
     "check extra-cloud-conf",
   ],
   [
-    /\d+:\d+: (expected section header|string not terminated|unknown escape sequence)/,
+    /\d:\d{1,6}: (expected section header|string not terminated|unknown escape sequence)/,
     "cloud.conf is not valid: $1",
     true,
     "check extra-cloud-conf",

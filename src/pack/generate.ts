@@ -50,7 +50,7 @@ function typeName(action: string): string {
     .replace(/(?:^|[-_]+|(?<=\d))([^-_])/g, (_, first: string) => first.toUpperCase());
 }
 
-/** Juju fills in defaults, so these names always have a value. */
+/** Juju or the generated check fills in defaults, so these names always have a value. */
 function withDefaults(declarations: Readonly<Record<string, { default?: unknown }>>): string[] {
   return Object.keys(declarations).filter((name) => (declarations[name]?.default ?? null) !== null);
 }

@@ -9,7 +9,9 @@ const VALIDATOR = `interface Validator<T> {
 
 /** A module that exports, for each schema, its type `Name` and its check `isName`. ajv itself stays out of the charm. */
 export async function validatorModule(schemas: Readonly<Record<string, JSONSchema>>): Promise<string> {
-  const ajv = new Ajv({ code: { source: true, esm: true, lines: true }, strict: false, ownProperties: true });
+  const code = { source: true, esm: true, lines: true };
+  // Defaults are filled in by the check itself, because Juju 4.0 leaves an action's out.
+  const ajv = new Ajv({ code, strict: false, ownProperties: true, useDefaults: true });
   const names = Object.keys(schemas);
   const types: string[] = [];
   for (const [name, schema] of Object.entries(schemas)) {
@@ -19,7 +21,7 @@ export async function validatorModule(schemas: Readonly<Record<string, JSONSchem
     types.push(await compile(plain, name, { bannerComment: "", additionalProperties: false, format: false }));
   }
   const imports: string[] = [];
-  const code = standalone
+  const checkers = standalone
     .default(ajv, Object.fromEntries(names.map((name) => [`check${name}`, name])))
     .replaceAll("export const check", "const check")
     // Even as a module, ajv's output loads its few helpers with require.
@@ -29,5 +31,5 @@ export async function validatorModule(schemas: Readonly<Record<string, JSONSchem
       return `(${alias}.default ?? ${alias})`;
     });
   const checks = names.map((name) => `export const is${name}: Validator<${name}> = check${name};`);
-  return ["// @ts-nocheck", ...imports, VALIDATOR, ...types, code, ...checks].join("\n");
+  return ["// @ts-nocheck", ...imports, VALIDATOR, ...types, checkers, ...checks].join("\n");
 }

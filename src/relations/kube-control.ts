@@ -12,7 +12,8 @@ export interface ClusterOffer {
   readonly caSecretIds: readonly string[];
   readonly clusterTag?: string;
   readonly registry?: string;
-  readonly taints: readonly { readonly key: string; readonly effect: string }[];
+  /** Unset while no unit has sent the key. */
+  readonly taints?: readonly { readonly key: string; readonly effect: string }[];
 }
 
 /** The provider makes a token only when asked. Version 1 asks for it in a Juju secret. */
@@ -26,6 +27,9 @@ export function readClusterOffer(relation: Relation, unit: string): ClusterOffer
   const all = <T>(pick: (bag: KubeControl) => T | readonly T[] | undefined): T[] => [
     ...new Set(bags.flatMap((bag) => pick(bag) ?? [])),
   ];
+  const taints = all((bag) => bag.taints)
+    .sort()
+    .map((taint) => ({ key: taint.replace(/[=:].*/, ""), effect: taint.replace(/.*:/, "") }));
   return {
     endpoints: all((bag) => bag["api-endpoints"]).sort(),
     logins: all((bag) => bag.creds?.[unit]).map((entry) => ({
@@ -35,9 +39,7 @@ export function readClusterOffer(relation: Relation, unit: string): ClusterOffer
     caSecretIds: all((bag) => bag["ca-certificate-secret-id"]),
     clusterTag: all((bag) => bag["cluster-tag"])[0],
     registry: all((bag) => bag["registry-location"])[0],
-    taints: all((bag) => bag.taints)
-      .sort()
-      .map((taint) => ({ key: taint.replace(/[=:].*/, ""), effect: taint.replace(/.*:/, "") })),
+    taints: bags.some((bag) => bag.taints) ? taints : undefined,
   };
 }
 

@@ -7,4 +7,8 @@ rules:
   - apiGroups: [""]
     resources: [pods, services, persistentvolumes]
     verbs: [list]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: ${leases}
+    verbs: [get, delete]
   - ${rulesByName}

@@ -139,7 +139,7 @@ describe("Canonical Kubernetes, with several units", () => {
     const [follower, leader, last] = w.app.units;
     expect(await writesOf(w, () => w.app.removeUnit(follower).then(() => w.app.removeUnit(leader)))).toEqual([]);
     expect([w.app.leader, verdicts()]).toEqual([last, active]);
-    expect(await rollsOf(w.api, () => w.app.config({ password: "changed-by-the-last" }))).toEqual([1, 1, 1]);
+    expect(await rollsOf(w.api, () => w.changePassword("changed-by-the-last"))).toEqual([1, 1, 1]);
     await w.until("active");
   });
 

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { Deadline } from "../../src/base/deadline.ts";
 import { OpenStackIntegrator } from "../../src/charm/charm.ts";
 import { Harness } from "../../src/framework/testing/index.ts";
-import { Cluster, closedPort, DEFAULT_CONFIG, FaultProxy, pathOf, ROOT } from "../support/index.ts";
+import { Cluster, closedPort, FaultProxy, OFFLINE_CONFIG, pathOf, ROOT } from "../support/index.ts";
 import { cloudConf, generations, line, OUR_KINDS, OUR_LABEL, ourObjects } from "../support/objects.ts";
 
 const FAULTS = ["refuse", "reset", "stall", "429", "503"];
@@ -33,7 +33,7 @@ vi.mock("../../src/base/http.ts", async (original) => {
   return { ...http, send };
 });
 
-const harness = new Harness(OpenStackIntegrator, ROOT);
+const harness = new Harness(OpenStackIntegrator, ROOT, { rethrow: true });
 let cluster: Cluster;
 let proxy: FaultProxy;
 let installed: Awaited<ReturnType<Harness["hook"]>>["state"];
@@ -50,8 +50,8 @@ beforeAll(async () => {
   vi.spyOn(Deadline.prototype, "pause").mockImplementation(function (this: Deadline, ms) {
     return pause.call(this, ms > 100 ? 0 : ms);
   });
-  const { state } = await harness.hook("install", { config: DEFAULT_CONFIG });
-  installed = { ...state, config: { ...DEFAULT_CONFIG, kubeconfig: proxy.kubeconfig } };
+  const { state } = await harness.hook("install", { config: OFFLINE_CONFIG });
+  installed = { ...state, config: { ...OFFLINE_CONFIG, kubeconfig: proxy.kubeconfig } };
 });
 
 afterAll(async () => {

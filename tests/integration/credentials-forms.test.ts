@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { AWKWARD_PASSWORD, forms, wrapped } from "../support/credentials/forms.ts";
 import { cloudConfig, leaked } from "../support/credentials/observe.ts";
 import { startSocksProxy } from "../support/credentials/socks-proxy.ts";
-import { crashLoop, DEFAULT_CONFIG, startConnectProxy, type World, world } from "../support/index.ts";
+import { crashLoop, OFFLINE_CONFIG, startConnectProxy, type World, world } from "../support/index.ts";
 import { type Keystone, startKeystone } from "../support/openstack/index.ts";
 
 let w: World;
@@ -23,7 +23,7 @@ beforeAll(async () => {
   const account = await keystone.createUser({ name: "operator", password: AWKWARD_PASSWORD });
   const credential = await keystone.createApplicationCredential(account);
   facts = { ...account, url: keystone.authUrl, username: "operator", password: AWKWARD_PASSWORD, credential };
-  await w.deploy({ config: { ...unset(DEFAULT_CONFIG), watch: false } });
+  await w.deploy({ config: { ...unset(OFFLINE_CONFIG), watch: false } });
 });
 afterAll(() => Promise.all([w?.stop(), keystone?.close()]));
 

@@ -184,7 +184,7 @@ describe("nodes", () => {
     expect(await onLiveNodes()).toEqual(before);
 
     const since = w.app.history.length;
-    await w.app.config({ password: "another-password" });
+    await w.changePassword("another-password");
     expect(await shown("active", "not Ready")).toBe(degraded);
     const after = await onLiveNodes();
     expect(after.filter((uid) => !before.includes(uid))).toHaveLength(2);

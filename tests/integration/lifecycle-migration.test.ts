@@ -9,8 +9,8 @@ import {
   writeOldIntegrator,
 } from "../support/former-owners.ts";
 import {
-  DEFAULT_CONFIG,
   type Json,
+  OFFLINE_CONFIG,
   PASSWORD,
   relateCharmedKubernetes,
   scratch,
@@ -42,7 +42,7 @@ afterAll(async () => {
 
 async function oldIntegrator(units = 1) {
   await w.reset({ deploy: false });
-  const config = Object.fromEntries(Object.entries(DEFAULT_CONFIG).filter(([name]) => OLD_OPTIONS.includes(name)));
+  const config = Object.fromEntries(Object.entries(OFFLINE_CONFIG).filter(([name]) => OLD_OPTIONS.includes(name)));
   w.app = await w.juju.deploy({ charm: oldCharm.path, config, units });
   return new Operator(w, oldCharm.path);
 }
@@ -234,7 +234,7 @@ describe("adopt", () => {
     await killedAfter(/clusterroles\/.*-adopt/);
     await killedAfter(new RegExp(`daemonsets/${CONTROLLER}.*-adopt`));
     await killedAfter(new RegExp(`daemonsets/${CONTROLLER}.*force=true`));
-    await w.app.config({ password: "a-rotated-password" });
+    await w.changePassword("a-rotated-password");
     expect((await w.app.run("adopt")).results.result).toBe("nothing to adopt");
     expect(await clusterName()).toBe(OLD_CLUSTER_NAME);
 

@@ -165,7 +165,7 @@ describe("Juju", () => {
     await app.remove();
     expect(hooksOf(leader).join(" ").replaceAll("certificates-relation-", "")).toBe(
       "install peers-relation-created leader-elected config-changed start created joined changed " +
-        "upgrade-charm config-changed departed broken stop remove",
+        "upgrade-charm config-changed peers-relation-broken departed broken stop remove",
     );
   });
 

@@ -4,7 +4,7 @@ import { Charm } from "../../src/framework/index.ts";
 import { Harness, type State } from "../../src/framework/testing/index.ts";
 import type { Json } from "./cluster/api.ts";
 import { ROOT } from "./paths.ts";
-import { DEFAULT_CONFIG } from "./world.ts";
+import { OFFLINE_CONFIG } from "./world.ts";
 
 /** What a hook would read from this state. `config` goes over the defaults. */
 export async function contextOf({ config, ...state }: Partial<State>) {
@@ -15,7 +15,10 @@ export async function contextOf({ config, ...state }: Partial<State>) {
       return [];
     }
   }
-  await new Harness(Reader, ROOT).hook("update-status", { ...state, config: { ...DEFAULT_CONFIG, ...config } });
+  await new Harness(Reader, ROOT, { rethrow: true }).hook("update-status", {
+    ...state,
+    config: { ...OFFLINE_CONFIG, ...config },
+  });
   return context;
 }
 

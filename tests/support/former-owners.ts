@@ -181,7 +181,7 @@ export class Subordinate {
   }
 
   #objects() {
-    const { registry = "registry.example.com:443/cdk", reclaimPolicy = "Delete", zone } = this.#settings;
+    const { registry = "rocks.canonical.com:443/cdk", reclaimPolicy = "Delete", zone } = this.#settings;
     const repository = `${registry}/provider-os`;
     if (this.#manifest === CONTROLLER) {
       const hash = { "juju.is/manifest-hash": `${this.applies}` };

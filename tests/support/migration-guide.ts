@@ -1,20 +1,16 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { CdkAddons, Subordinate } from "./former-owners.ts";
 import { openCharm } from "./juju/charm-file.ts";
+import { shellBlocks } from "./juju/cli.ts";
 import { relateCharmedKubernetes } from "./juju/kube-control.ts";
 import type { Remote } from "./juju/remote.ts";
 import { shell } from "./lifecycle.ts";
-import { ROOT } from "./paths.ts";
 import type { World } from "./world.ts";
 
 const US = "openstack-integrator";
 
 /** The commands under one heading of docs/migration.md, block by block. */
 export function guideBlocks(heading: string) {
-  const sections = readFileSync(join(ROOT, "docs/migration.md"), "utf8").split(/^## /m);
-  const section = sections.find((text) => text.startsWith(`${heading}\n`)) ?? "";
-  return [...section.matchAll(/^```sh\n(.*?)\n```/gms)].map(([, block]) => block.split("\n"));
+  return shellBlocks("docs/migration.md", heading).map((block) => block.split("\n"));
 }
 
 function settings(words: string[]) {
@@ -68,16 +64,14 @@ export class Operator {
 
   async #refresh(file: string | undefined) {
     const { app } = this.#w;
-    const { metadata, options } = await openCharm(file);
+    const { metadata } = await openCharm(file);
     const interfaces = ({ provides, requires }: typeof metadata, name: string) =>
       JSON.stringify([provides?.[name]?.interface, requires?.[name]?.interface]);
     for (const { endpoint, life, isPeer } of app.relations) {
       if (life !== "dead" && !isPeer && interfaces(metadata, endpoint) !== interfaces(app.charm.metadata, endpoint))
         throw new Error(`would break relation "${endpoint}"`);
     }
-    await app.refresh(file, { settle: false });
-    // These tests have no Keystone.
-    await app.config("verify-credentials" in options ? { "verify-credentials": false } : {});
+    await app.refresh(file);
   }
 
   async #action(name: string, params: object) {

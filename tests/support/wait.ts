@@ -3,15 +3,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 interface WaitOptions {
   timeoutMs?: number;
   everyMs?: number;
+  /** Each pause is longer than the last, up to this. For a condition that is dear to check. */
+  slowestMs?: number;
   /** Added to the time-out's message, to show what was seen instead. */
   explain?: () => unknown;
 }
 
 /** Polls until `condition` returns something truthy, and returns that. A throw counts as "not yet". */
 export async function waitFor<T>(condition: () => T | Promise<T>, options: WaitOptions = {}): Promise<NonNullable<T>> {
-  const { timeoutMs = 90_000, everyMs = 50, explain } = options;
+  const { timeoutMs = 90_000, everyMs = 50, slowestMs = everyMs, explain } = options;
   const deadline = Date.now() + timeoutMs;
-  for (;;) {
+  for (let pauseMs = everyMs; ; pauseMs = Math.min(1.5 * pauseMs, slowestMs)) {
     let cause: unknown;
     try {
       const value = await condition();
@@ -23,7 +25,7 @@ export async function waitFor<T>(condition: () => T | Promise<T>, options: WaitO
       const seen = explain ? `; saw ${JSON.stringify(await explain())}` : "";
       throw new Error(`Timed out after ${timeoutMs} ms waiting for ${condition}${seen}`, { cause });
     }
-    await sleep(everyMs);
+    await sleep(pauseMs);
   }
 }
 

@@ -1,14 +1,16 @@
 import { Cluster } from "./cluster/cluster.ts";
 import type { Application } from "./juju/application.ts";
-import { type DeployOptions, Juju, type JujuOptions } from "./juju/juju.ts";
+import { type DeployOptions, Juju, type JujuOptions, type Settle } from "./juju/juju.ts";
 import { Kubelet, type KubeletOptions } from "./kubelet/kubelet.ts";
 import { FaultProxy } from "./net/fault-proxy.ts";
+import { createTenant, type Tenant } from "./openstack/index.ts";
+import { openCloud } from "./shared-cloud.ts";
 import { waitFor } from "./wait.ts";
 
 export const PASSWORD = "correct-horse-battery";
 
-/** With `kubeconfig`, all that the charm needs to become active. */
-export const DEFAULT_CONFIG = {
+/** A whole login for tests that reach no cloud, and so need the check of it and the watcher off. */
+export const OFFLINE_CONFIG = {
   "auth-url": "https://127.0.0.1:1/v3",
   region: "RegionOne",
   username: "k8s",
@@ -27,11 +29,10 @@ export interface WorldOptions {
   juju?: JujuOptions;
 }
 
-/** A cluster, its kubelet, a fault proxy in front of it, and a Juju model. */
-export class World {
+/** A cluster, a project in a cloud, and a Juju model. */
+export class Deployment {
   cluster!: Cluster;
-  kubelet!: Kubelet;
-  proxy!: FaultProxy;
+  tenant!: Tenant;
   juju!: Juju;
   /** The application deployed last. */
   app!: Application;
@@ -40,18 +41,24 @@ export class World {
     return this.cluster.api;
   }
 
-  /** `config` goes over the defaults; `null` unsets one. */
+  /** With the project's login, the administrator's kubeconfig and else the charm's defaults. `null` unsets an option. */
   async deploy({ config, ...options }: DeployOptions = {}) {
-    const defaults = { ...DEFAULT_CONFIG, kubeconfig: this.cluster.kubeconfig };
+    const defaults = { ...this.tenant.options, kubeconfig: this.cluster.kubeconfig };
     this.app = await this.juju.deploy({ ...options, config: { ...defaults, ...config } });
     return this.app;
+  }
+
+  /** Changes it in Keystone, and then in the charm. */
+  async changePassword(password: string, settle?: Settle) {
+    await this.tenant.setPassword(password);
+    await this.app.config({ password }, settle);
   }
 
   /** Fires update-status until the application has this status, and returns it. With `fire: false` it only waits. */
   until(name: string, message: string | RegExp = "", { fire = true, timeoutMs = 90_000 } = {}) {
     const matches = (text: string) => (typeof message === "string" ? text.includes(message) : message.test(text));
     const reached = async () => {
-      if (fire) await this.kubelet.idle();
+      if (fire) await this.podsReported();
       const status = fire ? await this.app.updateStatus() : this.app.status;
       return (this.app.units.some(({ retry }) => retry) || (status.name === name && matches(status.message))) && status;
     };
@@ -60,10 +67,26 @@ export class World {
       status: this.app.status,
       log: this.juju.debugLog.slice(-10),
     });
-    return waitFor(reached, { everyMs: fire ? 250 : 20, timeoutMs, explain }).then((status) => {
-      for (const unit of this.app.units) this.juju.check(unit, unit.retry && { code: 1 });
-      return status as Application["status"];
-    });
+    return waitFor(reached, { everyMs: fire ? 250 : 20, slowestMs: fire ? 2000 : 20, timeoutMs, explain }).then(
+      (status) => {
+        for (const unit of this.app.units) this.juju.check(unit, unit.retry && { code: 1 });
+        return status as Application["status"];
+      },
+    );
+  }
+
+  /** Resolves when the API server has all that the nodes have to say, where that can be known. */
+  protected async podsReported() {}
+}
+
+/** With the kubelet stand-in, and a fault proxy in front of the cluster. */
+export class World extends Deployment {
+  kubelet!: Kubelet;
+  proxy!: FaultProxy;
+  cloud!: Awaited<ReturnType<typeof openCloud>>;
+
+  protected override podsReported() {
+    return this.kubelet.idle();
   }
 
   /** An empty cluster with fresh nodes and a new model, without restarting the control plane. */
@@ -74,6 +97,7 @@ export class World {
       await this.kubelet.stop();
       await this.cluster.reset();
     }
+    this.tenant = await createTenant(this.cloud.address, PASSWORD);
     this.kubelet = await Kubelet.start(this.cluster, kubelet);
     this.proxy = await FaultProxy.start(this.cluster);
     this.juju = await Juju.start(juju);
@@ -83,12 +107,13 @@ export class World {
 
   async stop() {
     for (const part of [this.juju, this.proxy, this.kubelet, this.cluster]) await part?.stop();
+    await this.cloud.close();
   }
 }
 
 export async function world(options: WorldOptions = {}) {
   const started = new World();
-  started.cluster = await Cluster.start();
+  [started.cluster, started.cloud] = await Promise.all([Cluster.start(), openCloud()]);
   return started.reset(options).catch(async (error) => {
     await started.stop();
     throw error;

@@ -1,5 +1,4 @@
 import { type World, world } from "../../tests/support/index.ts";
-import { type Keystone, startKeystone } from "../../tests/support/openstack/index.ts";
 import { deployBaselines } from "./baselines/deploy.ts";
 import { type Cost, costOf, type Ended, interleave, METER, type Subject } from "./meter.ts";
 import { printRow } from "./table.ts";
@@ -7,25 +6,23 @@ import { printRow } from "./table.ts";
 /** Long enough for the largest cluster on a busy machine. */
 export const PATIENCE_MS = 900_000;
 
-/** The control plane and the Keystone that all sections share. */
+/** The control plane and the cloud that all sections share. */
 export class Bench {
   readonly w: World;
-  readonly #keystone: Keystone;
 
   static async start(): Promise<Bench> {
-    return new Bench(...(await Promise.all([world({ deploy: false }), startKeystone()])));
+    return new Bench(await world({ deploy: false }));
   }
 
-  private constructor(w: World, keystone: Keystone) {
+  private constructor(w: World) {
     this.w = w;
-    this.#keystone = keystone;
   }
 
   /** Empties the cluster, and deploys with the charm's own defaults. No hook has run yet. */
   async deployAfresh({ watch }: { watch: boolean }): Promise<void> {
     const { w } = this;
     await w.reset({ deploy: false, juju: { wrapper: METER } });
-    const config = { ...this.#keystone.options, kubeconfig: w.proxy.kubeconfig, "verify-credentials": true, watch };
+    const config = { kubeconfig: w.proxy.kubeconfig, watch };
     await w.deploy({ config, settle: false });
   }
 
@@ -78,6 +75,6 @@ export class Bench {
   }
 
   async stop(): Promise<void> {
-    await Promise.all([this.w.stop(), this.#keystone.close()]);
+    await this.w.stop();
   }
 }

@@ -135,7 +135,7 @@ if (!(minutes >= 1 && Number.isFinite(minutes))) {
 const w = await world({ deploy: false });
 try {
   await w.kubelet.addNodes(WORKERS);
-  await w.deploy({ config: { watch: true } });
+  await w.deploy();
   await w.until("active");
   const verdicts = judge(await soak(w, minutes * 60_000));
   for (const [holds, claim] of verdicts) console.log(`${holds ? "ok    " : "FAILED"} ${claim}`);

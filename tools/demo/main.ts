@@ -1,18 +1,18 @@
 // Deploys the packed charm on a local control plane, plays the five stories, and checks how each ends.
 import { constants } from "node:os";
 import { world } from "../../tests/support/index.ts";
-import { startKeystone } from "../../tests/support/openstack/index.ts";
+import { throwOnCrash } from "../../tests/support/juju/crashes.ts";
 import { heading, mute, say } from "./narration.ts";
 import { Operator } from "./operator.ts";
 import { SCENES } from "./scenes.ts";
 
-const INTRODUCTION = `Real:      the packed charm, etcd, the Kubernetes API server, controller manager and scheduler, kubectl, Keystone.
+const INTRODUCTION = `Real:      the packed charm, etcd, the Kubernetes API server, controller manager and scheduler, kubectl, OpenStack's APIs.
 Stand-ins: Juju with the charms that we relate to, and the kubelet, so no container runs.
 Each status below was set by the charm, and update-status never fires. All runs on loopback; Ctrl-C stops it.`;
 
-heading("Starting a three-node cluster and Keystone");
+heading("Starting a three-node cluster and OpenStack");
 say(INTRODUCTION);
-const starting = [world({ deploy: false, kubelet: { realTime: true } }), startKeystone()] as const;
+const starting = world({ deploy: false, kubelet: { realTime: true } });
 
 const interrupted = new Promise<void>((resolve) => {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
@@ -24,10 +24,11 @@ const interrupted = new Promise<void>((resolve) => {
 });
 
 async function play(): Promise<void> {
-  const operator = new Operator(...(await Promise.all(starting)));
+  const operator = new Operator(await starting);
   for (const scene of SCENES) {
     heading(scene.title);
     await scene.play(operator);
+    throwOnCrash();
   }
   heading(`Every scene ended as it should, in ${Math.round(process.uptime())} s`);
 }
@@ -36,8 +37,8 @@ await Promise.race([play(), interrupted]).catch((error: Error) => {
   console.error(`\nThe demo failed. ${error.message}`);
   process.exitCode = 1;
 });
-say("Stopping the cluster and Keystone.");
+say("Stopping the cluster and OpenStack.");
 // An interrupted scene runs on until its servers are gone.
 mute();
-await Promise.allSettled([starting[0].then((w) => w.stop()), starting[1].then((keystone) => keystone.close())]);
+await Promise.allSettled([starting.then((w) => w.stop())]);
 process.exit();

@@ -8,7 +8,7 @@ import {
   type World,
   waitFor,
 } from "../../tests/support/index.ts";
-import type { Keystone } from "../../tests/support/openstack/index.ts";
+import type { Tenant } from "../../tests/support/openstack/index.ts";
 import * as show from "./narration.ts";
 
 export const APP = "openstack-integrator";
@@ -17,13 +17,11 @@ const LATER = { settle: false };
 /** Prints each command as a person would type it, carries it out, and prints what the charm answers. */
 export class Operator {
   readonly w: World;
-  readonly #keystone: Keystone;
   /** How much of the unit's status history has been printed. */
   #printed = 0;
 
-  constructor(w: World, keystone: Keystone) {
+  constructor(w: World) {
     this.w = w;
-    this.#keystone = keystone;
   }
 
   get unit(): Unit {
@@ -32,7 +30,7 @@ export class Operator {
 
   async deploy(): Promise<void> {
     show.command(`juju deploy ./${basename(packedCharm())} --config credentials=@clouds.yaml`);
-    const config = { credentials: cloudsYaml(this.#keystone.options) };
+    const config = { credentials: cloudsYaml(this.w.tenant.options) };
     this.w.app = await this.w.juju.deploy({ config, ...LATER });
     this.#printed = this.unit.history.length;
   }
@@ -93,7 +91,7 @@ export class Operator {
   }
 }
 
-function cloudsYaml(options: Keystone["options"]): string {
+function cloudsYaml(options: Tenant["options"]): string {
   const { region, ...login } = options;
   const auth = Object.fromEntries(Object.entries(login).map(([name, value]) => [name.replaceAll("-", "_"), value]));
   return stringify({ clouds: { demo: { auth, region_name: region } } });

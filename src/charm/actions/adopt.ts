@@ -14,7 +14,7 @@ import { runPass } from "../pass.ts";
 import { partsOf } from "../render.ts";
 import { APPLICATION_LABEL, CLOUD_CONTROLLER, NAMESPACE } from "../scope.ts";
 import { CDK_CLASS } from "../storage-classes.ts";
-import { adoptionRefusals, type Refusal } from "./adoption-rules.ts";
+import { adoptionRefusals, mirrorWarning, type Refusal } from "./adoption-rules.ts";
 import { passAndShow, plannedCluster, requireWriter } from "./common.ts";
 
 /** By these the former owners find what to apply again or to delete. */
@@ -48,11 +48,12 @@ export async function adopt(context: Context, action: Action): Promise<Results> 
     if (!dryRun) await passAndShow(context, { write: true, login: "when-due" });
     return { result: "nothing to adopt" };
   }
-  if (cluster.blueprint) await cluster.plan(cluster.blueprint.wishes, cluster.blueprint.hints, objects);
+  if (cluster.blueprint) await cluster.plan(cluster.blueprint.wishes, context.inputs.hints ?? {}, objects);
   const results = {
     objects: objects.map(idOf).sort().join("\n") || undefined,
     "cluster-name": cluster.blueprint?.identity["cluster-name"],
     "deleted-when-unused": secrets.map(idOf).join("\n") || undefined,
+    warning: cluster.blueprint && mirrorWarning(objects, cluster.desired ?? [], cluster.blueprint),
     released: cdkClass && idOf(cdkClass),
     differences: dryRun ? await describeChanges(cluster, objects) : undefined,
   };

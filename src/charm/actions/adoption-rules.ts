@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import { isMapping } from "../../base/json.ts";
 import { shellWord } from "../../base/text.ts";
 import { shortName } from "../../health/objects.ts";
-import { findObject, type KubeObject, reference } from "../../kube/objects.ts";
-import { mainContainer, runningName } from "../identity.ts";
-import { type Blueprint, registryFor } from "../render.ts";
+import { findObject, type KubeObject, podSpecOf, reference } from "../../kube/objects.ts";
+import { runningName } from "../identity.ts";
+import { isDistributionMirror, runningRegistries } from "../registry.ts";
+import { type Blueprint, DEFAULT_REGISTRY, registryFor } from "../render.ts";
 import { CLOUD_CONTROLLER } from "../scope.ts";
 import { MAIN_CLASS } from "../storage-classes.ts";
 
@@ -135,12 +136,24 @@ function workloadSettings(theirs: readonly KubeObject[], blueprint: Blueprint): 
 
 function otherRegistry(theirs: readonly KubeObject[], blueprint: Blueprint): string | undefined {
   const ours = registryFor(blueprint);
-  const registries = blueprint.scope.components
-    .flatMap((component) => mainContainer(theirs, component)?.image ?? [])
-    // Early releases were published there, and no later one is.
-    .filter((image) => !image.startsWith("docker.io/k8scloudprovider/"))
-    .map((image) => image.replace(/(\/(provider-os|k8scloudprovider))?\/[^/]+$/, ""));
-  // Where the two old charms used different registries, the operator must choose one.
-  const isChosen = blueprint.wishes.options.registry && registries.includes(ours);
+  const registries = runningRegistries(theirs, blueprint.scope.components);
+  // The operator must choose where the two old charms used different registries, and may always leave a distribution's mirror.
+  const isChosen =
+    blueprint.wishes.options.registry && (registries.includes(ours) || registries.every(isDistributionMirror));
   return isChosen ? undefined : registries.find((registry) => registry !== ours);
+}
+
+/** Adoption keeps the registry, though it may lack the images that the pods will then ask for. */
+export function mirrorWarning(
+  theirs: readonly KubeObject[],
+  desired: readonly KubeObject[],
+  blueprint: Blueprint,
+): string | undefined {
+  const mirror = otherRegistry(theirs, blueprint) ?? registryFor(blueprint);
+  if (!isDistributionMirror(mirror)) return undefined;
+  const images = (objects: readonly KubeObject[]): string[] =>
+    objects.flatMap((object) => podSpecOf(object).containers ?? []).map(({ image = "" }) => image.replace(/.*\//, ""));
+  const wanted = [...new Set(images(desired))].filter((image) => !images(theirs).includes(image)).sort();
+  if (wanted.length === 0) return undefined;
+  return `${mirror} may lack ${wanted.join(", ")}; if the nodes can reach the Kubernetes project's registry, set image-registry=${DEFAULT_REGISTRY}`;
 }

@@ -16,7 +16,9 @@ export async function diagnose(context: Context): Promise<Results> {
   const first = await runPass(context, { write: false });
   const report = context.leads && context.config["verify-credentials"] ? await withFreshLogins(context, first) : first;
   const { status, findings, cluster } = report;
-  const served = cluster && (await attempt([], () => dependentsOf(context, cluster.client)));
+  const unread: Finding[] = [];
+  const served = cluster && (await attempt(unread, () => dependentsOf(context, cluster.client)));
+  const whyUnknown = unread[0]?.message ?? (context.inputs.hasCluster && !cluster && "the cluster cannot be read");
   const { application } = context.model.environment;
   const shown = findings
     .slice(0, MOST_FINDINGS)
@@ -30,7 +32,7 @@ export async function diagnose(context: Context): Promise<Results> {
     findings: Object.fromEntries(
       shown.map((finding, index) => [`${index + 1}`.padStart(shown.length > 9 ? 2 : 1, "0"), inFull(finding)]),
     ),
-    "left-after-removal": lines(served),
+    "left-after-removal": whyUnknown ? `unknown: ${whyUnknown}` : lines(served),
   };
 }
 

@@ -116,10 +116,14 @@ async function listing(context: Context, filter: Filter): Promise<Results> {
       lines(having(own, ...standings).map(({ object }) => idOf(object))),
     ]);
   });
-  const balancers = filter(BALANCERS, "LoadBalancer") ? await unwantedBalancers(context, report) : [];
+  const unread: Finding[] = [];
+  const balancers = filter(BALANCERS, "LoadBalancer")
+    ? await attempt(unread, () => unwantedBalancers(context, report))
+    : [];
   return {
     ...Object.fromEntries(lists),
-    [`${BALANCERS}-extra`]: lines(balancers.map((name) => `LoadBalancer/${name}`)),
+    [`${BALANCERS}-extra`]: lines((balancers ?? []).map((name) => `LoadBalancer/${name}`)),
+    [`${BALANCERS}-unknown`]: unread[0] && `could not look: ${unread[0].message}`,
   };
 }
 

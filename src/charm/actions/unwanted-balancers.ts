@@ -12,7 +12,7 @@ import { failure } from "./common.ts";
 /** Octavia takes its time, and each pass has a deadline of its own. */
 const MOST_PASSES = 10;
 
-/** Ours by record or by mark, and asked for by no relation. Only the leader logs in to look for marks. */
+/** Ours by record or by mark, and asked for by no relation. Only the leader logs in to look for marks, and it throws if it cannot look. */
 export async function unwantedBalancers(
   { model, memory, leads, deadline }: Context,
   { proven, login }: Report,
@@ -22,15 +22,11 @@ export async function unwantedBalancers(
   const demands = readDemands(model, proven.options, records);
   const canLook = leads && login?.outcome?.account?.services.includes("load-balancer");
   const marked =
-    login && canLook
-      ? await attempt([], async () =>
-          markedBalancers(cloudOf(await login.session(), deadline), markOf(model.environment)),
-        )
-      : [];
+    login && canLook ? await markedBalancers(cloudOf(await login.session(), deadline), markOf(model.environment)) : [];
   const isWanted = (name: string): boolean =>
     demands.some((demand) => demand.name === name) ||
     (name in records && records[name]?.fate !== "kept" && records[name]?.fate !== "deleting");
-  return [...new Set([...Object.keys(records), ...(marked ?? [])])].filter((name) => !isWanted(name)).sort();
+  return [...new Set([...Object.keys(records), ...marked])].filter((name) => !isWanted(name)).sort();
 }
 
 export async function scrubBalancers(context: Context, report: Report, action: Action): Promise<void> {

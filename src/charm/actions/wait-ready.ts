@@ -13,6 +13,7 @@ const TRY_AGAIN = "the charm must run a hook first, so try again: ";
 export function waitReady(context: Context, action: Action): Promise<Results> {
   const { timeout } = action.params(isWaitReadyParams);
   if (context.model.isLeaving) throw new ActionFailure("this unit is being removed", { retry: false });
+  const wasLeader = context.leads;
   let passes = 0;
   let converged = false;
   const manner = (): Manner => ({
@@ -24,6 +25,8 @@ export function waitReady(context: Context, action: Action): Promise<Results> {
     const { status, findings } = report;
     const shown = { status: status.name, message: status.message };
     if (status.name === "active") return requireClusterInSight(context, shown);
+    if (context.leads !== wasLeader && !context.model.isLeaving)
+      throw failure(waiting("AwaitingLeader", "leadership has moved"), { ...shown, retry: true }, TRY_AGAIN);
     const stalled = findings.filter((finding) => needsHook(finding, context, report, converged));
     const lasting = findings.find((finding) => !stalled.includes(finding) && isLasting(finding, report));
     if (lasting) throw failure(lasting, { ...shown, retry: false });

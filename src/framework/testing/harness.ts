@@ -7,6 +7,7 @@ import { type CharmClass, dispatch } from "../charm.ts";
 import { applicationOf, type JujuEvent } from "../environment.ts";
 import type { Status } from "../status.ts";
 import type { Bag } from "../tools.ts";
+import { PLACEHOLDER } from "../unit-state.ts";
 import { defaultsOf, MemoryAgent } from "./agent.ts";
 import { type Declared, impossibilities, type State } from "./state.ts";
 
@@ -23,13 +24,22 @@ export interface Outcome {
   readonly failure?: string;
 }
 
+export interface HarnessOptions {
+  /** Throw a bug in the charm on to the test. Otherwise it becomes `internal error`, as it does under Juju. */
+  readonly rethrow?: boolean;
+  /** By default 3.6.12. */
+  readonly jujuVersion?: string;
+}
+
 /** Runs a charm in memory: a state and one event go in, and a new state comes out. */
 export class Harness {
   readonly #charm: CharmClass;
   readonly #declared: Declared;
+  readonly #options: HarnessOptions;
 
   /** `root` is the folder with the charm's metadata.yaml. */
-  constructor(charm: CharmClass, root: string) {
+  constructor(charm: CharmClass, root: string, options: HarnessOptions = {}) {
+    this.#options = options;
     this.#charm = charm;
     this.#declared = readDeclared(root);
   }
@@ -60,18 +70,20 @@ export class Harness {
       unit: before.unit,
       application: applicationOf(before.unit),
       modelUuid: "00000000-0000-4000-8000-0123456789ab",
+      jujuVersion: this.#options.jujuVersion ?? "3.6.12",
       charmDir: join(unitDir, "charm"),
       unitDir,
       event,
       proxy: { http: "", https: "", noProxy: "" },
     };
     try {
-      await dispatch(this.#charm, environment, agent.run);
+      await dispatch(this.#charm, environment, agent.run, this.#options);
     } finally {
       rmSync(unitDir, { recursive: true });
     }
     const { state, statusHistory, logs, actionLogs, results, failure } = agent;
-    return { state, statusHistory, logs, actionLogs, results, failure };
+    const { [PLACEHOLDER]: _placeholder, ...stored } = state.stored;
+    return { state: { ...state, stored }, statusHistory, logs, actionLogs, results, failure };
   }
 }
 

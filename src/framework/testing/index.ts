@@ -1,2 +1,2 @@
-export { Harness, type Outcome } from "./harness.ts";
+export { Harness, type HarnessOptions, type Outcome } from "./harness.ts";
 export type { RelationState, SecretState, State } from "./state.ts";

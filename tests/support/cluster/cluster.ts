@@ -11,10 +11,11 @@ import { isRunning, scratch, start, stop } from "../processes.ts";
 import { waitFor } from "../wait.ts";
 import { Api, type Json, type Login } from "./api.ts";
 import { markAudit } from "./audit.ts";
-import { AUDIT_POLICY, type Daemon, daemonFlags } from "./daemons.ts";
+import { AUDIT_POLICY, type Daemon, daemonFlags, withRealNode } from "./daemons.ts";
 import { checkpoint } from "./reset.ts";
 import { addCertificateUser, addTokenUser } from "./users.ts";
 
+export const SERVICE_ADDRESS = "10.96.0.1";
 const ABOVE_ETCD: Daemon[] = ["kube-scheduler", "kube-controller-manager", "kube-apiserver"];
 
 /** This etcd cannot turn fsync off, but in memory it costs nothing. */
@@ -35,12 +36,13 @@ export class Cluster {
   readonly api: Api;
   #folder = scratch("cluster");
   #etcdData = scratch("etcd", memoryFolder());
-  #flags: ReturnType<typeof daemonFlags>;
+  #flags: Record<Daemon, object>;
   #running = new Map<Daemon, ChildProcess>();
   #restore = async () => {};
 
-  static async start() {
-    const cluster = new Cluster({ api: await freePort(), etcd: await freePort(), peer: await freePort() });
+  static async start({ realNode = false } = {}) {
+    const ports = { api: realNode ? 443 : await freePort(), etcd: await freePort(), peer: await freePort() };
+    const cluster = new Cluster(ports, realNode);
     try {
       cluster.#launch("etcd");
       await cluster.startApi();
@@ -52,14 +54,15 @@ export class Cluster {
     }
   }
 
-  private constructor(ports: { api: number; etcd: number; peer: number }) {
+  private constructor(ports: { api: number; etcd: number; peer: number }, realNode: boolean) {
     const rigToken = randomUUID();
-    const server = this.authority.issue();
+    const server = this.authority.issue({ hosts: ["127.0.0.1", "localhost", SERVICE_ADDRESS] });
     const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
     this.url = `https://127.0.0.1:${ports.api}`;
     this.kubeconfig = this.kubeconfigFor({ token: this.token });
     this.api = new Api(this.url, this.ca, { token: rigToken });
-    this.#flags = daemonFlags(ports, this.#etcdData.path);
+    const flags = daemonFlags(ports, this.#etcdData.path);
+    this.#flags = realNode ? withRealNode(flags) : flags;
     const files = {
       "ca.crt": this.ca,
       "server.crt": server.cert,

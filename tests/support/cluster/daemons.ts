@@ -68,6 +68,36 @@ export function daemonFlags(ports: { api: number; etcd: number; peer: number }, 
   };
 }
 
+/** What a real kubelet and real controllers need besides. Only for a network namespace of the test's own. */
+export function withRealNode(flags: ReturnType<typeof daemonFlags>) {
+  const { "disable-admission-plugins": _, ...server } = flags["kube-apiserver"];
+  const manager = flags["kube-controller-manager"];
+  const more = [
+    "node-lifecycle",
+    "persistentvolume-binder",
+    "persistentvolume-attach-detach",
+    "persistentvolume-expander",
+  ];
+  return {
+    ...flags,
+    "kube-apiserver": {
+      ...server,
+      // Pods reach it at the address of the Service `kubernetes`, which is on this namespace's loopback.
+      "bind-address": "0.0.0.0",
+      "kubelet-client-certificate": "server.crt",
+      "kubelet-client-key": "server.key",
+      // Without it the cloud controller floods its log.
+      "requestheader-client-ca-file": "ca.crt",
+      "requestheader-allowed-names": "front-proxy",
+    },
+    "kube-controller-manager": {
+      ...manager,
+      controllers: [manager.controllers, ...more.map((name) => `${name}-controller`)].join(),
+      "flex-volume-plugin-dir": "flex",
+    },
+  };
+}
+
 export type Daemon = keyof ReturnType<typeof daemonFlags>;
 
 export const AUDIT_POLICY = {

@@ -26,7 +26,7 @@ class Reader extends OpenStackIntegrator {
   }
 }
 
-const harness = new Harness(Reader, ROOT);
+const harness = new Harness(Reader, ROOT, { rethrow: true });
 
 /** What the charm makes of these options, with no request to anything: its first complaint, or what it would use. */
 export async function read(config: State["config"], state: Partial<State> = {}) {

@@ -42,7 +42,7 @@ export class Application {
   }
 
   get peers() {
-    return this.relations.find((relation) => relation.isPeer) as Relation;
+    return this.relations.findLast((relation) => relation.isPeer) as Relation;
   }
 
   /** Every option's value, `null` for none. */
@@ -110,9 +110,17 @@ export class Application {
     await this.juju.changed(settle);
   }
 
-  async refresh(charm?: string, settle?: Settle) {
-    this.charm = await openCharm(charm);
-    this.#addPeerRelations();
+  /** Juju 4 neither adds nor drops a peer relation here. Juju 3.6 adds one, and goes on listing one that was dropped. */
+  async refresh(file?: string, settle?: Settle) {
+    const charm = await openCharm(file);
+    const dropped = this.relations.filter(
+      (it) => it.isPeer && it.life === "alive" && !charm.endpoints.includes(it.endpoint),
+    );
+    if (this.juju.isJuju4 && dropped.length > 0)
+      throw new Error(`charm has no corresponding relation "${dropped[0].endpoint}"`);
+    for (const relation of dropped) Object.assign(relation, { life: "dead", stale: true });
+    this.charm = charm;
+    if (!this.juju.isJuju4) this.#addPeerRelations();
     for (const unit of this.units) unit.progress.upgraded = false;
     await this.juju.changed(settle);
   }
@@ -153,7 +161,8 @@ export class Application {
 
   #addPeerRelations() {
     for (const endpoint in this.charm.metadata.peers) {
-      if (!this.relations.some((relation) => relation.endpoint === endpoint)) this.#addRelation(endpoint, this.name);
+      if (!this.relations.some((it) => it.endpoint === endpoint && it.life === "alive"))
+        this.#addRelation(endpoint, this.name);
     }
   }
 }

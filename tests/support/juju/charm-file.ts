@@ -15,6 +15,7 @@ const KEEP_MS = 3_600_000;
 export interface Charm {
   folder: string;
   metadata: Json;
+  endpoints: string[];
   options: Record<string, Json>;
   actions: Record<string, Json>;
 }
@@ -88,7 +89,9 @@ export async function openCharm(path = packedCharm()): Promise<Charm> {
     return (fs.existsSync(file) && parse(fs.readFileSync(file, "utf8"))) || {};
   };
   const options = read("config.yaml").options ?? {};
-  return { folder, metadata: read("metadata.yaml"), options, actions: read("actions.yaml") };
+  const metadata = read("metadata.yaml");
+  const endpoints = Object.keys({ ...metadata.peers, ...metadata.provides, ...metadata.requires });
+  return { folder, metadata, endpoints, options, actions: read("actions.yaml") };
 }
 
 /** Puts the charm's files in `target` as hard links, in place of those of the charm before. */

@@ -24,11 +24,11 @@ export function checkOptions(charm: Charm, options: Options) {
   }
 }
 
-/** Returns the parameters with defaults filled in. */
-export function checkParams(charm: Charm, action: string, given: Json) {
+/** Returns the parameters as `action-get` gives them. Only Juju 3 fills in defaults. */
+export function checkParams(charm: Charm, action: string, given: Json, isJuju4: boolean) {
   if (!Object.hasOwn(charm.actions, action)) throw new Error(`action "${action}" not defined`);
-  const { params: properties = {}, required, additionalProperties } = charm.actions[action];
-  const ajv = new Ajv({ strict: false, useDefaults: true });
+  const { params: properties = {}, required, additionalProperties = !isJuju4 } = charm.actions[action];
+  const ajv = new Ajv({ strict: false, useDefaults: !isJuju4 });
   const params = structuredClone(given);
   if (!ajv.validate({ type: "object", properties, required, additionalProperties }, params)) {
     throw new Error(`validation failed: ${ajv.errorsText(ajv.errors, { dataVar: "(root)" })}`);

@@ -35,6 +35,7 @@ export class Context {
   readonly state: Bag;
   /** Secrets that this context has added, or given new content. */
   readonly secretDrafts = new Map<Secret, Bag>();
+  changedState = false;
   #commits: (() => void)[] = [];
   #seen = new Map<string, Json>();
   #deposed = false;
@@ -76,6 +77,8 @@ export class Context {
   commit() {
     const size = Buffer.byteLength(JSON.stringify(this.state));
     if (size > 2 ** 21) throw new Error(`max allowed size (${2 ** 21}) exceeded`);
+    if (this.juju.isJuju4 && this.changedState && Object.keys(this.state).length === 0)
+      throw new Error("setting unit state: cannot insert an empty slice");
     for (const write of this.#commits) write();
   }
 

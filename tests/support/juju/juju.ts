@@ -7,17 +7,20 @@ import { Application } from "./application.ts";
 import { openCharm } from "./charm-file.ts";
 import type { Options } from "./checks.ts";
 import type { Context } from "./context.ts";
+import { noteCrash } from "./crashes.ts";
 import { Lock } from "./lock.ts";
 import type { Bag } from "./relation.ts";
 import { nextHook } from "./resolver.ts";
 import type { Outcome } from "./runner.ts";
 import { Secret, secretIdOf } from "./secret.ts";
-import { type Call, serveTools } from "./socket.ts";
+import { type Call, type Output, serveTools } from "./socket.ts";
 import { jujuExec } from "./tools/exec.ts";
 import { callTool } from "./tools/index.ts";
 import type { Unit } from "./unit.ts";
 
 const MAX_ROUNDS = 200;
+/** The second is among those that cannot commit an empty unit state. */
+export const JUJU_VERSIONS = ["3.6.12", "4.0.5"];
 
 export interface Settle {
   /** `false` holds all hooks back until the next settle. */
@@ -51,7 +54,8 @@ export interface Operation extends Partial<Outcome> {
 export class Juju {
   model = "test";
   uuid: string = randomUUID();
-  version = "3.6.12";
+  /** From 4.0 on it behaves as that release does. */
+  version = JUJU_VERSIONS[0];
   /** juju-http-proxy, juju-https-proxy and juju-no-proxy. */
   proxy: { http?: string; https?: string; no?: string } = { no: "127.0.0.1,localhost,::1" };
   /** What credential-get gives a trusted application. */
@@ -69,6 +73,8 @@ export class Juju {
   readonly contexts = new Map<string, Context>();
   /** Dead ones too. */
   readonly everyUnit: Unit[] = [];
+  /** Answers the `juju` command. See cli.ts. */
+  client!: (call: Call) => Promise<Output>;
   tools!: Awaited<ReturnType<typeof serveTools>>;
   #folder = scratch("juju");
   #counters = new Map<string, number>();
@@ -83,6 +89,10 @@ export class Juju {
     setMaxListeners(0, juju.stopping);
     juju.tools = await serveTools(juju.root, (call) => juju.#answer(call));
     return juju;
+  }
+
+  get isJuju4() {
+    return !this.version.startsWith("3.");
   }
 
   async deploy({ charm: file, name, config = {}, units = 1, trust = false, ...settle }: DeployOptions = {}) {
@@ -219,11 +229,17 @@ export class Juju {
   }
 
   async #answer(call: Call) {
+    if (call.tool === "juju") return this.client(call);
     const context = this.contexts.get(call.contextId);
     const record = { unit: context?.unit.name, during: context?.name, tool: call.tool, args: call.args };
     this.calls.push(record);
     const output = await (call.tool === "juju-exec" ? jujuExec(this, call) : callTool(context, call));
     Object.assign(record, { code: output.code });
+    if (/^(status-set|action-fail)$/.test(call.tool) && call.args.at(-1)?.startsWith("internal error"))
+      noteCrash(
+        `${record.unit} in ${record.during}`,
+        this.debugLog.findLast(({ level }) => level === "ERROR")?.message ?? "",
+      );
     return output;
   }
 }

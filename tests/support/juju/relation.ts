@@ -13,6 +13,10 @@ export class Relation {
   readonly since = new Date();
   life: "alive" | "dying" | "dead" = "alive";
   remoteDying = false;
+  /** Removed with --force: no hook ran, and the units' agents still list it. */
+  forced = false;
+  /** A peer relation that a refresh dropped. It is still listed, and its data can still be read. */
+  stale = false;
   /** Units of both sides that are in the relation. */
   readonly scope = new Set<string>();
   readonly bags = new Map<string, Bag>();
@@ -51,9 +55,13 @@ export class Relation {
     this.#versions.set(owner, this.version(owner) + 1);
   }
 
-  enter(unit: string, address: string) {
+  enter(unit: string, address: string, isJuju4: boolean) {
     this.scope.add(unit);
-    this.write(unit, { "ingress-address": address, "private-address": address, "egress-subnets": `${address}/32` });
+    this.write(unit, {
+      "ingress-address": address,
+      "private-address": isJuju4 ? "" : address,
+      "egress-subnets": `${address}/32`,
+    });
   }
 
   unitsOf(app: string) {

@@ -90,6 +90,12 @@ export class Remote {
     return this.#changed(settle);
   }
 
+  /** As remove-relation --force. */
+  unrelateByForce(settle?: Settle) {
+    Object.assign(this.relation, { forced: true, life: "dead" });
+    return this.#changed(settle);
+  }
+
   /** As remove-application: goal-state shows its units dying while the relation ends. */
   remove(settle?: Settle) {
     this.relation.remoteDying = true;
@@ -98,7 +104,7 @@ export class Remote {
 
   #enter(bag: Bag) {
     const unit = `${this.name}/${this.#count++}`;
-    this.relation.enter(unit, `127.0.${2 + (this.relation.id % 250)}.${this.#count}`);
+    this.relation.enter(unit, `127.0.${2 + (this.relation.id % 250)}.${this.#count}`, this.#juju.isJuju4);
     this.relation.write(unit, bag);
   }
 

@@ -49,7 +49,7 @@ function created(unit: Unit): Hook | undefined {
   const relation = unit.app.relations.find((relation) => relation.life === "alive" && !relations.has(relation));
   const before = (relation: Relation) => {
     relations.set(relation, new Map());
-    relation.enter(unit.name, unit.address);
+    relation.enter(unit.name, unit.address, unit.app.juju.isJuju4);
   };
   return relation && { name: `${relation.endpoint}-relation-created`, relation, before: () => before(relation) };
 }
@@ -58,7 +58,7 @@ function leadership(unit: Unit): Hook | undefined {
   const { leader } = unit.app;
   const known = unit.progress.leader;
   if (known && (known === unit) === unit.isLeader) return undefined;
-  if (!unit.isLeader && !unit.app.juju.version.startsWith("3.")) {
+  if (!unit.isLeader && unit.app.juju.isJuju4) {
     unit.progress.leader = leader;
     return undefined;
   }
@@ -91,6 +91,7 @@ function secretChanged(unit: Unit): Hook | undefined {
 
 function relationHook(unit: Unit): Hook | undefined {
   for (const [relation, seen] of unit.progress.relations) {
+    if (relation.forced || relation.stale) continue;
     const hook = (kind: string, rest: Partial<Hook>) => ({
       name: `${relation.endpoint}-relation-${kind}`,
       relation,
@@ -102,7 +103,7 @@ function relationHook(unit: Unit): Hook | undefined {
       const departingUnit = unit.life === "dying" ? unit.name : gone;
       return hook("departed", { remoteUnit: gone, departingUnit, before: () => seen.delete(gone) });
     }
-    if (ending && relation.isPeer) continue;
+    // The peer relation breaks too, as it does whenever the agent has ever been restarted.
     if (ending) {
       const after = () => {
         unit.progress.relations.delete(relation);

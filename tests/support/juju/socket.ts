@@ -76,7 +76,7 @@ export async function serveTools(root: string, answer: (call: Call) => Promise<O
   const client = join(root, "jujuc");
   const script = readFileSync(join(import.meta.dirname, "client.sh"), "utf8");
   writeFileSync(client, script.replace("@PORT@", String(port)).replace("@KEY@", key), { mode: 0o755 });
-  const folders = { tools: Object.keys(TOOLS), bin: ["juju-exec"] };
+  const folders = { tools: Object.keys(TOOLS), bin: ["juju-exec"], client: ["juju"] };
   for (const [folder, names] of Object.entries(folders)) {
     mkdirSync(join(root, folder));
     for (const name of names) symlinkSync(client, join(root, folder, name));

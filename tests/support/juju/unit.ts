@@ -7,6 +7,7 @@ import type { Application } from "./application.ts";
 import { install } from "./charm-file.ts";
 import { checkParams } from "./checks.ts";
 import { type Action, Context, type Hook } from "./context.ts";
+import { noteCrash } from "./crashes.ts";
 import { Lock } from "./lock.ts";
 import type { Bag } from "./relation.ts";
 import { nextHook, Progress } from "./resolver.ts";
@@ -94,11 +95,11 @@ export class Unit {
 
   async run(name: string, given: Json = {}, { signal, onLog }: RunOptions = {}) {
     const { juju, charm } = this.app;
-    const params = checkParams(charm, name, given);
+    const params = checkParams(charm, name, given, juju.isJuju4);
     const action: Action = { name, id: juju.nextId("action"), params, results: {}, logs: [], onLog };
-    const { parallel, "execution-group": group } = charm.actions[name];
-    const lock = group ? `machine-lock-${group}` : parallel ? undefined : "machine-lock";
-    const outcome = await this.#operate("action", lock, () => this.#execute(new Context(this, { action }), signal));
+    const outcome = await this.#operate("action", this.#lockOf(name), () =>
+      this.#execute(new Context(this, { action }), signal),
+    );
     await juju.deliver();
     const exit = outcome.killed ? "signal: killed" : `exit status ${outcome.code}`;
     const message = outcome.code === 0 ? action.failure : exit;
@@ -119,6 +120,12 @@ export class Unit {
     await this.killWatcher();
     this.progress.started = false;
     await this.app.juju.settle();
+  }
+
+  /** The agent forgets the relations that were removed by force. */
+  restartAgent() {
+    for (const relation of this.progress.relations.keys())
+      if (relation.forced) this.progress.relations.delete(relation);
   }
 
   async killWatcher() {
@@ -146,8 +153,18 @@ export class Unit {
 
   async dispose() {
     await this.#oneAtATime.hold(() => this.killWatcher());
+    const log = join(this.dir, "watcher.log");
+    const crash = existsSync(log) && /^\S+ failed: .*/m.exec(readFileSync(log, "utf8"));
+    if (crash) noteCrash(`${this.name}'s watcher`, crash[0]);
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
     this.#forget();
+  }
+
+  /** Juju 4 does not pass `parallel` on. */
+  #lockOf(action: string) {
+    const { parallel, "execution-group": group } = this.app.charm.actions[action];
+    if (group) return `machine-lock-${group}`;
+    return parallel && !this.app.juju.isJuju4 ? undefined : "machine-lock";
   }
 
   /** The hook that is due, if it has this name; else one made up for the occasion. */
@@ -193,10 +210,9 @@ export class Unit {
   }
 
   async #execute(context: Context, signal?: AbortSignal, command?: string[]) {
-    const { juju, charm } = this.app;
+    const { juju } = this.app;
     const kind = context.hook ? "hook" : context.action ? "action" : "exec";
-    const spec = context.action ? charm.actions[context.name] : {};
-    const machineLock = !spec.parallel && !spec["execution-group"];
+    const machineLock = !context.action || this.#lockOf(context.name) === "machine-lock";
     const operation = {
       unit: this.name,
       kind,

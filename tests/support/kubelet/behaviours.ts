@@ -17,7 +17,7 @@ export type Behaviour = Common &
   (
     | { kind: "run"; log?: string; ready?: boolean }
     | ({ kind: "crash"; restarts: number; backingOff?: boolean } & Exit)
-    | ({ kind: "flap"; upMs: number; downMs: number } & Exit)
+    | ({ kind: "flap"; upMs: number; downMs?: number; dropsLastState?: boolean } & Exit)
     | { kind: "pull"; reason: string; error: string }
     | { kind: "wait"; reason: string; message?: string }
     | { kind: "create"; event?: { reason: string; message: string } }
@@ -35,11 +35,13 @@ export const crashLoop = (options: Common & Exit & { restarts?: number; backingO
   ...options,
 });
 
-/** Runs, exits and restarts, in real time. */
-export const flap = (options: Exit & { upMs?: number; downMs?: number } = {}): Behaviour => ({
+/**
+ * Runs, exits and restarts, in real time. Without `downMs` the pauses are the kubelet's: none, then 10 s and doubling.
+ * With `dropsLastState`, a restarted container has lost the record and the log of its last run.
+ */
+export const flap = (options: Exit & { upMs?: number; downMs?: number; dropsLastState?: boolean } = {}): Behaviour => ({
   kind: "flap",
   upMs: 2000,
-  downMs: 1000,
   ...options,
 });
 

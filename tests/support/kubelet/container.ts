@@ -8,6 +8,9 @@ const sha256 = (text: string) => createHash("sha256").update(text).digest("hex")
 export const lastLines = (log: string, count: number) =>
   count ? (log.match(/.*\n|.+$/g) ?? []).slice(-count).join("") : "";
 
+/** How long the kubelet takes to act on a container that has ended. */
+const SYNC_MS = 1000;
+
 type Exiting = Extract<Behaviour, { kind: "crash" | "flap" }>;
 
 /** One container's life, and the status that a kubelet reports for it. */
@@ -69,14 +72,7 @@ export class Container {
         if (this.isInit && this.spec.restartPolicy !== "Always") this.state = this.#exit({ exitCode: 0 }, this.since);
         return [];
       case "flap":
-        if (same && this.state.running) {
-          this.changesAt = now + behaviour.downMs;
-          return this.#backOff(behaviour);
-        }
-        this.#start(behaviour.log);
-        this.ready = true;
-        this.changesAt = now + behaviour.upMs;
-        return [];
+        return this.#flap(behaviour, same, now);
       case "crash":
         this.#starts = Math.max(this.#starts, behaviour.restarts + 1);
         this.state = {};
@@ -97,6 +93,36 @@ export class Container {
         this.state = { waiting: { reason: "ContainerCreating" } };
         return [];
     }
+  }
+
+  /** The kubelet has stopped it with SIGTERM, which Go's runtime answers with exit code 2. */
+  stop() {
+    this.ready = false;
+    if (this.state.running) this.state = this.#exit({ exitCode: 2 }, Date.now());
+  }
+
+  /** One step of running, terminated, backing off, running. */
+  #flap(behaviour: Extract<Behaviour, { kind: "flap" }>, isUnderWay: boolean, now: number) {
+    if (isUnderWay && this.state.running) {
+      this.state = this.#exit(behaviour, now);
+      this.changesAt = now + Math.min(behaviour.downMs ?? SYNC_MS, SYNC_MS);
+      return [];
+    }
+    const pauseMs = (behaviour.downMs ?? (this.#starts > 1 ? this.#backOffSeconds * 1000 : 0)) - SYNC_MS;
+    if (isUnderWay && this.state.terminated && pauseMs > 0) {
+      this.changesAt = now + pauseMs;
+      return this.#backOff(behaviour, this.state);
+    }
+    if (this.state.terminated) this.previousLog = this.log;
+    this.#start(behaviour.log);
+    if (behaviour.dropsLastState) [this.#lastState, this.previousLog] = [{}, undefined];
+    this.ready = true;
+    this.changesAt = now + behaviour.upMs;
+    return [];
+  }
+
+  get #backOffSeconds() {
+    return Math.min(300, 10 * 2 ** Math.max(0, this.#starts - 2));
   }
 
   #containerId(start: number) {
@@ -132,10 +158,10 @@ export class Container {
     };
   }
 
-  #backOff(behaviour: Exiting) {
-    this.#lastState = this.#exit(behaviour, Date.now());
+  #backOff(behaviour: Exiting, end = this.#exit(behaviour, Date.now())) {
+    this.#lastState = end;
     this.previousLog = this.log;
-    const seconds = Math.min(300, 10 * 2 ** Math.max(0, this.#starts - 2));
+    const seconds = this.#backOffSeconds;
     const pause = seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m${seconds % 60}s`;
     const { name } = this.spec;
     const pod = `${this.#pod.name}_${this.#pod.namespace}(${this.#pod.uid})`;

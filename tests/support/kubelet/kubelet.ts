@@ -1,8 +1,10 @@
 import { type Api, ApiError, ignore, type Json, nameOf } from "../cluster/api.ts";
 import type { Cluster } from "../cluster/cluster.ts";
+import { LEASES } from "../programs/lease.ts";
 import { inParallel, waitFor } from "../wait.ts";
 import { type Behaviour, run, stuckCreating } from "./behaviours.ts";
 import { timestamp } from "./container.ts";
+import { Elections } from "./elections.ts";
 import { serveLogs } from "./logs.ts";
 import * as nodes from "./nodes.ts";
 import { Pod, workloadOf } from "./pod.ts";
@@ -23,6 +25,8 @@ export interface Subject {
 
 type Rule = (subject: Subject) => Behaviour | false | undefined;
 type Match = Partial<Pick<Subject, "workload" | "container" | "node">>;
+/** With `stopped`, the containers end first, so that the pod is held in the phase `Failed`. */
+type Hold = Omit<Match, "container"> & { stopped?: boolean };
 
 export interface KubeletOptions {
   nodes?: nodes.NodeSpec[];
@@ -37,17 +41,18 @@ export class Kubelet {
   realTime = false;
   /** Log requests get no answer. */
   stallLogs = false;
+  readonly elections: Elections;
   #initializeNodes = true;
   #api: Api;
   #version = "";
   #logs!: Awaited<ReturnType<typeof serveLogs>>;
   #rules: Rule[] = [];
-  #holds = new Set<Match>();
+  #holds = new Set<Hold>();
   #nodes = new Set<string>();
   #dead = new Set<string>();
   #uninitialized = new Set<string>();
   #pods = new Map<string, Pod>();
-  /** Pods to look at, by namespace/name, and nodes to initialise, by name. */
+  /** Pods to look at, by namespace/name; nodes to initialise, by name; and elections to hold, by `#container`. */
   #queue = new Set<string>();
   #active = new Set<string>();
   #lastError?: unknown;
@@ -75,6 +80,9 @@ export class Kubelet {
 
   private constructor(api: Api) {
     this.#api = api;
+    this.elections = new Elections(api);
+    const renewing = setInterval(() => this.#holdElections(), 1000).unref();
+    this.#stopping.signal.addEventListener("abort", () => clearInterval(renewing));
   }
 
   /** The newest rule with an answer wins, for present and future pods. Returns the function that lifts it. */
@@ -93,7 +101,7 @@ export class Kubelet {
   }
 
   /** Deleted pods stay Terminating. Returns the function that lets them go. */
-  holdDeletions(match: Omit<Match, "container"> = {}) {
+  holdDeletions(match: Hold = {}) {
     this.#holds.add(match);
     return () => {
       this.#holds.delete(match);
@@ -175,6 +183,20 @@ export class Kubelet {
     await this.#logs.stop();
   }
 
+  get #backdateMs() {
+    return this.realTime ? 0 : BACKDATE_MS;
+  }
+
+  get #livePods() {
+    return [...this.#pods.values()].filter(({ object }) => !this.#dead.has(object.spec.nodeName));
+  }
+
+  /** Those that this pod takes part in, or all. */
+  #holdElections(pod?: Pod) {
+    const names = pod?.containers.map(({ spec }) => spec.name) ?? Object.keys(LEASES);
+    for (const name of names) if (name in LEASES) this.#enqueue(`#${name}`);
+  }
+
   #podsOn(node: string) {
     return [...this.#pods.values()].filter(({ object }) => object.spec.nodeName === node);
   }
@@ -218,7 +240,8 @@ export class Kubelet {
   async #work(name: string) {
     try {
       await undefined; // Lets #pump finish its pass before this adds to the queue.
-      await (name.includes("/") ? this.#sync(name) : this.#initialize(name));
+      if (name.startsWith("#")) await this.elections.hold(name.slice(1), this.#livePods, this.#backdateMs);
+      else await (name.includes("/") ? this.#sync(name) : this.#initialize(name));
     } catch (error) {
       // The API server may be down, or the object gone. Anything else is a bug in a rule or in the rig.
       if (!(error instanceof ApiError || "code" in (error as Error))) throw error;
@@ -237,10 +260,13 @@ export class Kubelet {
     const { metadata } = pod.object;
     const workload = workloadOf(pod.object);
     if (metadata.deletionTimestamp) {
-      const held = [...this.#holds].some(
-        (hold) => (hold.workload ?? workload) === workload && (hold.node ?? node) === node,
-      );
-      if (!held && metadata.deletionGracePeriodSeconds !== 0) await this.#remove(pod);
+      const hold = [...this.#holds].find((it) => (it.workload ?? workload) === workload && (it.node ?? node) === node);
+      if (metadata.deletionGracePeriodSeconds === 0 || (hold && !hold.stopped)) return;
+      if (!pod.isStopped && pod.reported)
+        await this.#api.patchStatus("Pod", name, { metadata: { uid: metadata.uid }, status: pod.stop() });
+      pod.isStopped = true;
+      this.#holdElections(pod);
+      if (!hold) await this.#remove(pod);
       return;
     }
 
@@ -248,12 +274,13 @@ export class Kubelet {
     const { files = {} } = pod;
     const subject = { pod: pod.object, workload, node, files, cloudConf: files["cloud.conf"] ?? "" };
     const choose = (container: string) => unmounted ?? this.#choose({ ...subject, container });
-    const status = pod.advance(choose, this.realTime ? 0 : BACKDATE_MS);
+    const status = pod.advance(choose, this.#backdateMs);
     for (const event of pod.unsentEvents.splice(0)) await this.#api.create(event);
     const report = JSON.stringify(status);
     if (report !== pod.reported) {
       await this.#api.patchStatus("Pod", name, { metadata: { uid: metadata.uid }, status });
       pod.reported = report;
+      this.#holdElections(pod);
     }
     const changesAt = Math.min(...pod.containers.map((container) => container.changesAt));
     if (Number.isFinite(changesAt) && changesAt !== pod.dueAt) this.#enqueue(name, changesAt - Date.now() + 5);

@@ -22,6 +22,7 @@ export class Pod {
   reported = "";
   /** When the kubelet will look at it again unasked. */
   dueAt?: number;
+  isStopped = false;
   unsentEvents: Json[] = [];
   #startTime?: number;
   #conditions = new Map<string, Json>();
@@ -81,6 +82,17 @@ export class Pod {
       ],
       initContainerStatuses: inits.length > 0 ? inits.map(({ status }) => status) : undefined,
       containerStatuses: mains.map(({ status }) => status),
+    };
+  }
+
+  /** Stops every container, and returns the status that a deleted pod has until it is gone. */
+  stop() {
+    for (const container of this.containers) container.stop();
+    const unready = { met: false, at: Date.now(), reason: "PodFailed" };
+    return {
+      phase: "Failed",
+      conditions: [this.#condition("Ready", unready), this.#condition("ContainersReady", unready)],
+      containerStatuses: this.containers.filter(({ isInit }) => !isInit).map(({ status }) => status),
     };
   }
 

@@ -10,7 +10,7 @@ const venv = join(import.meta.dirname, "../../../.tools/openstack");
 const python = join(venv, "bin/python");
 const script = (name: string) => join(import.meta.dirname, "python", name);
 
-export type ServiceName = "keystone" | "neutron" | "octavia";
+export type ServiceName = "keystone" | "neutron" | "octavia" | "nova" | "cinder";
 export type Certificates = { root: string; intermediate: string; leaf: string; key: string };
 export type Backend = Awaited<ReturnType<typeof startBackend>>;
 
@@ -26,8 +26,8 @@ function environment() {
   };
 }
 
-export async function makeCertificates(): Promise<Certificates> {
-  const { stdout } = await promisify(execFile)(python, [script("certificates.py")], { env: environment() });
+export async function makeCertificates(host = "127.0.0.1"): Promise<Certificates> {
+  const { stdout } = await promisify(execFile)(python, [script("certificates.py"), host], { env: environment() });
   return JSON.parse(stdout);
 }
 

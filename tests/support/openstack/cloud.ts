@@ -2,12 +2,22 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Backend, makeCertificates, type ServiceName, startBackend } from "./backend.ts";
 import { startFront } from "./front.ts";
 import { client, type Json } from "./http.ts";
-import { type Account, openKeystone } from "./keystone.ts";
+import { type Account, openKeystone, type ServiceType } from "./keystone.ts";
 import { projectOf } from "./project.ts";
+import type { CloudAddress } from "./tenant.ts";
 
 export type Cloud = Awaited<ReturnType<typeof startCloud>>;
 
-export async function startCloud({ tls = false, pageSize = 2 } = {}) {
+interface CloudOptions {
+  tls?: boolean;
+  pageSize?: number;
+  /** The address that clients see. */
+  host?: string;
+  /** With these, Nova and Cinder run too, and Cinder has a back end in each of these zones. */
+  volumeZones?: string[];
+}
+
+export async function startCloud({ tls = false, pageSize = 2, host, volumeZones }: CloudOptions = {}) {
   const closers: (() => Promise<void>)[] = [];
   const close = async () => void (await Promise.all(closers.map((closer) => closer())));
   async function launch(name: ServiceName, settings: object = {}) {
@@ -20,19 +30,35 @@ export async function startCloud({ tls = false, pageSize = 2 } = {}) {
     const identity = await launch("keystone");
     const network = await launch("neutron", { pageSize, keystone: identity.url });
     const balancing = await launch("octavia", { pageSize, keystone: identity.url, neutron: network.url });
-    const certificates = tls ? await makeCertificates() : undefined;
-    const keystone = await openKeystone(identity, certificates);
+    const compute = volumeZones && (await launch("nova", { keystone: identity.url, neutron: network.url }));
+    const volumes = volumeZones && (await launch("cinder", { keystone: identity.url, zones: volumeZones }));
+    const certificates = tls ? await makeCertificates(host) : undefined;
+    const keystone = await openKeystone(identity, certificates, host);
     closers.push(keystone.close);
 
-    async function publish(name: ServiceName, type: "network" | "load-balancer", backend: Backend) {
-      const front = await startFront(name, backend.url, keystone.traffic, certificates);
+    async function publish(name: ServiceName, types: ServiceType[], backend: Backend, path = "") {
+      const front = await startFront(name, backend.url, keystone.traffic, certificates, host);
       closers.push(front.stop);
-      await keystone.moveService(type, front.url);
+      for (const type of types) await keystone.moveService(type, front.url + path);
       await backend.ready();
       return { ...front, pid: backend.pid, output: backend.output };
     }
-    const neutron = await publish("neutron", "network", network);
-    const octavia = await publish("octavia", "load-balancer", balancing);
+    const neutron = await publish("neutron", ["network"], network);
+    const octavia = await publish("octavia", ["load-balancer"], balancing);
+    const nova = compute && (await publish("nova", ["compute"], compute, "/v2.1"));
+    const cinder = volumes && (await publish("cinder", ["volumev3", "block-storage"], volumes, "/v3"));
+    const address: CloudAddress = {
+      authUrl: keystone.authUrl,
+      ca: keystone.ca?.root,
+      adminToken: keystone.adminToken,
+      backends: {
+        keystone: identity.url,
+        neutron: network.url,
+        octavia: balancing.url,
+        nova: compute?.url,
+        cinder: volumes?.url,
+      },
+    };
 
     const clients = (token: string) => ({
       neutron: client(`${network.url}/v2.0`, () => token),
@@ -46,6 +72,9 @@ export async function startCloud({ tls = false, pageSize = 2 } = {}) {
       keystone,
       neutron,
       octavia,
+      nova,
+      cinder,
+      address,
       admin,
       traffic: keystone.traffic,
       close,

@@ -48,7 +48,13 @@ async function forward(backend: string, request: http.IncomingMessage, scheme: s
 }
 
 /** The address that clients see: it ends TLS, keeps the log, and can go away and come back. */
-export async function startFront(service: ServiceName, backend: string, traffic: Traffic, tls?: Certificates) {
+export async function startFront(
+  service: ServiceName,
+  backend: string,
+  traffic: Traffic,
+  tls?: Certificates,
+  host = "127.0.0.1",
+) {
   const scheme = tls ? "https" : "http";
   const server = tls ? https.createServer({ key: tls.key, cert: tls.leaf + tls.intermediate }) : http.createServer();
   server.on("request", async (request: http.IncomingMessage, response: http.ServerResponse) => {
@@ -60,10 +66,10 @@ export async function startFront(service: ServiceName, backend: string, traffic:
     await traffic.answered(logged);
     response.writeHead(logged.status, answer.headers).end(answer.body);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  await once(server.listen(0, host), "listening");
   const { port } = server.address() as AddressInfo;
   return {
-    url: `${scheme}://127.0.0.1:${port}`,
+    url: `${scheme}://${host}:${port}`,
     requests: () => traffic.requests.filter((request) => request.service === service),
     async stop() {
       if (!server.listening) return;
@@ -71,7 +77,7 @@ export async function startFront(service: ServiceName, backend: string, traffic:
       await once(server, "close");
     },
     async start() {
-      if (!server.listening) await once(server.listen(port, "127.0.0.1"), "listening");
+      if (!server.listening) await once(server.listen(port, host), "listening");
     },
     /** With false, the server leaves the intermediate out, so only a client that holds both CAs trusts it. */
     sendIntermediate(send: boolean) {

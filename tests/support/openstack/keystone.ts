@@ -34,7 +34,7 @@ export type ApplicationCredential = { id: string; name: string; secret: string; 
 export type Keystone = Awaited<ReturnType<typeof openKeystone>>;
 
 /** Keystone revokes by whole seconds, so a token from the second of a revocation is born revoked. */
-async function nextSecond() {
+export async function nextSecond() {
   const second = Math.floor(Date.now() / 1000);
   while (Math.floor(Date.now() / 1000) === second) await sleep(1000 - (Date.now() % 1000));
 }
@@ -45,9 +45,9 @@ export async function startKeystone({ tls = false } = {}): Promise<Keystone> {
 }
 
 /** Takes over the backend, and closes it on a failure. */
-export async function openKeystone(backend: Backend, certificates?: Certificates) {
+export async function openKeystone(backend: Backend, certificates?: Certificates, host?: string) {
   const traffic = new Traffic();
-  const front = await startFront("keystone", backend.url, traffic, certificates);
+  const front = await startFront("keystone", backend.url, traffic, certificates, host);
   const close = async () => void (await Promise.all([front.stop(), backend.close()]));
   const authUrl = `${front.url}/v3`;
   const direct = `${backend.url}/v3`;

@@ -49,7 +49,7 @@ async function serve(endpoint: string, config: object = {}, sent = {}) {
     { id: `${endpoint}:1`, remoteApplication: "client", data: { "client/0": {}, [`${US}/0`]: sent } },
     { id: "peers:0", remoteApplication: US, data: {} },
   ];
-  const harness = new Harness(OpenStackIntegrator, ROOT);
+  const harness = new Harness(OpenStackIntegrator, ROOT, { rethrow: true });
   const { state } = await harness.hook("config-changed", { config: { ...CONFIG, ...config }, relations });
   return { status: `${state.unitStatus?.name}: ${state.unitStatus?.message}`, bag: state.relations[0].data[`${US}/0`] };
 }

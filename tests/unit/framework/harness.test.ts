@@ -156,7 +156,7 @@ describe("the model", () => {
     ["secret-info-get: this unit is not the leader", false, (m) => m.secrets.saveOwn("l", { key: "v" })],
     ['secret-add: key "ca" not valid', true, (m) => m.secrets.saveOwn("l", { ca: "v" })],
     ["secret-add: empty secret value not valid", true, (m) => m.secrets.saveOwn("l", {})],
-    ["state-set: max allowed value length (65536) exceeded", true, (m) => m.state.set("k", "x".repeat(65_537))],
+    ["state-set: max allowed key length (256) exceeded", true, (m) => m.state.set("k".repeat(257), "x")],
   ])("what Juju refuses fails the hook: %s", async (message, leader, reconcile) => {
     await expect(harness({ reconcile }).hook("start", { leader, relations: [db()] })).rejects.toThrow(message);
   });
@@ -229,4 +229,14 @@ describe("the harness", () => {
     expect((await harness({}, bare).hook("install")).state.unit).toBe("bare/0");
     expect(() => harness({}, `${bare}/src`)).toThrow(`${bare}/src holds no metadata.yaml with a name`);
   });
+});
+
+test("with rethrow, a bug reaches the test instead of the status", async () => {
+  class Buggy extends Charm {
+    reconcile() {
+      throw new TypeError("oops");
+    }
+  }
+  await expect(new Harness(Buggy, root, { rethrow: true }).hook("start")).rejects.toThrow("oops");
+  expect((await new Harness(Buggy, root).hook("start")).state.unitStatus?.message).toContain("internal error: oops");
 });

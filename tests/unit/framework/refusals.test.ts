@@ -29,7 +29,11 @@ const granted = (model) => model.secrets.granted(`secret:${ID}`);
 const own = (model) => model.secrets.own("state");
 const bag = (model) => model.relations("db")[0].read("pg/0");
 const units = (model) => model.relations("db")[0].remoteUnits;
-const refusing = (tool, text) => agent({ "relation-ids": ["db:7"], [tool]: new Error(text) }).model;
+const refusing = (tool, text) =>
+  agent({
+    "relation-ids": ["db:7"],
+    [tool]: (args) => (tool === "relation-get" && args.at(-1) !== "pg/0" ? {} : new Error(text)),
+  }).model;
 
 test.each([
   ["credential-get", "cannot access cloud credentials: permission denied", cloud, undefined],

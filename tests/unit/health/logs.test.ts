@@ -18,7 +18,7 @@ const got = (code: number, body = "{}") =>
 const post = (error: string) => `Post "https://id.example.com/v3/auth/tokens": ${error}`;
 const tls = (error: string) => post(`tls: failed to verify certificate: x509: ${error}`);
 const lookup = (error: string) => post(`dial tcp: lookup id.example.com on 192.0.2.53:53: ${error}`);
-const REFUSED = "Keystone refused the credential (401); check password";
+const REFUSED = "Keystone refused the credential (401); check password and project";
 const NO_KEYSTONE = "no Keystone v3 at that URL; check auth-url";
 const NO_ENDPOINT = "No suitable endpoint could be found in the service catalog.";
 
@@ -137,7 +137,7 @@ describe("which line tells", () => {
     [
       "a lost lease after an error",
       SURVIVED + klog("E", '"leaderelection lost"'),
-      `waiting ${LOOP}""leaderelection lost""`,
+      `waiting ${LOOP}"leaderelection lost"`,
     ],
     ["a known phrase in an info line", klog("I", "Authentication failed"), `waiting ${LOOP}"Authentication failed"`],
   ])("%s", (_, log, expected) => {
@@ -145,19 +145,19 @@ describe("which line tells", () => {
   });
 
   test("the last error of a long run did not end it", () => {
-    expect(died(SURVIVED, { ran: DAY, exitCode: 143 })).toMatch(/^waiting .*"error syncing load balancer/);
+    expect(died(SURVIVED, { ran: DAY, exitCode: 143 })).toMatch(/^waiting .*but got 404 instead: \{\}"$/);
   });
 
   test("the kernel's word goes before the log", () => {
     expect(died(pluginLog(got(401)), { reason: "OOMKilled" })).toMatch(/out of memory \(OOMKilled\)$/);
   });
 
-  test("an unknown line is cut, and cleaned of control characters and secrets", () => {
+  test("an unknown line keeps its end, and is cleaned of control characters and secrets", () => {
     conceal("first-half\nsecond-half");
-    const log = klog("F", `\u001b[1mbad \u0007token=abc first-half\nsecond-half ${"x".repeat(9000)}`);
+    const log = klog("F", `${"x".repeat(9000)} \u001b[1mbad \u0007token=abc first-half\nsecond-half`);
     const text = died(log);
-    expect(text).toContain(`${LOOP}"bad token=[redacted] [redacted] xxx`);
-    expect(text).toMatch(/x\.\.\.$/);
+    expect(text).toContain(`${LOOP}"...xxx`);
+    expect(text).toMatch(/x bad token=\[redacted\] \[redacted\]"$/);
     const { findings } = assess(snapshot("DaemonSet", [{ containers: [crashing({ message: log })] }]));
     expect(JSON.stringify(findings)).not.toMatch(/half|abc/);
   });

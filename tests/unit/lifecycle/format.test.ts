@@ -34,7 +34,7 @@ async function opened(state: ReturnType<typeof stateWith>) {
       return [{ name: "active", message: "" }];
     }
   }
-  await new Harness(Reader, ROOT).hook("upgrade-charm", state);
+  await new Harness(Reader, ROOT, { rethrow: true }).hook("upgrade-charm", state);
   return found;
 }
 
@@ -54,7 +54,7 @@ describe.each([
   ["the peer data", { outcomes: { format: 2, login: "unknown" } }],
   ["the unit's state", { removal: { format: 2, access: "unknown" } }],
 ])("with %s from a newer charm", (what, newer) => {
-  const harness = new Harness(OpenStackIntegrator, ROOT);
+  const harness = new Harness(OpenStackIntegrator, ROOT, { rethrow: true });
   const before = stateWith({ ...format1, ...newer });
   const message = `${what} was written by a newer charm (format 2); refresh to that revision or a later one`;
 

@@ -30,6 +30,7 @@ function ownerToRead({ context: { hook }, flags, args: [, name] }: Invocation) {
 }
 
 function checkReadable(context: Context, relation: Relation, owner: string) {
+  if (relation.forced) throw new Error("permission denied");
   if (owner === context.unit.name) return;
   const ours = appOf(owner) === relation.app && !relation.isPeer;
   const allowed = ours ? owner === relation.app && context.isLeader : appOf(owner) === relation.remoteApp;
@@ -84,6 +85,7 @@ export const RELATION_TOOLS: Record<string, Tool> = {
       const { context, flags } = invocation;
       const relation = relationOf(invocation);
       const changes: Bag = await settings(invocation);
+      if (relation.forced) throw new Error("cannot read relation settings: permission denied");
       if (flags.app && !context.isLeader) throw new Error("cannot write relation settings");
       const owner = flags.app ? relation.app : context.unit.name;
       const own = view(context, relation, owner);

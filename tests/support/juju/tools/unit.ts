@@ -29,6 +29,7 @@ function goalState({ app }: Context) {
 }
 
 function saveState(context: Context) {
+  context.changedState = true;
   context.onCommit(() => {
     context.unit.state = { ...context.state };
   });

@@ -1,9 +1,10 @@
-"""A new root CA, an intermediate and a certificate for loopback. Run as a program, it prints them as JSON."""
+"""A new root CA, an intermediate and a certificate. Run with an address, it prints them as JSON."""
 
 import datetime
 import ipaddress
 import json
 import secrets
+import sys
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -41,6 +42,6 @@ def key_pem(pair):
 if __name__ == "__main__":
     root = issue("Test root")
     intermediate = issue("Test intermediate", root)
-    leaf = issue("Test cloud", intermediate, [x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    leaf = issue("Test cloud", intermediate, [x509.IPAddress(ipaddress.ip_address(sys.argv[1]))])
     certificates = {"root": root, "intermediate": intermediate, "leaf": leaf}
     print(json.dumps({name: certificate_pem(pair) for name, pair in certificates.items()} | {"key": key_pem(leaf)}))

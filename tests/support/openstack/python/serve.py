@@ -1,4 +1,4 @@
-"""Serve one OpenStack API on loopback until stdin closes: serve.py keystone|neutron|octavia SETTINGS_JSON.
+"""Serve one OpenStack API on loopback until stdin closes: serve.py SERVICE SETTINGS_JSON.
 
 Prints its port as a line of JSON before the slow imports, so that the services can load side by side.
 """
