@@ -45,6 +45,7 @@ async function deploy(config = {}, options = {}) {
   await juju?.stop();
   juju = await Juju.start({ uuid: UUID });
   site = await newSite(cloud);
+  // The tests count requests to the cloud, which a watcher's retries would add to.
   const defaults = { ...site.options, watch: false, "lb-floating-network": "public" };
   app = await juju.deploy({ config: { ...defaults, ...config }, ...options });
 }
@@ -146,6 +147,12 @@ describe("a control plane's balancers", () => {
     expect(sent().filter(isLogin)).toHaveLength(1);
     expect(await finish()).toBe(`active: ${ONE}`);
     expect(sent().filter(isWrite)).toMatchObject([{ method: "PUT", body: { pool: { lb_algorithm: "ROUND_ROBIN" } } }]);
+  });
+
+  test("are not taken for none by list-resources while Octavia is away", async () => {
+    await cloud.octavia.stop();
+    const { results } = await app.run("list-resources").finally(cloud.octavia.start);
+    expect(results["load-balancers-unknown"]).toMatch(/^could not look: Octavia .*: connection refused$/);
   });
 
   test("stay active through an outage of Octavia", async () => {

@@ -46,7 +46,7 @@ describe("Charmed Kubernetes", () => {
     expect(w.proxy.requests).toEqual([]);
   });
 
-  test("it waits for the cluster's tag, then deploys under that name and from the cluster's registry", async () => {
+  test("it waits for the cluster's tag, then deploys under that name", async () => {
     for (const unit of [0, 1]) await related.control.setUnit(unit, { "cluster-tag": "" }, { settle: false });
     const authority = await w.app.relate("certificates", { name: "easyrsa", units: [{ ca: w.cluster.ca }] });
     expect(authority.bag(w.app.leader.name).unit_name).toBe("openstack-integrator_0");
@@ -56,7 +56,7 @@ describe("Charmed Kubernetes", () => {
     await related.control.setUnit(0, { "cluster-tag": "kubernetes-abc" });
     await w.until("active", READY);
     expect(await clusterName()).toBe("kubernetes-abc");
-    expect((await controller()).image).toBe(`registry.example.com:443/cdk/provider-os/${CONTROLLER}:v1.34.1`);
+    expect((await controller()).image).toBe(`registry.k8s.io/provider-os/${CONTROLLER}:v1.34.1`);
     expect(w.juju.visibleText).not.toContain(w.cluster.token);
   });
 
@@ -210,7 +210,7 @@ describe("a kubeconfig with the documented role", () => {
   });
 
   test("it is enough for the watcher, the actions, a replacement and removal", async () => {
-    await w.app.config({ watch: true, "availability-zone": "nova" });
+    await w.app.config({ "availability-zone": "nova" });
     await w.api.patch("Secret", "cloud-config", { stringData: { "cloud.conf": "edited" } });
     await waitFor(async () => (await cloudConf(w.api)) !== "edited", { timeoutMs: 90_000 });
     expect((await w.app.run("rollout", { component: "csi-controller" })).status).toBe("completed");

@@ -9,7 +9,8 @@ let w: World;
 
 async function deploy(options = {}) {
   await w.reset({ deploy: false });
-  await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig }, ...options });
+  // A watcher would finish what a killed hook left, before the next hook could show that it does.
+  await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig, watch: false }, ...options });
 }
 
 beforeAll(async () => {
@@ -49,7 +50,7 @@ describe("a hook that is killed", () => {
   });
 
   test.each(upTo(4))("after write %i of a credential change rolls each workload once", async (n) => {
-    await w.app.config({ password: `password-${n}` }, { settle: false });
+    await w.changePassword(`password-${n}`, { settle: false });
     expect(await rollsOf(w.api, () => killAfterWrite(n))).toEqual([1, 1, 1]);
     expect(await cloudConf(w.api)).toContain(`password-${n}`);
   });
@@ -141,7 +142,7 @@ describe("with a broken API server", () => {
   test("that is silent, a hook and every action end by themselves", async () => {
     // Each takes its whole deadline, so each gets an application of its own and all run at once.
     const deployed = [];
-    const config = { kubeconfig: w.proxy.kubeconfig };
+    const config = { kubeconfig: w.proxy.kubeconfig, watch: false };
     for (const name of [...Object.keys(ACTIONS), "hook"])
       deployed.push(await w.deploy({ name, config, settle: false }));
     w.proxy.rule(() => (w.proxy.requests.length % 2 ? "stall-before-headers" : "stall-after-headers"));

@@ -26,13 +26,19 @@ let passwords = 0;
 
 beforeAll(async () => {
   w = await world({ deploy: false });
-  await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig } });
+  // Each test counts what one hook does, so no watcher may get there first.
+  await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig, watch: false } });
   await w.until("active");
 });
 afterAll(() => w?.stop());
 
 const hook = () => w.app.updateStatus();
-const newPassword = () => `password-${++passwords}`;
+/** Keystone already has it. */
+async function newPassword() {
+  await w.tenant.setPassword(`password-${++passwords}`);
+  return w.tenant.options.password;
+}
+const rotate = async () => w.app.config({ password: await newPassword() });
 const podSpec = async (kind: string, name: string) => (await w.api.get(kind, name)).spec.template.spec;
 const editPods = (kind: string, name: string, spec: Json) => w.api.patch(kind, name, { spec: { template: { spec } } });
 
@@ -91,7 +97,7 @@ describe("rollouts", () => {
       if (write) written.push(`${/\w+(?=\/[\w-]+\?)/.exec(path)} ${w.app.leader.status.name} ${w.app.status.name}`);
       return false;
     });
-    const password = newPassword();
+    const password = await newPassword();
     expect(await rollsOf(w.api, () => w.app.config({ password }))).toEqual([1, 1, 1]);
     lift();
     expect(written[0]).toBe("secrets active active");
@@ -118,7 +124,7 @@ describe("rollouts", () => {
     await w.kubelet.killNode("worker-1", { ageSeconds: 600 });
     await w.until("active", "1 node not Ready");
     expect([await pace(), await podSpec("DaemonSet", CSI_NODES)]).toEqual([2, before]);
-    await w.app.config({ password: newPassword() });
+    await rotate();
     await w.until("active", "1 node not Ready");
     await w.kubelet.reviveNode("worker-1");
     await w.until("active", READY);
@@ -178,7 +184,7 @@ describe("drift", () => {
     await w.api.patch("ServiceAccount", "csi-cinder-node-sa", { imagePullSecrets: [{ name: "pull" }] });
     await w.api.patch("Secret", "cloud-config", { metadata: { labels: { backup: "yes" } } });
     expect(await writesOf(w, () => w.until("active", READY))).toEqual([]);
-    await w.app.config({ password: newPassword() });
+    await rotate();
     const { metadata, spec } = (await w.api.get("Deployment", CSI_CONTROLLER)).spec.template;
     expect(metadata.annotations).toHaveProperty(["kubectl.kubernetes.io/restartedAt"]);
     expect(spec.containers).toContainEqual(expect.objectContaining({ name: "sidecar" }));
@@ -202,7 +208,7 @@ describe("drift", () => {
     });
     const image = async () => (await podSpec("DaemonSet", CONTROLLER)).containers[0].image;
     const mirrored = `mirror.example.com/provider-os/${CONTROLLER}:v1.34.1`;
-    expect(await rollsOf(w.api, () => w.app.config({ password: newPassword() }))).toEqual([1, 1, 1]);
+    expect(await rollsOf(w.api, rotate)).toEqual([1, 1, 1]);
     expect(await image()).toBe(mirrored);
     expect(await writesOf(w, () => w.until("active", READY))).toEqual([]);
     await editPods("DaemonSet", CONTROLLER, { containers: [{ name: CONTROLLER, image: "other/image" }] });
@@ -216,7 +222,7 @@ describe("drift", () => {
     expect(line(w.app.status)).toBe(`active: ${READY} (paused)`);
     await editPods("DaemonSet", CONTROLLER, { containers: [{ name: CONTROLLER, image: "hot/fix:1" }] });
     const drifted = `daemonset/${CONTROLLER} is not as configured; set paused=false to converge (paused)`;
-    const password = newPassword();
+    const password = await newPassword();
     const writes = await writesOf(w, () => w.until("blocked", drifted).then(() => w.app.config({ password })));
     expect(writes).toEqual([]);
     expect(await rollsOf(w.api, () => w.app.config({ paused: false }))).toEqual([1, 1, 1]);
@@ -371,7 +377,7 @@ describe("refusals", () => {
 
   test("a refused workload holds back no credential, and its status does not flicker", async () => {
     const stop = await webhook({ resources: ["deployments"], review: () => ({ deny }) });
-    expect(await rollsOf(w.api, () => w.app.config({ password: newPassword() }))).toEqual([1, 0, 1]);
+    expect(await rollsOf(w.api, rotate)).toEqual([1, 0, 1]);
     const message = `deployment/${CSI_CONTROLLER} cannot be applied: webhook guard.example.com denied it: frozen (403)`;
     await w.until("blocked", new RegExp(`^${RegExp.escape(message)}$`));
     const statuses = w.app.leader.history.length;
@@ -383,7 +389,7 @@ describe("refusals", () => {
 
   test("a refused Secret holds back the pods, which roll once when it lands", async () => {
     const stop = await webhook({ resources: ["secrets"], review: () => ({ deny }) });
-    expect(await rollsOf(w.api, () => w.app.config({ password: newPassword() }))).toEqual([0, 0, 0]);
+    expect(await rollsOf(w.api, rotate)).toEqual([0, 0, 0]);
     expect(line(w.app.status)).toBe(
       "blocked: secret/cloud-config cannot be applied: webhook guard.example.com denied it: frozen (403)",
     );
@@ -393,7 +399,7 @@ describe("refusals", () => {
 
   test("a webhook that hangs for its default 10 s is named, and holds back no credential", async () => {
     await webhook({ resources: ["storageclasses"], review: () => "stall" });
-    const options = { password: newPassword(), "storage-class-default": true };
+    const options = { password: await newPassword(), "storage-class-default": true };
     expect(await rollsOf(w.api, () => w.app.config(options))).toEqual([1, 1, 1]);
     expect(line(w.app.status)).toContain(
       `waiting: storageclass/${CLASS} cannot be applied: webhook guard.example.com is unreachable (500)`,
@@ -418,7 +424,7 @@ test.each([
   ["DaemonSet", CSI_NODES],
 ])("another owner's %s is never overwritten, and nothing else is written beside it", async (kind, name) => {
   await w.api.patch(kind, name, { metadata: { labels: { "juju.io/application": "other" } } });
-  expect(await writesOf(w, () => w.app.config({ password: newPassword() }))).toEqual([]);
+  expect(await writesOf(w, rotate)).toEqual([]);
   expect(line(w.app.status)).toContain(
     `blocked: ${kind.toLowerCase()}/${name} has another owner; take it over with the adopt action`,
   );

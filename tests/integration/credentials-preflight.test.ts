@@ -41,7 +41,7 @@ beforeAll(async () => {
 afterAll(() => Promise.all([w?.stop(), keystone?.close()]));
 
 test("a deployment with a wrong password tries it once and applies nothing", async () => {
-  await w.deploy({ config: { ...account.options, password: "first-wrong-one", "verify-credentials": true } });
+  await w.deploy({ config: { ...account.options, password: "first-wrong-one" } });
   expect(w.app.status).toMatchObject(blocked(`${REFUSED}; also check the username, project, domains and role`));
   expect([logins(), await password()]).toEqual([1, undefined]);
 });

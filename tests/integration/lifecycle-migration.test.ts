@@ -8,16 +8,7 @@ import {
   Subordinate,
   writeOldIntegrator,
 } from "../support/former-owners.ts";
-import {
-  type Json,
-  OFFLINE_CONFIG,
-  PASSWORD,
-  relateCharmedKubernetes,
-  scratch,
-  type World,
-  waitFor,
-  world,
-} from "../support/index.ts";
+import { type Json, PASSWORD, relateCharmedKubernetes, scratch, type World, waitFor, world } from "../support/index.ts";
 import { remains } from "../support/lifecycle.ts";
 import { guideBlocks, Operator } from "../support/migration-guide.ts";
 
@@ -42,7 +33,7 @@ afterAll(async () => {
 
 async function oldIntegrator(units = 1) {
   await w.reset({ deploy: false });
-  const config = Object.fromEntries(Object.entries(OFFLINE_CONFIG).filter(([name]) => OLD_OPTIONS.includes(name)));
+  const config = Object.fromEntries(Object.entries(w.tenant.options).filter(([name]) => OLD_OPTIONS.includes(name)));
   w.app = await w.juju.deploy({ charm: oldCharm.path, config, units });
   return new Operator(w, oldCharm.path);
 }
@@ -102,6 +93,9 @@ describe("the migration guide", () => {
     expect(preview).toMatchObject({
       result: "nothing was changed (dry run)",
       "cluster-name": OLD_CLUSTER_NAME,
+      warning: expect.stringMatching(
+        /^rocks.canonical.com:443\/cdk may lack cinder-csi-plugin:v1.*; if the nodes .* set image-registry=/,
+      ),
       "deleted-when-unused": "Secret/kube-system/cloud-controller-config\nSecret/kube-system/csi-cinder-cloud-config",
     });
     expect(preview.objects.split("\n")).toHaveLength(22);
@@ -241,12 +235,12 @@ describe("adopt", () => {
     // The freeze needs neither the cluster nor the leader that saw the adoption.
     await w.app.elect(follower);
     w.proxy.refuse();
-    await w.app.config({ region: "RegionTwo" });
+    await w.app.config({ "lb-method": "SOURCE_IP" });
     await w.proxy.heal();
     for (const { name } of w.app.units) {
-      expect(other.bag(name)).toMatchObject({ password: '"a-rotated-password"', region: '"RegionTwo"' });
+      expect(other.bag(name)).toMatchObject({ password: '"a-rotated-password"', lb_method: '"SOURCE_IP"' });
       for (const { remote } of subordinates)
-        expect(remote?.bag(name)).toMatchObject({ password: `"${PASSWORD}"`, region: '"RegionOne"' });
+        expect(remote?.bag(name)).toMatchObject({ password: `"${PASSWORD}"`, lb_method: '"ROUND_ROBIN"' });
     }
     expect(subordinates.map(({ applies }) => applies)).toEqual([1, 1]);
 

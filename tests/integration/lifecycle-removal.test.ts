@@ -15,6 +15,7 @@ import {
 } from "../support/index.ts";
 import { remains, removalLog, runUntilStop, shell, startLaterClock } from "../support/lifecycle.ts";
 import { runsFrom } from "../support/processes.ts";
+import { LEASES } from "../support/programs/lease.ts";
 
 const REMOVER = "openstack-integrator-removal";
 const GONE = "INFO all our objects are gone from the cluster";
@@ -92,7 +93,7 @@ async function addUsersObjects() {
 
 describe("removing the application", () => {
   it("story 5: ends only when the pods are gone, though the cluster has revoked our token", async () => {
-    await w.reset({ deploy: { config: { kubeconfig: null, watch: true }, settle: false } });
+    await w.reset({ deploy: { config: { kubeconfig: null }, settle: false } });
     const { users } = await relateCanonicalKubernetes(w.app, w.cluster);
     await w.until("active");
     const unit = w.app.leader;
@@ -150,6 +151,7 @@ describe("removing the application", () => {
     expect(granted.sort()).toEqual(
       [
         ...[...ours, `ClusterRole/${REMOVER}`].map((name) => `get,delete ${plural(name)}`),
+        ...Object.values(LEASES).map((name) => `get,delete leases/${name}`),
         ...["pods", "services", "persistentvolumes"].map((resource) => `list ${resource}/*`),
       ].sort(),
     );
@@ -352,7 +354,7 @@ describe("deploying again", () => {
       message: "daemonset/csi-cinder-nodeplugin is stuck terminating, held by finalizer example.com/hold",
     });
 
-    await w.app.config({ kubeconfig: w.cluster.kubeconfig, watch: true });
+    await w.app.config({ kubeconfig: w.cluster.kubeconfig });
     await w.api.patch("DaemonSet", "csi-cinder-nodeplugin", { metadata: { finalizers: null } }, "merge");
     await w.until("active", "Ready: cloud controller 1/1, CSI controller 1/1, CSI nodes 3/3", { fire: false });
     await podsRunning(w);

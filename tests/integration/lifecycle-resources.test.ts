@@ -10,7 +10,8 @@ const OURS = { userAgent: "openstack-integrator" };
 let w: World;
 beforeAll(async () => {
   w = await world({ deploy: false });
-  await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig } });
+  // A watcher would repair what the actions are to find.
+  await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig, watch: false } });
   await w.until("active");
 });
 afterAll(() => w?.stop());

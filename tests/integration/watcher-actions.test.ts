@@ -68,7 +68,8 @@ describe("two units on one machine", () => {
 
   beforeAll(async () => {
     await w.reset({ deploy: false });
-    await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig } });
+    // These tests hold hooks back to see what an action does alone, and a wake cannot be held back.
+    await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig, watch: false } });
     leader = w.app.leader;
     follower = await w.app.addUnit({ to: leader.machine });
     await w.until("active");

@@ -23,7 +23,7 @@ async function provesAlive() {
 
 beforeAll(async () => {
   w = await world({ deploy: false });
-  await w.deploy({ config: { watch: true, kubeconfig: w.proxy.kubeconfig } });
+  await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig } });
   unit = w.app.leader;
   await shows("active");
   await quiet(w);

@@ -14,7 +14,7 @@ const plugin = { workload: NODE_PLUGIN, container: "cinder-csi-plugin" };
 
 beforeAll(async () => {
   w = await world({ deploy: false });
-  await w.deploy({ config: { watch: true, kubeconfig: w.proxy.kubeconfig } });
+  await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig } });
   await shows("active", READY);
 });
 afterEach(async () => {

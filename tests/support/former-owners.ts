@@ -214,7 +214,7 @@ export class CdkAddons {
   }
 
   async apply() {
-    const repository = "registry.example.com:443/cdk/k8scloudprovider";
+    const repository = "rocks.canonical.com:443/cdk/k8scloudprovider";
     const items = [
       credentials("cloud-config"),
       object(

@@ -83,7 +83,7 @@ test("a container that its liveness probe killed says so, whatever its exit code
 });
 
 test("a long line of no known kind keeps its cause, without klog's quotes", () => {
-  const log = recordedLog("no-metadata", "node-driver-registrar").replace(
+  const log = recordedLog("no-metadata", "node-driver-registrar").replaceAll(
     "unable to retrieve instance id of node",
     "odd",
   );
