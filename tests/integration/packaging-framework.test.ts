@@ -36,7 +36,7 @@ test("every unit and the application show a message that looks like a flag", () 
 test("unit state keeps awkward text, and deletes a key that looks like a flag", async () => {
   await call((model, text) => model.state.set("-k", text), AWKWARD);
   expect(await call((model) => [model.state.get("-k"), model.state.delete("-k")][0])).toBe(AWKWARD);
-  expect(app.leader.state).toEqual({});
+  expect(app.leader.state).toEqual({ "framework-placeholder": "true" });
 });
 
 test("relation data goes both ways, and a follower reads its application's as empty", async () => {

@@ -77,7 +77,7 @@ describe("two units on one machine", () => {
   afterEach(async () => {
     w.kubelet.heal();
     await w.proxy.heal();
-    await w.app.config({ paused: false, "lb-method": null });
+    await w.app.config({ paused: false, "lb-method": null, "verify-credentials": null });
     await w.until("active", READY);
   });
 

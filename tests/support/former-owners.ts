@@ -155,7 +155,8 @@ export class Subordinate {
 
   async relate() {
     const react = async (remote: Remote) => {
-      const { "ingress-address": _address, ...data } = remote.bag(remote.ourUnits[0]);
+      const sent = Object.entries(remote.bag(remote.ourUnits[0]));
+      const data = Object.fromEntries(sent.filter(([key]) => !/-address$|-subnets$/.test(key)));
       if (!data.password || JSON.stringify(data) === this.#seen) return;
       this.#seen = JSON.stringify(data);
       await this.apply();
