@@ -1,4 +1,5 @@
-import { cite } from "./redact.ts";
+import type { Cause } from "./reasons.ts";
+import { sanitize } from "./redact.ts";
 import { cutMiddle } from "./text.ts";
 
 const LONGEST_MESSAGE = 1500;
@@ -9,20 +10,21 @@ export interface Explanation {
   readonly cure?: string;
   /** Time will not cure it. */
   readonly lasting: boolean;
+  readonly code?: Cause;
 }
 
 /** `$1` in the cause stands for the pattern's first group. */
-export type Rule = readonly [pattern: RegExp, cause: string, lasting: boolean, cure?: string];
+export type MessageRule = readonly [pattern: RegExp, cause: string, lasting: boolean, cure?: string, code?: Cause];
 
-/** By the first rule that matches. */
-export function explainBy(rules: readonly Rule[], message: string): Explanation | undefined {
+/** Explains a message by the first rule that matches it. */
+export function explainBy(rules: readonly MessageRule[], message: string): Explanation | undefined {
   // Some patterns take time by the square of the text's length.
   const text = cutMiddle(message, LONGEST_MESSAGE);
-  for (const [pattern, template, lasting, cure] of rules) {
+  for (const [pattern, template, lasting, cure, code] of rules) {
     const match = pattern.exec(text);
     if (!match) continue;
-    const cause = template.replace(/\$(\d)/g, (_, group: string) => cite(match[Number(group)] ?? "", 200));
-    return { cause, cure, lasting };
+    const cause = template.replace(/\$(\d)/g, (_, group: string) => sanitize(match[Number(group)] ?? "", 200));
+    return { cause, cure, lasting, code };
   }
   return undefined;
 }

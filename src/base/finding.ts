@@ -1,4 +1,5 @@
-import { REASONS, type Reason } from "./reasons.ts";
+import { Problem } from "./problem.ts";
+import { type Cause, REASONS, type Reason } from "./reasons.ts";
 
 /** `blocked`: a person must act. `waiting`: time may cure it. */
 export type Severity = "blocked" | "waiting";
@@ -6,8 +7,20 @@ export type Severity = "blocked" | "waiting";
 export interface Evidence {
   /** As kubectl names it, such as `daemonset/web`. */
   readonly object?: string;
+  /** The name of the workload that the finding is about. */
+  readonly workload?: string;
+  /** The name of the component that the finding is about. */
+  readonly component?: string;
+  /** A finer code than the reason, for the causes that code must tell apart. */
+  readonly cause?: Cause;
+  /** The cause in words, without the option or object that the message starts with. */
+  readonly detail?: string;
+  /** Set if the finding comes from judging the cluster, and not from the inputs, the cloud or a failed request. */
+  readonly isFromAssessment?: boolean;
+  /** When the fault was first seen, in milliseconds since the epoch. */
+  readonly since?: number;
   readonly cure?: string;
-  /** The end of the message, where that is another program's words. They are shortened from their start, as Go puts the cause last. */
+  /** The end of the message, if it quotes another program. A quote is cut at its start, since Go puts the cause last. */
   readonly quoted?: string;
   /** The cluster holds no record of why a container ended. */
   readonly isUnexplained?: boolean;
@@ -37,7 +50,7 @@ export function waiting(reason: Reason, message: string, evidence: Evidence = {}
 
 export const GRACE_MS = 120_000;
 
-/** For a fault that may pass by itself. One with no known start has only just begun. */
+/** The severity of a fault that may pass by itself. A fault with no known start counts as new. */
 export function afterGrace(since: number | undefined, now: number): Severity {
   return since !== undefined && now - since >= GRACE_MS ? "blocked" : "waiting";
 }
@@ -48,32 +61,25 @@ export function worstFirst(findings: readonly Finding[]): Finding[] {
   return findings.toSorted((a, b) => rank(a) - rank(b) || compareText(a.message, b.message));
 }
 
-/** By code unit: a locale would cost start-up time and could differ between units. */
+/** Compares by code unit, because a locale would cost start-up time and could differ between units. */
 export function compareText(a: string, b: string): number {
   return Number(a > b) - Number(a < b);
 }
 
-/** A finding that ends the work at hand. */
-export class Problem extends Error {
+/** A finding that is thrown, to end the step that met it. */
+export class FindingError extends Problem {
   readonly finding: Finding;
 
   constructor(finding: Finding) {
-    super(finding.message);
+    super(finding.message, { cure: finding.cure, severity: finding.severity, reason: finding.reason });
     this.finding = finding;
   }
 }
 
-export function invalidOption(option: string, fault: string, cure: string): Problem {
-  return new Problem(blocked("InvalidOption", `${option}: ${fault}; ${cure}`));
+export function invalidOption(option: string, fault: string, cure: string): FindingError {
+  return new FindingError(blocked("InvalidOption", `${option}: ${fault}; ${cure}`));
 }
 
-/** Runs one step. A problem in it is added to `findings` and costs only that step's result. */
-export async function attempt<T>(findings: Finding[], step: () => T | Promise<T>): Promise<T | undefined> {
-  try {
-    return await step();
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    findings.push(error.finding);
-    return undefined;
-  }
+export function hasReason(findings: readonly Finding[], ...reasons: Reason[]): boolean {
+  return findings.some(({ reason }) => reasons.includes(reason));
 }

@@ -51,9 +51,19 @@ const PLAIN_WORDS: Readonly<Record<string, string>> = {
   CERT_NOT_YET_VALID: "certificate is not yet valid",
 };
 
-/** Why a request got no answer, and whether the server's certificate was at fault. */
-export function transportFault(error: unknown): { readonly cause: string; readonly certificate: boolean } {
+export interface TransportFault {
+  /** In plain words. */
+  readonly cause: string;
+  /** Node's code, such as `ECONNREFUSED`. */
+  readonly code: string;
+  /** Whether the server's certificate was at fault. */
+  readonly certificate: boolean;
+}
+
+/** Why a request got no answer. */
+export function transportFault(error: unknown): TransportFault {
   const { code = "", message } = error as NodeJS.ErrnoException;
   const certificate = /CERT|UNABLE_TO_VERIFY|INVALID_CA|INVALID_PURPOSE/.test(code);
-  return { certificate, cause: PLAIN_WORDS[code] ?? (certificate ? "certificate is not trusted" : message || code) };
+  const cause = PLAIN_WORDS[code] ?? (certificate ? "certificate is not trusted" : message || code);
+  return { cause, code, certificate };
 }

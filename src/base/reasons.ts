@@ -1,6 +1,7 @@
 /** Every reason code. Among findings of one severity the earlier code wins, so causes stand before their effects. */
 export const REASONS = [
   "NewerFormat",
+  "DamagedState",
   "ProvisioningDown",
   "NoPeerRelation",
   "InvalidOption",
@@ -54,3 +55,6 @@ export const REASONS = [
 ] as const;
 
 export type Reason = (typeof REASONS)[number];
+
+/** Finer codes than the reasons. They are internal: code tests them, so that it never has to test a message's words. */
+export type Cause = "HostPathMissing" | "NoMatchingNode" | "NoProviderId" | "RbacDenied";

@@ -17,14 +17,14 @@ const URL_LOGIN = /(\/\/[^\s/:@]*:)[^\s/]+@/g;
 const known = new Set<string>();
 
 /** From now on `redact` masks this value, in the spellings that logs give it. */
-export function conceal(secret: string | undefined): void {
+export function registerSecret(secret: string | undefined): void {
   if (!secret?.trim()) return;
   known.add(secret).add(JSON.stringify(secret).slice(1, -1)).add(encodeURIComponent(secret.toWellFormed()));
   known.add(toBase64(secret));
 }
 
-/** The concealed values, for a child process that must mask the same. */
-export function concealed(): string[] {
+/** The registeredSecrets values, for a child process that must mask the same. */
+export function registeredSecrets(): string[] {
   return [...known];
 }
 
@@ -34,7 +34,7 @@ export function concealed(): string[] {
  */
 export function redact(text: string): string {
   let masked = text;
-  for (const secret of concealed().sort((a, b) => b.length - a.length)) {
+  for (const secret of registeredSecrets().sort((a, b) => b.length - a.length)) {
     if (!masked.includes(secret)) continue;
     const pattern = secret.length < DISTINCTIVE_LENGTH ? asWholeWord(secret) : secret;
     masked = masked.replaceAll(pattern, MASK);
@@ -50,6 +50,6 @@ function asWholeWord(word: string): RegExp {
 }
 
 /** Others' text, made fit for a status or a log line. */
-export function cite(text: string, limit = 300): string {
+export function sanitize(text: string, limit = 300): string {
   return cut(oneLine(redact(text)), limit);
 }

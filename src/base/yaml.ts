@@ -1,59 +1,115 @@
-import { FAILSAFE_SCHEMA, loadAll, mergeTag, nullCoreTag, Schema, YAMLException } from "js-yaml";
-import { invalidOption } from "./finding.ts";
+import type { CST, Document, Node, YAMLError } from "yaml";
+import { type FindingError, invalidOption } from "./finding.ts";
+import { loadYaml } from "./load-yaml.cjs";
 
 const DEEPEST = 32;
 const MOST_VALUES = 200_000;
 const MOST_TEXT = 4 * 1024 * 1024;
-// No number or boolean types: an id such as 0123 or a password such as 1e5 must stay as it was written.
-const schema = new Schema([...FAILSAFE_SCHEMA.tags, nullCoreTag, mergeTag]);
+/** The library looks each alias up by walking the whole document. */
+const MOST_ALIASES = 500;
+const QUOTE = "check the indentation there, and quote values that hold special characters";
 
-/** Reads an option's YAML or JSON. Every scalar is a string or null. */
-export function parseYaml(option: string, text: string): unknown {
-  const documents = load(option, text).filter((document) => document !== null && document !== undefined);
-  if (documents.length > 1) throw invalidOption(option, "holds several YAML documents", "give one");
-  if (explodes(documents[0]))
-    throw invalidOption(option, "expands to too many values", "give only what is needed, without YAML aliases");
-  return documents[0];
-}
-
-function load(option: string, text: string): unknown[] {
+/**
+ * Reads an option's YAML or JSON. Every scalar is a string or null, so that an id such as 0123 or a password such as
+ * 1e5 stays as it was written. With `typed`, numbers and booleans are read as such.
+ */
+export function parseYaml(option: string, raw: string, { typed = false } = {}): unknown {
+  const { Composer, isScalar } = loadYaml();
+  const text = withoutJsonComments(raw);
+  const schema = typed ? { schema: "core" } : { schema: "failsafe", customTags: ["null" as const] };
+  // The library's own check of repeated keys takes time by the square of their number.
+  const composer = new Composer({
+    ...schema,
+    merge: true,
+    uniqueKeys: false,
+    resolveKnownTags: false,
+    logLevel: "silent",
+  });
+  const all = [...composer.compose(syntaxOf(option, text))];
+  const [error] = all.flatMap(({ errors, warnings }) => [...errors, ...warnings.filter(isUnknownTag)]);
+  if (error) throw invalidYaml(option, text, error.pos[0], cureFor(error, text));
+  const [document, ...others] = all.filter(({ contents: it }) => it && !(isScalar(it) && it.value === null));
+  if (others.length > 0) throw invalidOption(option, "holds several YAML documents", "give one");
+  if (!document) return undefined;
+  requireBounded(option, text, document);
   try {
-    return loadAll(withoutJsonComments(text), { schema, maxDepth: DEEPEST, maxTotalMergeKeys: MOST_VALUES });
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    const where = error.mark ? ` at line ${error.mark.line + 1}` : "";
-    throw invalidOption(option, `is not valid YAML or JSON${where}`, cureFor(error.reason, text));
+    return document.toJS({ maxAliasCount: -1 });
+  } catch {
+    throw invalidOption(option, "is not valid YAML or JSON", "write it out without YAML merges and aliases");
   }
 }
 
-/** JSON has none, but people add them. No JSON string spans lines, so a whole line of comment is safe to drop. */
+/** The syntax tree's tokens. Depth is checked while they are read, since the steps that follow are recursive. */
+function* syntaxOf(option: string, text: string): Generator<CST.Token> {
+  const { Lexer, Parser } = loadYaml();
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    // The stack also holds the document and the scalar that is being read.
+    if (parser.stack.length > DEEPEST + 2)
+      throw invalidYaml(option, text, parser.offset, `nest it at most ${DEEPEST} deep`);
+  }
+  yield* parser.end();
+}
+
+/** Refuses repeated keys, and aliases that make a small file stand for one of any size or depth. */
+function requireBounded(option: string, text: string, document: Document): void {
+  const { isAlias, isMap, isScalar, isSeq } = loadYaml();
+  const targets = aliasTargets(document);
+  const [unresolved] = [...targets].find(([, target]) => !target) ?? [];
+  if (unresolved) throw invalidYaml(option, text, unresolved.range?.[0] ?? 0, QUOTE);
+  const left = { values: MOST_VALUES, characters: MOST_TEXT };
+  const walk = (given: unknown, depth: number): void => {
+    const node = isAlias(given) ? targets.get(given) : given;
+    if (isScalar(node)) left.characters -= String(node.value).length;
+    if (--left.values < 0 || left.characters < 0 || depth > DEEPEST || targets.size > MOST_ALIASES)
+      throw invalidOption(option, "expands to too many values", "give only what is needed, without YAML aliases");
+    if (isSeq(node)) for (const item of node.items) walk(item, depth + 1);
+    if (!isMap(node)) return;
+    const keys = new Set<unknown>();
+    for (const { key, value } of node.items) {
+      if (isScalar(key) && keys.size === keys.add(key.value).size)
+        throw invalidYaml(option, text, key.range?.[0] ?? 0, "remove the repeated key");
+      walk(key, depth + 1);
+      walk(value, depth + 1);
+    }
+  };
+  walk(document.contents, 0);
+}
+
+/** By alias, the last node before it that has its anchor. */
+function aliasTargets(document: Document): Map<Node, Node | undefined> {
+  const { isAlias, visit } = loadYaml();
+  const anchors = new Map<string, Node>();
+  const targets = new Map<Node, Node | undefined>();
+  visit(document, {
+    Node(_, node) {
+      if (isAlias(node)) targets.set(node, anchors.get(node.source));
+      else if (node.anchor) anchors.set(node.anchor, node);
+    },
+  });
+  return targets;
+}
+
+/** A bare value that starts with `!` would be read as a tag and an empty text. */
+function isUnknownTag({ code }: YAMLError): boolean {
+  return code === "TAG_RESOLVE_FAILED";
+}
+
+/** JSON has no comments, but people add them. No JSON string spans lines, so a whole line of comment is safe to drop. */
 function withoutJsonComments(text: string): string {
   return /^\s*(\{|\/\/)/.test(text) ? text.replace(/(?<![^\n])[ \t]*\/\/[^\n]*/g, "") : text;
 }
 
-/** The parser's own words can quote the file, and so a password. */
-function cureFor(reason: string, text: string): string {
-  if (/depth|nesting/i.test(reason)) return `nest it at most ${DEEPEST} deep`;
-  if (/merge/i.test(reason)) return "write it out without YAML merges and aliases";
-  if (/duplicate/i.test(reason)) return "remove the repeated key";
-  if (/^```/m.test(text)) return "remove the ``` lines";
-  if (text.includes("\u00a0")) return "replace its no-break spaces with plain ones";
-  if (/\btab/i.test(reason) || /^ *\t+[\w-]+:/m.test(text)) return "indent with spaces, not tabs";
-  return "check the indentation there, and quote values that hold special characters";
+function invalidYaml(option: string, text: string, offset: number, cure: string): FindingError {
+  const line = text.slice(0, offset).split("\n").length;
+  return invalidOption(option, `is not valid YAML or JSON at line ${line}`, cure);
 }
 
-/** Aliases let a small file stand for one of any size or depth. */
-function explodes(document: unknown): boolean {
-  let values = 0;
-  let characters = 0;
-  const exceeds = (value: unknown, depth: number): boolean => {
-    if (typeof value === "string") characters += value.length;
-    if (++values > MOST_VALUES || characters > MOST_TEXT || depth > DEEPEST) return true;
-    if (typeof value !== "object" || value === null) return false;
-    return Object.entries(value).some(([key, child]) => {
-      characters += key.length;
-      return exceeds(child, depth + 1);
-    });
-  };
-  return exceeds(document, 0);
+/** The parser's own message is never shown, since it can quote the file, and so a password. */
+function cureFor({ code }: YAMLError, text: string): string {
+  if (/^```/m.test(text)) return "remove the ``` lines";
+  if (text.includes("\u00a0")) return "replace its no-break spaces with plain ones";
+  if (code === "TAB_AS_INDENT" || /^ *\t+[\w-]+:/m.test(text)) return "indent with spaces, not tabs";
+  return QUOTE;
 }

@@ -1,7 +1,4 @@
-import { attempt, type Finding } from "../base/finding.ts";
-import type { Action, Results } from "../framework/action.ts";
-import { type ActionHandler, Charm } from "../framework/charm.ts";
-import type { Status } from "../framework/status.ts";
+import { type Action, type ActionHandler, Charm, Problem, type Results, type Status } from "../framework/index.ts";
 import { stopWatcher } from "../watcher/supervisor.ts";
 import { adopt } from "./actions/adopt.ts";
 import { diagnose } from "./actions/diagnose.ts";
@@ -9,60 +6,50 @@ import { refreshCredentials } from "./actions/refresh-credentials.ts";
 import { listResources, listVersions, scrubResources, syncResources } from "./actions/resources.ts";
 import { rollout } from "./actions/rollout.ts";
 import { waitReady } from "./actions/wait-ready.ts";
-import { noteLeavingConsumers } from "./balancer-demands.ts";
-import { conclude } from "./conclude.ts";
-import { Context } from "./context.ts";
-import { runPass } from "./pass.ts";
-import { remove } from "./removal.ts";
-import { statusOf } from "./status.ts";
+import { withLeavingConsumers } from "./provides/load-balancers/requests.ts";
+import { type Hook, withHook } from "./reconcile/hook.ts";
+import { reconcile } from "./reconcile/reconcile.ts";
+import { remove } from "./removal/remove.ts";
 
 export class OpenStackIntegrator extends Charm {
   override readonly actions: Readonly<Record<string, ActionHandler>> = {
-    adopt: this.#inContext(adopt),
-    diagnose: this.#inContext(diagnose),
-    "list-resources": this.#inContext(listResources),
+    adopt: this.#action(adopt),
+    diagnose: this.#action(diagnose),
+    "list-resources": this.#action(listResources),
     "list-versions": listVersions,
-    "refresh-credentials": this.#inContext(refreshCredentials),
-    rollout: this.#inContext(rollout),
-    "scrub-resources": this.#inContext(scrubResources),
-    "sync-resources": this.#inContext(syncResources),
-    "wait-ready": this.#inContext(waitReady),
+    "refresh-credentials": this.#action(refreshCredentials),
+    rollout: this.#action(rollout),
+    "scrub-resources": this.#action(scrubResources),
+    "sync-resources": this.#action(syncResources),
+    "wait-ready": this.#action(waitReady),
   };
 
   async reconcile(): Promise<Status[]> {
     const { model } = this;
-    const findings: Finding[] = [];
-    const context = await attempt(findings, () => Context.open(model));
-    if (!context || model.isLeaving || model.environment.event.name === "upgrade-charm")
-      await stopWatcher(model.environment);
-    if (!context) return [statusOf(findings)];
-    if (model.isLeader) noteLeavingConsumers(model, context.memory.outcomes.balancers ?? {});
-    return keepingOutcomes(context, async () => {
-      // Its relations look empty now, though they may live on, so it must conclude nothing from them.
-      if (model.isLeaving) return [{ name: "maintenance", message: "this unit is being removed" }];
-      const report = await runPass(context, { write: true, login: "when-due" });
-      await conclude(context, report);
-      return [report.status];
-    });
+    if (model.isLeaving || model.environment.event.name === "upgrade-charm") await stopWatcher(model.environment);
+    try {
+      return [await withHook(model, runHook)];
+    } catch (error) {
+      // The stored state cannot be read, so the watcher's wakes would be of no use.
+      if (error instanceof Problem) await stopWatcher(model.environment);
+      throw error;
+    }
   }
 
   override remove(): Promise<void> {
     return remove(this.model);
   }
 
-  #inContext(handler: (context: Context, action: Action) => Promise<Results>): ActionHandler {
-    return async (action) => {
-      const context = await Context.open(this.model);
-      return keepingOutcomes(context, () => handler(context, action));
-    };
+  #action(handler: (hook: Hook, action: Action) => Promise<Results>): ActionHandler {
+    return (action) => withHook(this.model, (hook) => handler(hook, action));
   }
 }
 
-/** Even work that fails must leave word of a refused login, or the account could be locked. */
-async function keepingOutcomes<T>({ model, memory }: Context, work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } finally {
-    if (model.isLeader) memory.saveOutcomes();
-  }
+async function runHook(hook: Hook): Promise<Status> {
+  const { model, store } = hook;
+  const { balancers } = store.state.outcomes;
+  if (model.isLeader && balancers) store.update({ outcomes: { balancers: withLeavingConsumers(model, balancers) } });
+  // A leaving unit sees its relations empty, though they may live on, so it must conclude nothing from them.
+  if (model.isLeaving) return { name: "maintenance", message: "this unit is being removed" };
+  return (await reconcile(hook, { write: true, login: "when-due", publish: true })).status;
 }

@@ -1,4 +1,4 @@
-import { main } from "../framework/charm.ts";
+import { main } from "../framework/index.ts";
 import { OpenStackIntegrator } from "./charm.ts";
 
 void main(OpenStackIntegrator);

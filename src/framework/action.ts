@@ -1,5 +1,5 @@
 import { complaint, type Validator } from "../base/json.ts";
-import type { Bag, HookTools } from "./tools.ts";
+import type { Databag, HookTools } from "./tools.ts";
 
 /** Keys are lower-case words joined by hyphens. Juju stores every value as a string, and undefined is left out. */
 export interface Results {
@@ -39,7 +39,7 @@ export class Action {
 }
 
 /** Juju nests results by dots in their keys. */
-export function flatten(results: Results, prefix = ""): Bag {
+export function flatten(results: Results, prefix = ""): Databag {
   const entries = Object.entries(results).flatMap(([key, value]): [string, string][] => {
     if (value === undefined) return [];
     return typeof value === "object"

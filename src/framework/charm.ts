@@ -1,5 +1,5 @@
-import { Problem } from "../base/finding.ts";
-import { cite, redact } from "../base/redact.ts";
+import { Problem } from "../base/problem.ts";
+import { redact, sanitize } from "../base/redact.ts";
 import { messageOf } from "../base/text.ts";
 import { Action, ActionFailure, flatten, type Results } from "./action.ts";
 import { type Environment, isRemoval, readEnvironment } from "./environment.ts";
@@ -20,7 +20,10 @@ export abstract class Charm {
     this.model = model;
   }
 
-  /** Runs for every hook but `stop` and `remove`: reads all inputs, converges, and offers statuses. The worst is shown. */
+  /**
+   * Runs for every hook but `stop`, `remove` and `secret-remove`. It reads all inputs, converges, and offers statuses,
+   * of which the worst is shown. A `Problem` that it throws becomes the status.
+   */
   abstract reconcile(): readonly Status[] | Promise<readonly Status[]>;
 
   /** Runs for `stop` and again for `remove`. */
@@ -51,20 +54,35 @@ export async function dispatch(
   const tools = new HookTools(run);
   const model = new Model(environment, tools);
   const charm = new charmClass(model);
-  const { kind, name } = environment.event;
+  const { kind, name, secretUri, secretRevision } = environment.event;
   try {
     if (kind === "action") await runAction(charm, name, tools).finally(() => model.flushLeaderWrites());
     else if (isRemoval(environment.event)) await charm.remove();
-    else model.setStatus(worstStatus(await charm.reconcile()));
+    else if (name === "secret-remove" && secretUri && secretRevision)
+      model.secrets.removeRevision(secretUri, secretRevision);
+    else model.setStatus(await statusOfReconcile(charm));
   } catch (error) {
     // Juju retries a failed hook, which cures a fault of the agent's own. For any other fault a unit in
     // error would only stop taking the config change, refresh or removal that cures it.
     if (rethrow || (error instanceof HookToolError && kind === "hook")) throw error;
     model.log("ERROR", trace(error));
-    const message = `internal error: ${cite(messageOf(error), 110)}; see juju debug-log`;
+    const message = `internal error: ${sanitize(messageOf(error), 110)}; see juju debug-log`;
     if (kind === "action") tools.actionFail(message);
     else model.setStatus({ name: "blocked", message });
   }
+}
+
+async function statusOfReconcile(charm: Charm): Promise<Status> {
+  try {
+    return worstStatus(await charm.reconcile());
+  } catch (error) {
+    if (error instanceof Problem) return { name: error.severity, message: withCure(error) };
+    throw error;
+  }
+}
+
+function withCure({ message, cure }: Problem): string {
+  return cure ? `${message}; ${cure}` : message;
 }
 
 async function runAction(charm: Charm, name: string, tools: HookTools): Promise<void> {
@@ -74,8 +92,8 @@ async function runAction(charm: Charm, name: string, tools: HookTools): Promise<
     tools.actionSet(flatten(await handler(new Action(tools))));
   } catch (error) {
     if (!(error instanceof ActionFailure || error instanceof Problem)) throw error;
-    tools.actionSet(flatten(error instanceof Problem ? { reason: error.finding.reason } : error.results));
-    tools.actionFail(error.message);
+    tools.actionSet(flatten(error instanceof Problem ? { reason: error.reason } : error.results));
+    tools.actionFail(error instanceof Problem ? withCure(error) : error.message);
   }
 }
 

@@ -7,6 +7,10 @@ export interface JujuEvent {
   /** In a relation hook, the relation's id, such as `db:7`. */
   readonly relationId?: string;
   readonly departingUnit?: string;
+  /** In a secret hook, the secret's URI. */
+  readonly secretUri?: string;
+  /** In `secret-remove` and `secret-expired`, the revision that the hook is about. */
+  readonly secretRevision?: number;
 }
 
 /** What Juju tells a charm through its environment variables. */
@@ -14,6 +18,7 @@ export interface Environment {
   readonly unit: string;
   readonly application: string;
   readonly modelUuid: string;
+  readonly modelName: string;
   /** Of the unit's agent, such as `3.6.12`. */
   readonly jujuVersion: string;
   readonly charmDir: string;
@@ -39,6 +44,7 @@ export function readEnvironment(variables: Readonly<Record<string, string | unde
     unit,
     application: applicationOf(unit),
     modelUuid: required("JUJU_MODEL_UUID"),
+    modelName: optional("JUJU_MODEL_NAME") ?? "",
     jujuVersion: optional("JUJU_VERSION") ?? "",
     charmDir,
     unitDir: dirname(charmDir),
@@ -47,6 +53,8 @@ export function readEnvironment(variables: Readonly<Record<string, string | unde
       name,
       relationId: optional("JUJU_RELATION_ID"),
       departingUnit: optional("JUJU_DEPARTING_UNIT"),
+      secretUri: optional("JUJU_SECRET_ID"),
+      secretRevision: Number(optional("JUJU_SECRET_REVISION")) || undefined,
     },
     proxy: {
       http: optional("JUJU_CHARM_HTTP_PROXY") ?? "",

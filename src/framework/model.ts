@@ -49,7 +49,7 @@ export class Model {
     return this.#leader;
   }
 
-  /** Leadership is promised for 30 s only, so a long action asks Juju again now and then. @internal */
+  /** Leadership is promised for 30 s only, so a long action calls this now and then, to ask Juju again. */
   refresh(): void {
     this.#leader = undefined;
     this.#goal = undefined;
@@ -81,7 +81,6 @@ export class Model {
   /**
    * A related application's units as Juju plans them, joined or not. Undefined if the endpoint is to have no relation.
    * An application in another model shows no units.
-   * @internal
    */
   plannedRemoteUnits(endpoint: string, application: string): { name: string; leaving: boolean }[] | undefined {
     const goals = Object.entries(this.#goalState?.relations?.[endpoint] ?? {});

@@ -1,7 +1,7 @@
 import { applicationOf, type Environment } from "./environment.ts";
 import type { LeaderWrites } from "./leader-writes.ts";
 import { unlessRefused } from "./runner.ts";
-import type { Bag, HookTools } from "./tools.ts";
+import type { Databag, HookTools } from "./tools.ts";
 
 /** A relation that is going away can refuse any read. */
 const VANISHED = /permission denied|not found/;
@@ -14,7 +14,7 @@ export class Relation {
   readonly #self: Environment;
   readonly #leaderWrites: LeaderWrites;
   /** Juju too reads each databag once per hook. Undefined is a read that it refused. */
-  readonly #databags = new Map<string, Bag | undefined>();
+  readonly #databags = new Map<string, Databag | undefined>();
   #units: readonly string[] | undefined;
 
   /** @internal */
@@ -41,12 +41,12 @@ export class Relation {
   }
 
   /** The data of a unit (`db/0`) or an application (`db`), on either side. */
-  read(owner: string): Bag {
+  read(owner: string): Databag {
     return this.#databag(owner) ?? {};
   }
 
   /** Sets these keys of our data and leaves the others. An empty value deletes its key. Only the leader may write the application's. */
-  write(scope: "unit" | "application", values: Bag): void {
+  write(scope: "unit" | "application", values: Databag): void {
     const current = this.read(this.#self[scope]);
     const changes = Object.entries(values).filter(
       ([key, value]) => (Object.hasOwn(current, key) ? current[key] : "") !== value,
@@ -60,7 +60,7 @@ export class Relation {
     this.#databags.set(this.#self[scope], Object.fromEntries(kept));
   }
 
-  #databag(owner: string): Bag | undefined {
+  #databag(owner: string): Databag | undefined {
     if (!this.#databags.has(owner))
       this.#databags.set(
         owner,

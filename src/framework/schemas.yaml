@@ -1,4 +1,4 @@
-Bag:
+Databag:
   type: object
   additionalProperties: { type: string }
 

@@ -1,6 +1,6 @@
 import type { LeaderWrites } from "./leader-writes.ts";
 import { unlessRefused } from "./runner.ts";
-import type { Bag, HookTools } from "./tools.ts";
+import type { Databag, HookTools } from "./tools.ts";
 
 const URI = /^(secret:)?((\/\/)?[\da-f-]{36}\/)?[\da-z]{20}$/;
 /** A secret whose backend or revision is missing still exists. To take it for absent would be to overwrite it. */
@@ -10,7 +10,7 @@ export class Secrets {
   readonly #tools: HookTools;
   readonly #leaderWrites: LeaderWrites;
   /** Until the hook ends, Juju shows new content by label only for a secret that is new too. */
-  readonly #saved = new Map<string, Bag>();
+  readonly #saved = new Map<string, Databag>();
 
   /** @internal */
   constructor(tools: HookTools, leaderWrites: LeaderWrites) {
@@ -19,7 +19,7 @@ export class Secrets {
   }
 
   /** The newest content of another's secret. Undefined if it is gone, was not granted to us, or `uri` is not a URI. */
-  granted(uri: string): Bag | undefined {
+  granted(uri: string): Databag | undefined {
     // Others write this text. It could be a flag, or the secret itself, and argv is public.
     if (!URI.test(uri)) return undefined;
     const refusal = /not found|permission denied|not valid|not allowed/;
@@ -27,17 +27,22 @@ export class Secrets {
   }
 
   /** The newest content of this application's secret with that label. */
-  own(label: string): Bag | undefined {
+  own(label: string): Databag | undefined {
     return this.#saved.get(label) ?? unlessRefused(ABSENT, () => this.#tools.secretGet({ label }, "peek"));
   }
 
   /** Creates this application's secret or replaces its content. Leader only. */
-  saveOwn(label: string, content: Bag): void {
+  saveOwn(label: string, content: Databag): void {
     this.#leaderWrites.make(() => {
       const id = unlessRefused(ABSENT, () => this.#tools.secretId(label));
       if (id === undefined) this.#tools.secretAdd(label, content);
       else this.#tools.secretSet(id, content);
     });
     this.#saved.set(label, { ...content });
+  }
+
+  /** Removes a revision that Juju reports as unused. Juju can report one twice, or to a unit that no longer leads. @internal */
+  removeRevision(uri: string, revision: number): void {
+    unlessRefused(/not found|permission denied|not the leader/, () => this.#tools.secretRemove(uri, revision));
   }
 }

@@ -3,11 +3,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { complaint, isMapping, type Mapping, parseJson, type Validator } from "../base/json.ts";
 import { argument, inBatches } from "./arguments.ts";
-import { type CloudSpec, type GoalState, isBag, isCloudSpec, isGoalState } from "./generated/schemas.ts";
+import { type CloudSpec, type GoalState, isCloudSpec, isDatabag, isGoalState } from "./generated/schemas.ts";
 import { HookToolError, type Runner } from "./runner.ts";
 import type { Status } from "./status.ts";
 
-export type Bag = Readonly<Record<string, string>>;
+export type Databag = Readonly<Record<string, string>>;
 export type LogLevel = "DEBUG" | "INFO" | "WARNING" | "ERROR";
 export type SecretRef = { readonly uri: string } | { readonly label: string };
 
@@ -53,20 +53,20 @@ export class HookTools {
   }
 
   /** `owner` is a unit (`db/0`) or an application (`db`). */
-  relationGet(id: string, owner: string): Bag {
-    return this.#read("relation-get", ["-r", id, ...flag("--app", !owner.includes("/")), "-", owner], isBag, {});
+  relationGet(id: string, owner: string): Databag {
+    return this.#read("relation-get", ["-r", id, ...flag("--app", !owner.includes("/")), "-", owner], isDatabag, {});
   }
 
   /** An empty value deletes its key. */
-  relationSet(id: string, scope: "unit" | "application", changes: Bag): void {
+  relationSet(id: string, scope: "unit" | "application", changes: Databag): void {
     this.#run("relation-set", ["-r", id, ...flag("--app", scope === "application"), "--file", "-"], toYaml(changes));
   }
 
-  stateGet(): Bag {
-    return this.#read("state-get", [], isBag, {});
+  stateGet(): Databag {
+    return this.#read("state-get", [], isDatabag, {});
   }
 
-  stateSet(changes: Bag): void {
+  stateSet(changes: Databag): void {
     this.#run("state-set", ["--file", "-"], toYaml(changes));
   }
 
@@ -75,21 +75,25 @@ export class HookTools {
   }
 
   /** Without either mode, Juju keeps returning the revision that this unit first read. */
-  secretGet(secret: SecretRef, mode: "peek" | "refresh"): Bag {
+  secretGet(secret: SecretRef, mode: "peek" | "refresh"): Databag {
     const which = "uri" in secret ? [secret.uri] : ["--label", secret.label];
-    return this.#read("secret-get", [...which, `--${mode}`], isBag);
+    return this.#read("secret-get", [...which, `--${mode}`], isDatabag);
   }
 
   secretId(label: string): string | undefined {
     return Object.keys(this.#read("secret-info-get", ["--label", label], isMapping))[0];
   }
 
-  secretAdd(label: string, content: Bag): void {
+  secretAdd(label: string, content: Databag): void {
     this.#withSecretFiles("secret-add", ["--owner", "application", "--label", label], content);
   }
 
-  secretSet(id: string, content: Bag): void {
+  secretSet(id: string, content: Databag): void {
     this.#withSecretFiles("secret-set", [id], content);
+  }
+
+  secretRemove(uri: string, revision: number): void {
+    this.#run("secret-remove", [uri, "--revision", `${revision}`]);
   }
 
   statusSet({ name, message }: Status, scope: "unit" | "application"): void {
@@ -108,7 +112,7 @@ export class HookTools {
     return this.#read("action-get", [], isMapping, {});
   }
 
-  actionSet(results: Bag): void {
+  actionSet(results: Databag): void {
     const pairs = Object.entries(results).map(([key, value]) => argument(`${key}=${value}`));
     for (const batch of inBatches(pairs)) this.#run("action-set", batch);
   }
@@ -129,7 +133,7 @@ export class HookTools {
     throw new HookToolError(tool, `unexpected output: ${complaint(isValid)}`);
   }
 
-  #withSecretFiles(tool: string, args: readonly string[], content: Bag): void {
+  #withSecretFiles(tool: string, args: readonly string[], content: Databag): void {
     // The secret tools read no stdin, and argv is public.
     const folder = mkdtempSync(join(tmpdir(), "charm-secret-"));
     try {
@@ -143,7 +147,7 @@ export class HookTools {
 }
 
 /** Juju reads this input as YAML, which refuses half a surrogate pair and refuses or folds a few characters that JSON leaves bare. */
-function toYaml(bag: Bag): string {
+function toYaml(bag: Databag): string {
   const json = JSON.stringify(bag, (_, value: unknown) => (isString(value) ? value.toWellFormed() : value));
   return json.replace(
     /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,

@@ -1,16 +1,19 @@
 import { type Finding, waiting, worstFirst } from "../base/finding.ts";
+import { earliest } from "../base/time.ts";
+import { byName, conditionOf, isTerminating, namesOf } from "../kube/objects.ts";
+import type { Pod } from "../kube/types.ts";
 import { crashesOf } from "./crash.ts";
 import { creationFailure, replicaSetFailure } from "./creation.ts";
-import { type LogRequest, lastWordsLookup, logsWorthReading } from "./logs.ts";
+import { about, indexEvents } from "./evidence.ts";
+import { type LogRequest, logsWorthReading, terminationCauseLookup } from "./logs.ts";
 import { isLive, uninitialisedNodes } from "./nodes.ts";
-import { about, byName, conditionOf, earliest, indexEvents, isTerminating, namesOf } from "./objects.ts";
 import { asDaemon } from "./placement.ts";
 import { isSettled, readySince } from "./pod.ts";
 import type { PodContext } from "./pod-fault.ts";
 import { podFindings } from "./pod-findings.ts";
-import { remainsFinding } from "./remains.ts";
 import { type Rollout, rolloutOf } from "./rollout.ts";
-import type { Knowledge, Pod, Snapshot } from "./snapshot.ts";
+import type { AssessOptions, Snapshot } from "./snapshot.ts";
+import { terminatingFinding } from "./terminating.ts";
 import { nowhereToRun, progress } from "./workload.ts";
 
 export interface Assessment {
@@ -23,17 +26,19 @@ export interface Assessment {
 }
 
 /** Judges a snapshot. The order of its objects does not matter. */
-export function assess(given: Snapshot, knowledge: Knowledge = {}): Assessment {
+export function assess(given: Snapshot, options: AssessOptions = {}): Assessment {
   const snapshot = { ...given, nodes: byName(given.nodes) };
   const { now, nodes, others = [] } = snapshot;
   const nodesByName = new Map(nodes.map((node) => [node.metadata.name, node]));
-  const shared = { ...knowledge, now, others, nodes: nodesByName, eventsOf: indexEvents(snapshot.events ?? []) };
+  const shared = { ...options, now, others, nodes: nodesByName, eventsOf: indexEvents(snapshot.events ?? []) };
   const rollouts = rolloutsOf(snapshot);
   const findings = [
-    ...rollouts.flatMap((rollout) => workloadFindings(rollout, snapshot, shared)),
-    ...remainsFinding(snapshot, rollouts, nodesByName),
+    ...rollouts.flatMap((rollout) =>
+      workloadFindings(rollout, snapshot, shared).map((it) => ({ ...it, workload: rollout.workload.metadata.name })),
+    ),
+    ...terminatingFinding(snapshot, rollouts, nodesByName),
   ];
-  const { provider } = knowledge;
+  const { provider } = options;
   if (provider) {
     const controller = rollouts.find(({ workload }) => workload.metadata.name === provider.workload);
     const since = earliest(controller?.current.filter((pod) => isSettled(pod, now)).map(readySince) ?? []);
@@ -53,7 +58,7 @@ export function assess(given: Snapshot, knowledge: Knowledge = {}): Assessment {
 function workloadFindings(
   rollout: Rollout,
   snapshot: Snapshot,
-  shared: Omit<PodContext, "placement" | "lastWordsOf">,
+  shared: Omit<PodContext, "placement" | "terminationCauseOf">,
 ): Finding[] {
   const { workload } = rollout;
   const { now, nodes, eventsOf, explain } = shared;
@@ -67,8 +72,8 @@ function workloadFindings(
   const pods = judgedPods(rollout);
   const { spec } = workload.spec.template;
   const placement = workload.kind === "DaemonSet" ? asDaemon(spec) : spec;
-  const lastWordsOf = lastWordsLookup(pods, snapshot, explain);
-  const faults = podFindings(rollout, pods, { ...shared, placement, lastWordsOf });
+  const terminationCauseOf = terminationCauseLookup(pods, snapshot, explain);
+  const faults = podFindings(rollout, pods, { ...shared, placement, terminationCauseOf });
   if (rollout.wanted === 0) return [...faults, nowhereToRun(rollout, snapshot.nodes, now)];
   const all = [faults, creationFailure(rollout, eventsOf, now) ?? []].flat();
   return all.length > 0 ? all : [progress(rollout, nodes, now) ?? []].flat();

@@ -1,9 +1,10 @@
 import { compareText } from "../base/finding.ts";
-import { cite } from "../base/redact.ts";
-import type { LastWords } from "./log-line.ts";
-import { lastSeen, latest, timeOf } from "./objects.ts";
+import { sanitize } from "../base/redact.ts";
+import { latest, timeOf } from "../base/time.ts";
+import type { ContainerStatus, Event, Pod, Termination } from "../kube/types.ts";
+import { lastSeen } from "./evidence.ts";
+import type { TerminationCause } from "./log-line.ts";
 import { type PodContext, type PodFault, podGrace } from "./pod-fault.ts";
-import type { ContainerStatus, Event, Pod, Termination } from "./snapshot.ts";
 
 /** How long a pod must have been ready to count. */
 export const SETTLE_MS = 10_000;
@@ -70,13 +71,13 @@ function probationMs(ranMs: number, restarts: number): number {
   return Math.max(Math.min(2 * ranMs, STEADY_MS) + SETTLE_MS, restarts > 1 ? RECOVERY_MS : 0);
 }
 
-type Judged = Crash & { readonly words?: LastWords; readonly failedProbe?: string };
+type Judged = Crash & { readonly words?: TerminationCause; readonly failedProbe?: string };
 
 export function crashFault(pod: Pod, context: PodContext): PodFault | undefined {
   const crashes = crashesOf(pod, context.now)
     .map((crash) => ({
       ...crash,
-      words: context.lastWordsOf(pod, crash.container.name),
+      words: context.terminationCauseOf(pod, crash.container.name),
       failedProbe: failedProbe(crash, context.eventsOf(pod)),
     }))
     .sort(causeFirst);
@@ -111,7 +112,9 @@ function failedProbe({ container, end }: Crash, events: readonly Event[]): strin
       (timeOf(it.firstTimestamp) ?? lastSeen(it)) <= endedAt &&
       lastSeen(it) >= endedAt - PROBE_TO_KILL_MS,
   );
-  return event && cite(event.message?.replace(/^.*: (?=[^:]+$)/s, "").replace(/ \(Client\.Timeout.*/s, "") ?? "", 80);
+  return (
+    event && sanitize(event.message?.replace(/^.*: (?=[^:]+$)/s, "").replace(/ \(Client\.Timeout.*/s, "") ?? "", 80)
+  );
 }
 
 function isLoop({ container, early }: Crash): boolean {
@@ -133,7 +136,7 @@ function isAftermath({ status }: Pod, crashes: readonly Judged[]): boolean {
 }
 
 /** A program that has run for long has survived its errors, unless one was fatal. */
-function explanationOf({ end, early, words }: Judged): LastWords["explanation"] {
+function explanationOf({ end, early, words }: Judged): TerminationCause["explanation"] {
   return end.reason !== "OOMKilled" && (early || words?.isFatal) ? words?.explanation : undefined;
 }
 

@@ -1,19 +1,12 @@
 import { afterGrace, type Finding, type Severity } from "../base/finding.ts";
-import { cite } from "../base/redact.ts";
-import { admissionRefusal } from "./admission.ts";
-import {
-  about,
-  conditionOf,
-  earliest,
-  eventLines,
-  type indexEvents,
-  lastSeen,
-  latest,
-  shortName,
-  timeOf,
-} from "./objects.ts";
+import { sanitize } from "../base/redact.ts";
+import { earliest, latest, timeOf } from "../base/time.ts";
+import { admissionRefusal } from "../kube/admission.ts";
+import { conditionOf, shortName } from "../kube/objects.ts";
+import type { Pod, Workload } from "../kube/types.ts";
+import type { indexEvents } from "./evidence.ts";
+import { about, eventLines, lastSeen } from "./evidence.ts";
 import type { Rollout } from "./rollout.ts";
-import type { Pod, Workload } from "./snapshot.ts";
 
 /** Why pods that should exist do not. A ReplicaSet has a condition for it; other controllers leave only events. */
 export function creationFailure(
@@ -42,7 +35,7 @@ export function creationFailure(
     reason: "CannotCreatePods",
     message: `${shortName(creator)} cannot create pods: ${cause}`,
     ...about(creator),
-    events: events.length > 0 ? eventLines(events) : [cite(message, 500)],
+    events: events.length > 0 ? eventLines(events) : [sanitize(message, 500)],
   };
 }
 
@@ -56,7 +49,7 @@ export function replicaSetFailure(workload: Workload, now: number): Finding | un
     severity,
     reason: "CannotCreatePods",
     message: `${shortName(workload)} cannot create its ReplicaSet: ${cause}`,
-    events: [cite(message, 500)],
+    events: [sanitize(message, 500)],
   };
 }
 
@@ -68,6 +61,7 @@ function refusalOf(message: string, since: number | undefined, now: number): { s
   const refusal = admissionRefusal(message);
   return {
     severity: refusal?.lasting ? "blocked" : afterGrace(since, now),
-    cause: refusal?.cause ?? cite(message.replace(/^.*(is forbidden|Error creating|new replica set "[^"]*"): /, "")),
+    cause:
+      refusal?.cause ?? sanitize(message.replace(/^.*(is forbidden|Error creating|new replica set "[^"]*"): /, "")),
   };
 }

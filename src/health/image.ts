@@ -1,9 +1,9 @@
-import { explainBy, type Rule } from "../base/explanation.ts";
-import { cite } from "../base/redact.ts";
+import { explainBy, type MessageRule } from "../base/explanation.ts";
+import { sanitize } from "../base/redact.ts";
+import type { ContainerStatus, Pod } from "../kube/types.ts";
 import { type PodContext, type PodFault, podGrace } from "./pod-fault.ts";
-import type { ContainerStatus, Pod } from "./snapshot.ts";
 
-const PULL_CAUSES: readonly Rule[] = [
+const PULL_CAUSES: readonly MessageRule[] = [
   [/x509|certificate signed/i, "untrusted certificate", true],
   [/server gave HTTP response to HTTPS client/, "registry without TLS", true],
   [/\b429 |toomanyrequests|too many requests/i, "rate limited", false],
@@ -20,7 +20,7 @@ export function imageFault(pod: Pod, container: ContainerStatus, context: PodCon
   const { image = "", state } = container;
   const { reason = "", message = "" } = state?.waiting ?? {};
   if (reason === "InvalidImageName" || reason === "ErrImageNeverPull") {
-    return { severity: "blocked", reason: "ImagePull", what: reason, cause: cite(image) };
+    return { severity: "blocked", reason: "ImagePull", what: reason, cause: sanitize(image) };
   }
   if (!["ErrImagePull", "ImagePullBackOff", "RegistryUnavailable"].includes(reason)) return undefined;
   // While it backs off, only the event may still hold the registry's answer.
@@ -34,6 +34,6 @@ export function imageFault(pod: Pod, container: ContainerStatus, context: PodCon
     // The two reasons alternate, and one word for both keeps the status still.
     what: "ImagePullBackOff",
     // An image's name can fill the status, so it comes last.
-    cause: known ? `${known.cause}: ${cite(image)}` : cite(image),
+    cause: known ? `${known.cause}: ${sanitize(image)}` : sanitize(image),
   };
 }

@@ -1,3 +1,4 @@
 export type { Finding } from "../base/finding.ts";
 export { type Assessment, assess } from "./assess.ts";
-export type { Knowledge, Snapshot } from "./snapshot.ts";
+export { type Cluster, type ReadOptions, readSnapshot } from "./read-snapshot.ts";
+export type { AssessOptions, AssessOptions as Knowledge, Snapshot } from "./snapshot.ts";

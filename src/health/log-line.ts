@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { Explanation } from "../base/explanation.ts";
 import { redact } from "../base/redact.ts";
 import { cutMiddle, cutStart, oneLine } from "../base/text.ts";
-import type { Knowledge } from "./snapshot.ts";
+import type { AssessOptions } from "./snapshot.ts";
 
 const KLOG_PREFIX = /^([IWEF])\d{4} [\d:.]+\s+\d+ [^\s\]]+\] ?/;
 const GO_FATAL = /^(panic|fatal error|[Ee]rror): /;
@@ -20,7 +20,7 @@ const EFFECT =
 const LAST_ENTRIES = 5;
 const LONGEST_LINE = 4000;
 
-export interface LastWords {
+export interface TerminationCause {
   /** Why the program ended, without klog's prefix. */
   readonly line: string;
   readonly explanation?: Explanation;
@@ -38,7 +38,7 @@ interface Entry {
 }
 
 /** Undefined for a log that holds only blank lines and Go's stack dumps. */
-export function lastWords(log: string, explain: Knowledge["explain"]): LastWords | undefined {
+export function terminationCause(log: string, explain: AssessOptions["explain"]): TerminationCause | undefined {
   const spoken = redact(stripVTControlCharacters(log))
     .split(/\r?\n/)
     .map((line) => cutMiddle(line, LONGEST_LINE))

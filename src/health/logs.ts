@@ -1,7 +1,8 @@
+import type { Pod } from "../kube/types.ts";
 import { type Crash, crashesOf } from "./crash.ts";
-import { type LastWords, lastWords } from "./log-line.ts";
+import { type TerminationCause, terminationCause } from "./log-line.ts";
 import type { PodContext } from "./pod-fault.ts";
-import type { Knowledge, Pod, Snapshot } from "./snapshot.ts";
+import type { AssessOptions, Snapshot } from "./snapshot.ts";
 
 const PODS_PER_KIND_OF_CRASH = 3;
 
@@ -39,19 +40,19 @@ export function logsWorthReading(pods: readonly Pod[], now: number): LogRequest[
 }
 
 /** A container that left neither a log nor a termination message borrows from a sibling that died in the same way. */
-export function lastWordsLookup(
+export function terminationCauseLookup(
   pods: readonly Pod[],
   { logs = {}, now }: Snapshot,
-  explain: Knowledge["explain"],
-): PodContext["lastWordsOf"] {
-  const ownWords = ({ pod, container, end }: PodCrash): LastWords | undefined => {
-    const logged = lastWords(logs[keyOf(pod, container.name)] ?? "", explain);
-    const left = lastWords(end.message ?? "", explain);
+  explain: AssessOptions["explain"],
+): PodContext["terminationCauseOf"] {
+  const ownCause = ({ pod, container, end }: PodCrash): TerminationCause | undefined => {
+    const logged = terminationCause(logs[keyOf(pod, container.name)] ?? "", explain);
+    const left = terminationCause(end.message ?? "", explain);
     return left?.explanation && !logged?.explanation ? left : (logged ?? left);
   };
-  const found = new Map<string, LastWords | undefined>();
+  const found = new Map<string, TerminationCause | undefined>();
   for (const group of alikeCrashes(pods, now)) {
-    const words = group.map(ownWords);
+    const words = group.map(ownCause);
     const sample = words.find(Boolean);
     for (const [index, { pod, container }] of group.entries()) {
       found.set(keyOf(pod, container.name), words[index] ?? sample);

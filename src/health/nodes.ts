@@ -1,14 +1,15 @@
 import { afterGrace, type Finding } from "../base/finding.ts";
 import { nameSome } from "../base/text.ts";
-import { conditionOf, earliest, latest, namesOf, timeOf } from "./objects.ts";
-import type { Node, Pod, Taint } from "./snapshot.ts";
+import { earliest, latest, timeOf } from "../base/time.ts";
+import { conditionOf, namesOf } from "../kube/objects.ts";
+import type { Node, Pod, Taint } from "../kube/types.ts";
 
 const UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized";
 
 export type NodesByName = ReadonlyMap<string, Node>;
 
 /** A taint that goes by itself as a new node comes up. */
-export function isPassing({ key }: Taint): boolean {
+export function isStartupTaint({ key }: Taint): boolean {
   return key === UNINITIALISED || key === "node.kubernetes.io/not-ready";
 }
 
@@ -44,6 +45,7 @@ export function uninitialisedNodes(
       severity: afterGrace(since, now),
       reason: "NodesUninitialised",
       message: `nodes not initialised: ${nameSome(names)}: ${tainted ? "still tainted uninitialized" : `no ${prefix} providerID`}`,
+      cause: tainted ? undefined : "NoProviderId",
       cure: tainted ? "see the cloud controller's log" : "start kubelets with --cloud-provider=external",
       object: `node/${names[0]}`,
       nodes: names,

@@ -1,4 +1,4 @@
-import type { Labels, Node, NodeTerm, Placement, Pod, Requirement, Taint, Toleration } from "./snapshot.ts";
+import type { Labels, Node, NodeTerm, Placement, Pod, Requirement, Taint, Toleration } from "../kube/types.ts";
 
 /** The DaemonSet controller adds these to every pod. */
 const DAEMON_TOLERATIONS: readonly Toleration[] = [
@@ -24,7 +24,7 @@ export function selects(placement: Placement, { metadata }: Node): boolean {
 }
 
 /** The node's taints that keep such a pod away. */
-export function barriers({ tolerations = [] }: Placement, { spec }: Node): Taint[] {
+export function untoleratedTaints({ tolerations = [] }: Placement, { spec }: Node): Taint[] {
   return (spec?.taints ?? []).filter(
     (taint) => taint.effect !== "PreferNoSchedule" && !tolerations.some((toleration) => tolerates(toleration, taint)),
   );

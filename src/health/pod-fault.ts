@@ -1,9 +1,11 @@
 import { afterGrace, type Severity } from "../base/finding.ts";
-import type { Reason } from "../base/reasons.ts";
-import type { LastWords } from "./log-line.ts";
+import type { Cause, Reason } from "../base/reasons.ts";
+import { latest, timeOf } from "../base/time.ts";
+import { conditionOf } from "../kube/objects.ts";
+import type { Event, Placement, Pod, Resource } from "../kube/types.ts";
+import type { TerminationCause } from "./log-line.ts";
 import { backSince, type NodesByName } from "./nodes.ts";
-import { conditionOf, latest, timeOf } from "./objects.ts";
-import type { Event, Knowledge, Placement, Pod, Resource } from "./snapshot.ts";
+import type { AssessOptions } from "./snapshot.ts";
 
 /** What is wrong with one pod. It reads "<workload>: <what> on <node>: <cause>". */
 export interface PodFault {
@@ -13,6 +15,7 @@ export interface PodFault {
   readonly container?: string;
   readonly what: string;
   readonly cause: string;
+  readonly code?: Cause;
   readonly cure?: string;
   /** The cause is the container's own line, in quotes. */
   readonly isQuoted?: boolean;
@@ -23,13 +26,13 @@ export interface PodFault {
 }
 
 /** All that a pod is judged against. */
-export interface PodContext extends Knowledge {
+export interface PodContext extends AssessOptions {
   readonly now: number;
   readonly nodes: NodesByName;
   readonly others: readonly Resource[];
   readonly placement: Placement;
   readonly eventsOf: (object: Pick<Resource, "metadata">) => readonly Event[];
-  readonly lastWordsOf: (pod: Pod, container: string) => LastWords | undefined;
+  readonly terminationCauseOf: (pod: Pod, container: string) => TerminationCause | undefined;
 }
 
 /** With no fault on record a slow image pull is the likely cause, so a pod gets as long as a Deployment gives it. */

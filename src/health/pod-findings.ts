@@ -1,10 +1,11 @@
 import type { Finding } from "../base/finding.ts";
-import { eventLines, kubectl, namesOf, shortName } from "./objects.ts";
+import { kubectl, namesOf, shortName } from "../kube/objects.ts";
+import type { Pod, Workload } from "../kube/types.ts";
+import { eventLines } from "./evidence.ts";
 import { nodeNameOf } from "./placement.ts";
 import { isSettled, podFault } from "./pod.ts";
 import { type PodContext, type PodFault, podEvents } from "./pod-fault.ts";
 import type { Rollout } from "./rollout.ts";
-import type { Pod, Workload } from "./snapshot.ts";
 
 /** A longer name goes without its domain, which would push the cause out of the status. */
 const LONG_NODE_NAME = 30;
@@ -32,6 +33,7 @@ export function podFindings({ workload, wanted }: Rollout, pods: readonly Pod[],
       severity: fault.severity,
       reason: fault.reason,
       message: `${subject(workload, fault)}${where && ` on ${where}`}: ${fault.cause}`,
+      cause: fault.code,
       cure: fault.cure,
       quoted: fault.isQuoted ? fault.cause : undefined,
       isUnexplained: fault.isUnexplained,

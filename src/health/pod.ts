@@ -1,9 +1,10 @@
-import { cite } from "../base/redact.ts";
+import { sanitize } from "../base/redact.ts";
+import { latest, timeOf } from "../base/time.ts";
+import { conditionOf } from "../kube/objects.ts";
+import type { Pod } from "../kube/types.ts";
 import { crashesOf, crashFault, SETTLE_MS } from "./crash.ts";
-import { conditionOf, latest, timeOf } from "./objects.ts";
 import { isStuck, type PodContext, type PodFault, podEvents } from "./pod-fault.ts";
 import { schedulingFault } from "./scheduling.ts";
-import type { Pod } from "./snapshot.ts";
 import { setupFault, waitingFault } from "./start.ts";
 
 /** Undefined unless the pod and all its containers are up. */
@@ -33,5 +34,5 @@ export function podFault(pod: Pod, context: PodContext): PodFault | undefined {
   if (fault || readySince(pod) !== undefined || !isStuck(pod, context)) return fault;
   const cause =
     podEvents(pod, context)[0]?.message ?? conditionOf(pod, "Ready")?.message ?? "the kubelet reports nothing";
-  return { severity: "blocked", reason: "PodStuck", what: "not ready for 10 minutes", cause: cite(cause) };
+  return { severity: "blocked", reason: "PodStuck", what: "not ready for 10 minutes", cause: sanitize(cause) };
 }

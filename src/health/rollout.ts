@@ -1,8 +1,9 @@
+import { byName, isOwnedBy, isTerminating, namesOf } from "../kube/objects.ts";
+import type { Node, Pod, ReplicaSet, Workload } from "../kube/types.ts";
 import { isLive } from "./nodes.ts";
-import { byName, isOwnedBy, isTerminating, namesOf } from "./objects.ts";
-import { asDaemon, barriers, nodeNameOf, selects } from "./placement.ts";
+import { asDaemon, nodeNameOf, selects, untoleratedTaints } from "./placement.ts";
 import { isFinished } from "./pod.ts";
-import type { Node, Pod, ReplicaSet, Snapshot, Workload } from "./snapshot.ts";
+import type { Snapshot } from "./snapshot.ts";
 
 const DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision";
 const REVISION_HASH = "controller-revision-hash";
@@ -86,7 +87,7 @@ function replicaCounts({ spec, status }: Workload, { current, stranded }: Pods, 
 function daemonCounts({ spec, status }: Workload, { all, current }: Pods, nodes: readonly Node[]): Counts {
   const placement = asDaemon(spec.template.spec);
   const fitting = nodes.filter(
-    (node) => isLive(node) && selects(placement, node) && barriers(placement, node).length === 0,
+    (node) => isLive(node) && selects(placement, node) && untoleratedTaints(placement, node).length === 0,
   );
   const unserved = new Set(namesOf(fitting));
   const holding = new Set(all.map(nodeNameOf));

@@ -1,9 +1,11 @@
 import { afterGrace, GRACE_MS } from "../base/finding.ts";
-import { cite } from "../base/redact.ts";
+import { sanitize } from "../base/redact.ts";
+import { latest, timeOf } from "../base/time.ts";
+import { conditionOf } from "../kube/objects.ts";
+import type { ContainerStatus, Event, Pod } from "../kube/types.ts";
+import { lastSeen } from "./evidence.ts";
 import { imageFault } from "./image.ts";
-import { conditionOf, lastSeen, latest, timeOf } from "./objects.ts";
 import { isStuck, notReadySince, type PodContext, type PodFault, podGrace } from "./pod-fault.ts";
-import type { ContainerStatus, Event, Pod } from "./snapshot.ts";
 
 const SETUP_EVENTS = ["FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "NetworkNotReady"];
 
@@ -22,7 +24,7 @@ export function waitingFault(pod: Pod, context: PodContext): PodFault | undefine
 function creationFault(pod: Pod, { name, state }: ContainerStatus, context: PodContext): PodFault | undefined {
   const { reason = "", message = "" } = state?.waiting ?? {};
   if (!reason.endsWith("Error")) return undefined;
-  const fault = { container: name, what: `in ${reason}`, cause: cite(message) || "no cause is on record" };
+  const fault = { container: name, what: `in ${reason}`, cause: sanitize(message) || "no cause is on record" };
   return reason === "CreateContainerConfigError"
     ? { ...fault, reason: "ContainerConfig", severity: missingSecretSeverity(pod, message, context) ?? "blocked" }
     : { ...fault, reason: "ContainerError", severity: podGrace(pod, context) };
@@ -45,15 +47,20 @@ export function setupFault(pod: Pod, context: PodContext): PodFault | undefined 
   const message = event.message ?? "";
   const graced = podGrace(pod, context);
   if (!/Mount|Volume/.test(event.reason ?? "")) {
-    const cause = cite(message.replace(/^.*(desc = |for sandbox "\w+": )/s, ""));
+    const cause = sanitize(message.replace(/^.*(desc = |for sandbox "\w+": )/s, ""));
     return { severity: graced, reason: "PodNetwork", what: "the network plugin fails", cause };
   }
   const volume = /volume "([^"]+)"/.exec(message)?.[1] ?? "its volumes";
-  const cause = cite(
+  const cause = sanitize(
     message.replace(/^MountVolume\.\w+ failed for volume "[^"]+" : (hostPath type check failed: )?/, ""),
   );
   const fault = { reason: "MountFailed", what: `cannot mount ${volume}`, cause } as const;
-  if (message.includes("hostPath type check failed")) return { ...fault, severity: "blocked" };
+  if (message.includes("hostPath type check failed"))
+    return {
+      ...fault,
+      severity: "blocked",
+      code: message.includes("is not a directory") ? "HostPathMissing" : undefined,
+    };
   if (/failed to sync \w+ cache/.test(message)) {
     return { ...fault, severity: isStuck(pod, context) ? "blocked" : "waiting" };
   }

@@ -1,13 +1,15 @@
 import { afterGrace, blocked, type Finding, waiting } from "../base/finding.ts";
-import { cite } from "../base/redact.ts";
+import { sanitize } from "../base/redact.ts";
 import { counted, nameSome } from "../base/text.ts";
-import { isPassing, type NodesByName } from "./nodes.ts";
-import { about, conditionOf, earliest, isTerminating, kubectl, latest, namesOf, shortName, timeOf } from "./objects.ts";
-import { asDaemon, barriers, selectorText, selects } from "./placement.ts";
+import { earliest, latest, timeOf } from "../base/time.ts";
+import { conditionOf, isTerminating, kubectl, namesOf, shortName } from "../kube/objects.ts";
+import type { Node, Pod, Workload } from "../kube/types.ts";
+import { about } from "./evidence.ts";
+import { isStartupTaint, type NodesByName } from "./nodes.ts";
+import { asDaemon, selectorText, selects, untoleratedTaints } from "./placement.ts";
 import { isSettled, readySince } from "./pod.ts";
 import { LONGEST_START_MS, notReadySince } from "./pod-fault.ts";
 import type { Rollout } from "./rollout.ts";
-import type { Node, Pod, Workload } from "./snapshot.ts";
 
 /** A workload that wants no pod is not healthy: every one needs at least one on a live node. */
 export function nowhereToRun({ workload, deadNodes }: Rollout, nodes: readonly Node[], now: number): Finding {
@@ -41,15 +43,18 @@ function noFittingNode(workload: Workload, nodes: readonly Node[], now: number):
     return { ...evidence, severity, reason: "NoNodes", message: `${name} has no pod: the cluster has no nodes` };
   }
   const placement = asDaemon(workload.spec.template.spec);
-  const taints = nodes.filter((node) => selects(placement, node)).map((node) => barriers(placement, node));
-  if (taints.some((some) => some.every(isPassing))) {
+  const taints = nodes.filter((node) => selects(placement, node)).map((node) => untoleratedTaints(placement, node));
+  if (taints.some((some) => some.every(isStartupTaint))) {
     return waiting("AwaitingNodes", `${name} has no pod: nodes are not yet initialised or ready`, evidence);
   }
-  const taint = taints.flat().find((it) => !isPassing(it));
+  const taint = taints.flat().find((it) => !isStartupTaint(it));
   const cause = taint
     ? `every matching node has a taint such as ${taint.key}`
     : `no node matches ${selectorText(placement)}`;
-  return blocked("NoNodes", `${name} has no pod: ${cause}`, evidence);
+  return blocked("NoNodes", `${name} has no pod: ${cause}`, {
+    ...evidence,
+    cause: taint ? undefined : "NoMatchingNode",
+  });
 }
 
 /** How far a rollout has come, when no pod has a fault. Undefined once it is complete. */
@@ -114,7 +119,7 @@ function failedPod(rollout: Rollout, nodes: NodesByName, now: number): Finding |
   return {
     severity: afterGrace(keeps && failed.length < 3 ? undefined : earliest(failed.map(failedAt)), now),
     reason: "PodFailed",
-    message: `${workload.metadata.name}: ${reason} on ${newest.spec.nodeName}: ${cite(message)}`,
+    message: `${workload.metadata.name}: ${reason} on ${newest.spec.nodeName}: ${sanitize(message)}`,
     object: shortName(workload),
     pods: namesOf(failed),
     next: kubectl(newest, `describe pod/${newest.metadata.name}`),

@@ -1,19 +1,23 @@
-import { ignoring, type KubeClient } from "./client.ts";
-import { hasCode, KubeError } from "./errors.ts";
-import type { KubeObject } from "./objects.ts";
+import { hasCode, ignoring, KubeError } from "./errors.ts";
+import { kindNamed } from "./kinds.ts";
 import { relabel } from "./take-over.ts";
+import type { KubeObject } from "./types.ts";
+import type { KubeWriter } from "./writer.ts";
 
 const IMMUTABLE = /immutable|updates to .* are forbidden|cannot change roleRef/i;
 
 /** Applies an object. Where the live one is what makes that invalid, and only there, it clears the way. */
-export async function applyOver(client: KubeClient, wanted: KubeObject, live: KubeObject | undefined): Promise<void> {
+export async function applyOver(writer: KubeWriter, wanted: KubeObject, live: KubeObject | undefined): Promise<void> {
   try {
-    await client.apply(wanted);
+    await writer.apply(wanted);
   } catch (error) {
     if (!live || !hasCode(error, 422)) throw error;
-    if (onlyImmutableFields(error)) return replace(client, wanted, live);
-    if (!(await client.rehearse("PUT", wanted).catch(ignoring(422)))) throw error;
-    await dropOthersFields(client, wanted, live);
+    if (onlyImmutableFields(error)) {
+      if (kindNamed(wanted.kind).neverReplace) throw error;
+      return replace(writer, wanted, live);
+    }
+    if (!(await writer.client.dryRun("replace", wanted).catch(ignoring(422)))) throw error;
+    await dropOthersFields(writer, wanted, live);
   }
 }
 
@@ -22,16 +26,16 @@ function onlyImmutableFields(error: unknown): boolean {
   return causes.length > 0 && causes.every(({ message = "" }) => IMMUTABLE.test(message));
 }
 
-async function replace(client: KubeClient, wanted: KubeObject, live: KubeObject): Promise<void> {
+async function replace(writer: KubeWriter, wanted: KubeObject, live: KubeObject): Promise<void> {
   // The server validates and admits a new object before it finds the name taken, so that answer means all else is fine.
-  await client.rehearse("POST", wanted).catch(ignoring(409));
-  await client.delete(live);
+  await writer.client.dryRun("create", wanted).catch(ignoring(409));
+  await writer.delete(live);
   // A finalizer may keep the old one for a while. The next reading finds it terminating.
-  await client.apply(wanted).catch(ignoring(422));
+  await writer.apply(wanted).catch(ignoring(422));
 }
 
-/** For an edit that excludes a field of ours, such as a `valueFrom` in the place of our `value`. */
-async function dropOthersFields(client: KubeClient, wanted: KubeObject, live: KubeObject): Promise<void> {
-  await relabel(client, live, [], { labels: {} });
-  await client.apply(wanted);
+/** Undoes an edit that excludes a field of ours, such as a `valueFrom` in the place of our `value`. */
+async function dropOthersFields(writer: KubeWriter, wanted: KubeObject, live: KubeObject): Promise<void> {
+  await relabel(writer, live, [], { labels: {} });
+  await writer.apply(wanted);
 }

@@ -1,57 +1,64 @@
+import { allInOrder } from "../base/concurrency.ts";
 import type { Finding } from "../base/finding.ts";
-import { settleAll } from "../base/settle.ts";
-import { kubectl, shortName } from "../health/objects.ts";
 import { applyOver } from "./apply.ts";
 import type { KubeClient } from "./client.ts";
-import { type Compared, having } from "./compare.ts";
+import type { ChangeSet } from "./diff.ts";
+import { type ChangeSetEntry, having } from "./diff.ts";
 import { isRefusal, type KubeError } from "./errors.ts";
-import { idOf, isWorkload, type KubeObject, mountedSecrets } from "./objects.ts";
+import { idOf, isWorkload, kubectl, mountedSecrets, shortName } from "./objects.ts";
+import type { KubeObject } from "./types.ts";
+import type { KubeWriter } from "./writer.ts";
 
-interface Converging {
-  /** Objects that the server turned down in this hook, by id. They are not tried twice. */
-  readonly refused: Map<string, Finding>;
-  /** Limits the writes to some objects. */
-  readonly only?: (entry: Compared) => boolean;
+interface ConvergeOptions {
+  /** Limits the writes to some entries. */
+  readonly only?: (entry: ChangeSetEntry) => boolean;
   /** Called with the workloads whose pod templates are about to be written. */
-  readonly beforeRollout: (workloads: readonly KubeObject[]) => void;
+  readonly beforeRollout?: (workloads: readonly KubeObject[]) => void;
+}
+
+export interface Converged {
+  readonly written: ChangeSet;
+  /** By object id, the writes that the server turned down. */
+  readonly refusals: ReadonlyMap<string, Finding>;
 }
 
 /**
- * Applies what differs, configuration before workloads, and prunes. Returns whether anything was written.
+ * Applies what differs, configuration before workloads, and then prunes.
  * An object that the server refuses holds back nothing but the workloads that mount it.
  */
 export async function converge(
-  client: KubeClient,
-  compared: readonly Compared[],
-  { refused, only = () => true, beforeRollout }: Converging,
-): Promise<boolean> {
-  const written = new Set<Compared>();
-  const write = async (entry: Compared): Promise<void> => {
-    const { standing, object, live } = entry;
+  writer: KubeWriter,
+  changes: ChangeSet,
+  { only = () => true, beforeRollout }: ConvergeOptions = {},
+): Promise<Converged> {
+  const written: ChangeSetEntry[] = [];
+  const refusals = new Map<string, Finding>();
+  const write = async (entry: ChangeSetEntry): Promise<void> => {
+    const { sync, object, live } = entry;
     try {
-      await (standing === "extra" ? client.delete(object) : applyOver(client, object, live));
-      written.add(entry);
+      await (sync === "extra" ? writer.delete(object) : applyOver(writer, object, live));
+      written.push(entry);
     } catch (error) {
       if (!isRefusal(error)) throw error;
-      refused.set(idOf(object), refusalOf(entry, error));
+      refusals.set(idOf(object), refusalOf(entry, error));
     }
   };
-  const pending = compared.filter((entry) => only(entry) && !refused.has(idOf(entry.object)));
+  const pending = changes.filter(only);
 
-  const applies = staged(having(pending, "missing", "changed", "pace"));
-  await settleAll(applies.configuration.map(write));
-  const unwritten = having(compared, "missing", "changed", "terminating").filter((entry) => !written.has(entry));
+  const applies = staged(having(pending, "missing", "changed", "max-unavailable"));
+  await allInOrder(applies.configuration.map(write));
+  const unwritten = having(changes, "missing", "changed", "terminating").filter((entry) => !written.includes(entry));
   const workloads = withFreshSecrets(applies.workloads, unwritten);
-  beforeRollout(having(workloads, "missing", "changed").map(({ object }) => object));
-  await settleAll(workloads.map(write));
+  beforeRollout?.(having(workloads, "missing", "changed").map(({ object }) => object));
+  await allInOrder(workloads.map(write));
 
   const extra = staged(having(pending, "extra"));
-  await settleAll(extra.workloads.map(write));
-  await settleAll((await withoutMountedSecrets(client, extra.configuration)).map(write));
-  return written.size > 0;
+  await allInOrder(extra.workloads.map(write));
+  await allInOrder((await withoutMountedSecrets(writer.client, extra.configuration)).map(write));
+  return { written, refusals };
 }
 
-function staged(entries: readonly Compared[]): Record<"configuration" | "workloads", Compared[]> {
+function staged(entries: readonly ChangeSetEntry[]): Record<"configuration" | "workloads", ChangeSetEntry[]> {
   return {
     configuration: entries.filter(({ object }) => !isWorkload(object)),
     workloads: entries.filter(({ object }) => isWorkload(object)),
@@ -59,13 +66,19 @@ function staged(entries: readonly Compared[]): Record<"configuration" | "workloa
 }
 
 /** Pods that rolled onto the old Secret would not roll again when the new one lands. */
-function withFreshSecrets(workloads: readonly Compared[], unwritten: readonly Compared[]): Compared[] {
+function withFreshSecrets(
+  workloads: readonly ChangeSetEntry[],
+  unwritten: readonly ChangeSetEntry[],
+): ChangeSetEntry[] {
   const stale = unwritten.flatMap(({ object }) => (object.kind === "Secret" ? object.metadata.name : []));
   return workloads.filter(({ object }) => !mountedSecrets(object).some((name) => stale.includes(name)));
 }
 
 /** A pod that loses its Secret cannot restart its containers. */
-async function withoutMountedSecrets(client: KubeClient, extra: readonly Compared[]): Promise<readonly Compared[]> {
+async function withoutMountedSecrets(
+  client: KubeClient,
+  extra: readonly ChangeSetEntry[],
+): Promise<readonly ChangeSetEntry[]> {
   const secret = extra.find(({ object }) => object.kind === "Secret");
   if (!secret) return extra;
   const query = {
@@ -77,8 +90,8 @@ async function withoutMountedSecrets(client: KubeClient, extra: readonly Compare
   return extra.filter(({ object }) => object.kind !== "Secret" || !mounted.has(object.metadata.name));
 }
 
-function refusalOf({ standing, object }: Compared, { finding }: KubeError): Finding {
+function refusalOf({ sync, object }: ChangeSetEntry, { finding }: KubeError): Finding {
   const name = shortName(object);
-  const message = `${name} cannot be ${standing === "extra" ? "deleted" : "applied"}: ${finding.message}`;
+  const message = `${name} cannot be ${sync === "extra" ? "deleted" : "applied"}: ${finding.message}`;
   return { ...finding, reason: "WriteRefused", message, object: name, next: kubectl(object, `get ${name}`) };
 }

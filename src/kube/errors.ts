@@ -1,8 +1,8 @@
-import { blocked, type Finding, Problem, waiting } from "../base/finding.ts";
+import { blocked, type Finding, FindingError, waiting } from "../base/finding.ts";
 import { type Reply, transportFault } from "../base/http.ts";
 import { isMapping, parseJson } from "../base/json.ts";
-import { cite } from "../base/redact.ts";
-import { admissionRefusal } from "../health/admission.ts";
+import { sanitize } from "../base/redact.ts";
+import { admissionRefusal } from "./admission.ts";
 
 /** The server answers 500 to an apply that does not fit its schema, and when a webhook's answer is of no use. */
 const REFUSED_WITH_500 = /failed to create typed (patch|live) object|webhook/;
@@ -15,7 +15,7 @@ interface ApiStatus {
   readonly details?: { readonly causes?: readonly { readonly message?: string; readonly field?: string }[] };
 }
 
-export class KubeError extends Problem {
+export class KubeError extends FindingError {
   /** Without a code, no answer came. */
   readonly status: ApiStatus;
   /** How long the server asked us to stay away. */
@@ -45,7 +45,7 @@ export function transportError(error: unknown, host: string, source: string): Ku
   return new KubeError(
     certificate
       ? blocked("ApiCertificate", `API server ${host}: ${cause}; check the CA and address in ${source}`)
-      : waiting("ApiUnreachable", `API server ${host} is unreachable: ${cite(cause)}`),
+      : waiting("ApiUnreachable", `API server ${host} is unreachable: ${sanitize(cause)}`),
   );
 }
 
@@ -63,27 +63,33 @@ export function replyError(
 
 function findingOf(code: number, message: string, host: string, source: string): Finding {
   const refused = (lasting: boolean, cause: string, cure?: string): Finding =>
-    (lasting ? blocked : waiting)("ApiRefused", `${cause} (${code})`, { cure, events: [cite(message, 500)] });
+    (lasting ? blocked : waiting)("ApiRefused", `${cause} (${code})`, { cure, events: [sanitize(message, 500)] });
   const unavailable = (cause: string): Finding =>
     waiting("ApiUnreachable", `API server ${host} is unavailable: ${cause}`);
 
   const known = admissionRefusal(message);
   if (known) {
-    const cure = known.cause.startsWith("RBAC") ? `give the user of ${source} that right` : undefined;
+    const cure = known.code === "RbacDenied" ? `give the user of ${source} that right` : undefined;
     return refused(known.lasting, known.cause, cure);
   }
-  if (code === 500 && REFUSED_WITH_500.test(message)) return refused(true, cite(message));
+  if (code === 500 && REFUSED_WITH_500.test(message)) return refused(true, sanitize(message));
   if (code === 401) return blocked("ApiUnauthorized", `${source}: the API server refused our login (401); renew it`);
   if (code < 300) return unavailable("its answer is not Kubernetes JSON");
   if (code === 408 || code === 429 || code >= 500)
-    return unavailable(`it answers ${code}${message && ` (${cite(message, 80)})`}`);
+    return unavailable(`it answers ${code}${message && ` (${sanitize(message, 80)})`}`);
   if (!message) return refused(true, `${host} does not answer like Kubernetes`, `check the address in ${source}`);
-  return refused(code !== 409 && code !== 410, cite(message));
+  return refused(code !== 409 && code !== 410, sanitize(message));
 }
 
-/** The finding, if any, that came from a failed request. */
-export function apiFault(findings: readonly Finding[]): Finding | undefined {
-  return findings.find(({ reason }) =>
-    ["ApiUnauthorized", "ApiCertificate", "ApiRefused", "ApiUnreachable"].includes(reason),
-  );
+/** Whether the finding comes from a request that failed. */
+export function isApiFault({ reason }: Finding): boolean {
+  return ["ApiUnauthorized", "ApiCertificate", "ApiRefused", "ApiUnreachable"].includes(reason);
+}
+
+/** For `catch`: turns these answers of the server into undefined. */
+export function ignoring(...codes: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (hasCode(error, ...codes)) return undefined;
+    throw error;
+  };
 }

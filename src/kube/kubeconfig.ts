@@ -4,7 +4,7 @@ import { invalidOption } from "../base/finding.ts";
 import { textOrBase64, truthOf } from "../base/input.ts";
 import { complaint } from "../base/json.ts";
 import { certificatesIn } from "../base/pem.ts";
-import { cite, conceal } from "../base/redact.ts";
+import { registerSecret, sanitize } from "../base/redact.ts";
 import { fromBase64, nameSome } from "../base/text.ts";
 import { parseYaml } from "../base/yaml.ts";
 import { type ClusterAccess, isProxyUrl, isServerUrl, isTokenText } from "./access.ts";
@@ -37,7 +37,7 @@ function chosenContext(option: string, file: Kubeconfig): { cluster?: string | n
   const contexts = file.contexts ?? [];
   const chosen = named(contexts, file["current-context"]);
   if (chosen || contexts.length === 0) return chosen?.context ?? {};
-  const names = cite(nameSome(contexts.map(({ name }) => name)), 60);
+  const names = sanitize(nameSome(contexts.map(({ name }) => name)), 60);
   const fault = file["current-context"] ? "its current-context is none of its contexts" : "has several contexts";
   throw invalidOption(option, fault, `set current-context to one of ${names}`);
 }
@@ -60,7 +60,7 @@ function loginOf(option: string, user: User): Pick<ClusterAccess, "token" | "cer
   refuseIndirectLogin(option, user);
   const token = user.token?.trim() || undefined;
   if (token === "REDACTED") throw invalidOption(option, "kubectl left its token out", FLATTEN);
-  conceal(token);
+  registerSecret(token);
   if (token && !isTokenText(token))
     throw invalidOption(option, "its token holds a blank or a line break", "put it on one line");
   const { "client-certificate-data": certificateData, "client-key-data": keyData } = user;
@@ -84,7 +84,7 @@ function loginOf(option: string, user: User): Pick<ClusterAccess, "token" | "cer
 
 function refuseIndirectLogin(option: string, user: User): void {
   if (user.exec) {
-    const command = cite(user.exec.command ?? "a command", 40);
+    const command = sanitize(user.exec.command ?? "a command", 40);
     throw invalidOption(option, `its user runs ${command} (exec), which the charm never does`, PLAIN_LOGIN);
   }
   if (user["auth-provider"]) throw invalidOption(option, "its user needs an auth-provider", PLAIN_LOGIN);

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { digest } from "../base/digest.ts";
 import { isMapping, type Mapping } from "../base/json.ts";
-import { type KubeObject, withMetadata } from "./objects.ts";
-
-export const RENDERED_HASH = "openstack-integrator.juju.io/rendered-hash";
+import { withMetadata } from "./objects.ts";
+import { RENDERED_HASH } from "./owner.ts";
+import type { KubeObject } from "./types.ts";
 
 /** Lists that the server merges by a key, so that others may add to them. */
 const LIST_KEYS: Readonly<Record<string, string>> = {
@@ -17,11 +17,11 @@ const LIST_KEYS: Readonly<Record<string, string>> = {
 };
 
 /** The hash tells when a field is no longer rendered, which a comparison of our fields with the live ones cannot. */
-export function stamped(object: KubeObject): KubeObject {
+export function withRenderedHash(object: KubeObject): KubeObject {
   return withMetadata(object, { annotations: { [RENDERED_HASH]: digest(object) } });
 }
 
-export function sameStamp(wanted: KubeObject, live: KubeObject): boolean {
+export function hasSameRenderedHash(wanted: KubeObject, live: KubeObject): boolean {
   return wanted.metadata.annotations?.[RENDERED_HASH] === live.metadata.annotations?.[RENDERED_HASH];
 }
 
@@ -32,7 +32,7 @@ export function holdsOurFields(wanted: KubeObject, live: KubeObject): boolean {
 
 /** Two versions of an object are equal in every field that we render, whatever its value. */
 export function agreeOnOurFields(wanted: KubeObject, one: KubeObject, other: KubeObject): boolean {
-  return agree(wanted, withPace(one, undefined), withPace(other, undefined));
+  return agree(wanted, withMaxUnavailable(one, undefined), withMaxUnavailable(other, undefined));
 }
 
 function agree(shape: unknown, a: unknown, b: unknown, field = ""): boolean {
@@ -52,24 +52,24 @@ function twinIn(list: unknown, item: Mapping, key: string): unknown {
   return Array.isArray(list) ? list.find((other) => fieldOf(other, key) === item[key]) : undefined;
 }
 
-/** An object without what the server keeps for itself, and without its pace. */
+/** An object without what the server keeps for itself, and without its maxUnavailable. */
 export function contentOf(object: KubeObject): Mapping {
-  const { metadata, status: _status, ...content } = withPace(object, undefined);
+  const { metadata, status: _status, ...content } = withMaxUnavailable(object, undefined);
   return { ...content, labels: metadata.labels, annotations: metadata.annotations, owners: metadata.ownerReferences };
 }
 
-interface Paced {
+interface WithUpdateStrategy {
   readonly updateStrategy?: { readonly rollingUpdate?: { readonly maxUnavailable?: number | string } };
 }
 
 /** How many of a DaemonSet's pods a rollout may take down. It follows the nodes and rolls nothing, so it is never drift. */
-export function paceOf(object: KubeObject): number | string | undefined {
-  return (object.spec as Paced | undefined)?.updateStrategy?.rollingUpdate?.maxUnavailable;
+export function maxUnavailableOf(object: KubeObject): number | string | undefined {
+  return (object.spec as WithUpdateStrategy | undefined)?.updateStrategy?.rollingUpdate?.maxUnavailable;
 }
 
-export function withPace(object: KubeObject, maxUnavailable: number | string | undefined): KubeObject {
-  if (paceOf(object) === undefined) return object;
-  const spec = object.spec as Paced;
+export function withMaxUnavailable(object: KubeObject, maxUnavailable: number | string | undefined): KubeObject {
+  if (maxUnavailableOf(object) === undefined) return object;
+  const spec = object.spec as WithUpdateStrategy;
   const rollingUpdate = { ...spec.updateStrategy?.rollingUpdate, maxUnavailable };
   return { ...object, spec: { ...spec, updateStrategy: { ...spec.updateStrategy, rollingUpdate } } };
 }

@@ -1,62 +1,10 @@
+import { compareText } from "../base/finding.ts";
 import { fromBase64 } from "../base/text.ts";
-import type { Metadata, Resource } from "../health/snapshot.ts";
+import { collectionPath, kindNamed } from "./kinds.ts";
+import type { Condition, KubeObject, Metadata, PodSpec, Resource } from "./types.ts";
 
-export interface ManagedFields {
-  readonly manager?: string;
-  readonly operation?: string;
-  readonly apiVersion?: string;
-  readonly subresource?: string;
-  readonly time?: string;
-  readonly fieldsType?: string;
-  readonly fieldsV1?: Readonly<Record<string, unknown>>;
-}
-
-export interface KubeObject extends Resource {
-  readonly apiVersion?: string;
-  readonly metadata: Metadata & {
-    readonly resourceVersion?: string;
-    readonly managedFields?: readonly ManagedFields[];
-  };
-  readonly [field: string]: unknown;
-}
-
-interface Kind {
-  readonly apiVersion: string;
-  readonly plural: string;
-  readonly namespaced: boolean;
-}
-
-const RBAC = "rbac.authorization.k8s.io/v1";
-const KINDS: Readonly<Record<string, Kind>> = {
-  ClusterRole: { apiVersion: RBAC, plural: "clusterroles", namespaced: false },
-  ClusterRoleBinding: { apiVersion: RBAC, plural: "clusterrolebindings", namespaced: false },
-  ControllerRevision: { apiVersion: "apps/v1", plural: "controllerrevisions", namespaced: true },
-  CSIDriver: { apiVersion: "storage.k8s.io/v1", plural: "csidrivers", namespaced: false },
-  DaemonSet: { apiVersion: "apps/v1", plural: "daemonsets", namespaced: true },
-  Deployment: { apiVersion: "apps/v1", plural: "deployments", namespaced: true },
-  Event: { apiVersion: "v1", plural: "events", namespaced: true },
-  Lease: { apiVersion: "coordination.k8s.io/v1", plural: "leases", namespaced: true },
-  Namespace: { apiVersion: "v1", plural: "namespaces", namespaced: false },
-  Node: { apiVersion: "v1", plural: "nodes", namespaced: false },
-  PersistentVolume: { apiVersion: "v1", plural: "persistentvolumes", namespaced: false },
-  Pod: { apiVersion: "v1", plural: "pods", namespaced: true },
-  ReplicaSet: { apiVersion: "apps/v1", plural: "replicasets", namespaced: true },
-  Secret: { apiVersion: "v1", plural: "secrets", namespaced: true },
-  Service: { apiVersion: "v1", plural: "services", namespaced: true },
-  ServiceAccount: { apiVersion: "v1", plural: "serviceaccounts", namespaced: true },
-  StatefulSet: { apiVersion: "apps/v1", plural: "statefulsets", namespaced: true },
-  StorageClass: { apiVersion: "storage.k8s.io/v1", plural: "storageclasses", namespaced: false },
-};
-
-export function kindInfo(kind: string): Kind & { readonly group: string } {
-  const info = KINDS[kind];
-  if (!info) throw new Error(`the table of kinds lacks ${kind}`);
-  return { ...info, group: info.apiVersion.replace(/\/?v1$/, "") };
-}
-
-export function collectionPath(kind: string, namespace?: string): string {
-  const { apiVersion, plural, namespaced, group } = kindInfo(kind);
-  return `/${group ? "apis" : "api"}/${apiVersion}${namespaced && namespace ? `/namespaces/${namespace}` : ""}/${plural}`;
+export interface Named {
+  readonly metadata: Metadata;
 }
 
 export function objectPath({ kind, metadata }: Resource): string {
@@ -64,7 +12,7 @@ export function objectPath({ kind, metadata }: Resource): string {
 }
 
 export function reference(kind: string, name: string, namespace?: string): Resource {
-  return { kind, metadata: { name, namespace: kindInfo(kind).namespaced ? namespace : undefined } };
+  return { kind, metadata: { name, namespace: kindNamed(kind).namespaced ? namespace : undefined } };
 }
 
 /** `Kind/[namespace/]name` */
@@ -73,27 +21,17 @@ export function idOf({ kind, metadata }: Resource): string {
 }
 
 export function findObject<T extends Resource>(objects: readonly T[], wanted: Resource): T | undefined {
-  return objects.find((object) => idOf(object) === idOf(wanted));
+  const { name, namespace } = wanted.metadata;
+  return objects.find(
+    ({ kind, metadata }) => metadata.name === name && kind === wanted.kind && metadata.namespace === namespace,
+  );
 }
 
-export function isWorkload({ kind }: Resource): boolean {
+export function isWorkload({ kind }: Pick<Resource, "kind">): boolean {
   return kind === "DaemonSet" || kind === "Deployment" || kind === "StatefulSet";
 }
 
-export interface Container {
-  readonly name: string;
-  readonly image?: string;
-  readonly command?: readonly string[];
-  readonly args?: readonly string[];
-  readonly env?: readonly { readonly name: string; readonly value?: string }[];
-}
-
-interface PodSpec {
-  readonly containers?: readonly Container[];
-  readonly volumes?: readonly { readonly secret?: { readonly secretName?: string } }[];
-}
-
-/** Of a pod, or of a workload's template. */
+/** The spec of a pod, or of a workload's pod template. */
 export function podSpecOf(object: KubeObject | undefined): PodSpec {
   const spec = object?.spec as (PodSpec & { template?: { spec: PodSpec } }) | undefined;
   return spec?.template?.spec ?? spec ?? {};
@@ -112,4 +50,36 @@ export function withMetadata(object: KubeObject, more: Pick<Metadata, "labels" |
   const { labels, annotations } = object.metadata;
   const merged = { labels: { ...labels, ...more.labels }, annotations: { ...annotations, ...more.annotations } };
   return { ...object, metadata: { ...object.metadata, ...merged } };
+}
+
+export function conditionOf(
+  { status }: { readonly status?: { readonly conditions?: readonly Condition[] } },
+  type: string,
+): Condition | undefined {
+  return status?.conditions?.find((condition) => condition.type === type);
+}
+
+export function isOwnedBy({ metadata }: Named, owner: Named): boolean {
+  return metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
+}
+
+export function isTerminating({ metadata }: Named): boolean {
+  return metadata.deletionTimestamp !== undefined;
+}
+
+export function byName<T extends Named>(objects: readonly T[]): T[] {
+  return objects.toSorted((a, b) => compareText(a.metadata.name, b.metadata.name));
+}
+
+export function namesOf(objects: readonly Named[]): string[] {
+  return objects.map(({ metadata }) => metadata.name);
+}
+
+/** The object as kubectl names it, such as `daemonset/web`. */
+export function shortName({ kind, metadata }: Resource): string {
+  return `${kind.toLowerCase()}/${metadata.name}`;
+}
+
+export function kubectl({ metadata }: Named, words: string): string {
+  return `kubectl ${metadata.namespace ? `-n ${metadata.namespace} ` : ""}${words}`;
 }

@@ -1,6 +1,8 @@
-import type { Labels } from "../health/snapshot.ts";
-import { FIELD_MANAGER } from "./client.ts";
-import type { KubeObject } from "./objects.ts";
+import type { KubeObject, Labels } from "./types.ts";
+
+/** Stored in every object's managedFields, so it never changes. */
+export const FIELD_MANAGER = "openstack-integrator";
+export const RENDERED_HASH = "openstack-integrator.juju.io/rendered-hash";
 
 export interface Owner {
   /** On every object of ours. */
@@ -20,4 +22,9 @@ export function isOurs({ metadata: { labels = {}, managedFields = [] } }: KubeOb
   // An object that we applied stays ours when someone strips a label, but not when they put their own name in it.
   const weApplied = managedFields.some(({ manager }) => manager === FIELD_MANAGER);
   return Object.entries(owner.labels).every(([key, value]) => labels[key] === value || (weApplied && !(key in labels)));
+}
+
+/** Whether someone saved an object of ours and created it under another name, labels and all. Such a copy is theirs. */
+export function isCopy({ metadata: { annotations = {}, managedFields = [] } }: KubeObject): boolean {
+  return RENDERED_HASH in annotations && !managedFields.some(({ manager }) => manager === FIELD_MANAGER);
 }

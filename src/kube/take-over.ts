@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { isMapping, type Mapping } from "../base/json.ts";
-import { cite } from "../base/redact.ts";
-import type { Labels } from "../health/snapshot.ts";
-import { FIELD_MANAGER, ignoring, type KubeClient } from "./client.ts";
-import { hasCode } from "./errors.ts";
+import { sanitize } from "../base/redact.ts";
+import type { KubeClient } from "./client.ts";
+import { hasCode, ignoring } from "./errors.ts";
 import { contentOf } from "./match.ts";
-import type { KubeObject, ManagedFields } from "./objects.ts";
+import { FIELD_MANAGER } from "./owner.ts";
+import type { KubeObject, Labels, ManagedFields } from "./types.ts";
+import type { KubeWriter } from "./writer.ts";
 
 const TRIES = 4;
 const LAST_APPLIED = "annotations.kubectl.kubernetes.io/last-applied-configuration";
@@ -25,7 +26,7 @@ interface Claim {
  * those that we do not render. Without a claim the object only loses the labels.
  */
 export async function relabel(
-  client: KubeClient,
+  writer: KubeWriter,
   object: KubeObject,
   oldLabels: readonly string[],
   claim?: Claim,
@@ -40,12 +41,12 @@ export async function relabel(
       managedFields: claim && folded(live, oldLabels),
     };
     try {
-      await client.mergePatch(live, { metadata }, `${FIELD_MANAGER}-adopt`);
+      await writer.mergePatch(live, { metadata }, `${FIELD_MANAGER}-adopt`);
       return;
     } catch (error) {
       // A controller may have written the status since the object was read.
       if (!hasCode(error, 409) || tries === TRIES) throw error;
-      live = await client.get(object);
+      live = await writer.client.get(object);
     }
   }
 }
@@ -92,11 +93,11 @@ export async function fieldChanges(
   oldLabels: readonly string[],
 ): Promise<string[]> {
   // Replacing it whole is what our apply comes to once the old fields are ours, with the server's defaults filled in.
-  const after = (await client.rehearse("PUT", wanted).catch(ignoring(422))) ?? wanted;
+  const after = (await client.dryRun("replace", wanted).catch(ignoring(422))) ?? wanted;
   const kept = (live.metadata.managedFields ?? []).filter((entry) => isBystander(entry, oldLabels)).flatMap(pathsOf);
   const show = (path: string, value: unknown): string => {
     if (value === undefined) return "(none)";
-    return live.kind === "Secret" && !path.startsWith("labels.") ? "(hidden)" : cite(JSON.stringify(value), 160);
+    return live.kind === "Secret" && !path.startsWith("labels.") ? "(hidden)" : sanitize(JSON.stringify(value), 160);
   };
   const comparable = (object: KubeObject): Mapping => {
     const { labels = {}, annotations = {}, ...content } = contentOf(object);

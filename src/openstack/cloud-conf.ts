@@ -1,6 +1,6 @@
 import type { Credentials } from "./credentials.ts";
 import { isGlobal, type Setting } from "./gcfg.ts";
-import { type Reader, SECTIONS } from "./known-settings.ts";
+import { SECTIONS } from "./known-settings.ts";
 
 /** Where every pod mounts the Secret's CA. */
 const CA_PATH = "/etc/config/endpoint-ca.cert";
@@ -37,10 +37,6 @@ export function cloudSettings({ login }: Credentials, options: CloudOptions, ext
   const slot = ({ section: name, subsection, key, value }: Setting): string =>
     JSON.stringify([name, subsection, key, SECTIONS[name]?.keys[key] === "list" && value]);
   return [...new Map([...ours, ...extra.filter((it) => !isGlobal(it))].map((it) => [slot(it), it])).values()];
-}
-
-export function readBy(reader: Reader, settings: readonly Setting[]): Setting[] {
-  return settings.filter(({ section }) => SECTIONS[section]?.readers.includes(reader));
 }
 
 export function servesBalancers(settings: readonly Setting[]): boolean {

@@ -1,5 +1,5 @@
-import { blocked, invalidOption, Problem } from "../base/finding.ts";
-import { cite } from "../base/redact.ts";
+import { blocked, FindingError, invalidOption } from "../base/finding.ts";
+import { sanitize } from "../base/redact.ts";
 import { checkedFields } from "./field-values.ts";
 import type { Field, Fields, Source } from "./fields.ts";
 
@@ -31,7 +31,7 @@ export function mergeCredentials(sources: readonly Source[]): Credentials {
     sources.map(({ fields }) => wantsApplication(fields)).findLast((it) => it !== undefined) ?? false;
   const type = given["auth-type"];
   if (type && !byApplication && !AUTH_TYPES.test(type)) {
-    const fault = `auth-type ${cite(type, 30)} is not supported`;
+    const fault = `auth-type ${sanitize(type, 30)} is not supported`;
     throw invalidOption(originOf("auth-type"), fault, "use a password or an application credential");
   }
   const login: Draft = {
@@ -43,7 +43,9 @@ export function mergeCredentials(sources: readonly Source[]): Credentials {
   if (!url || !region || missing.length > 0) throw missingProblem(missing, sources);
   if (given["ca-file"] && url.startsWith("https:") && !login["endpoint-tls-ca"] && !login["tls-insecure"]) {
     const fault = `${originOf("ca-file")} names a CA file on another machine`;
-    throw new Problem(blocked("MissingCredentials", `endpoint-tls-ca is missing: ${fault}; set endpoint-tls-ca=@FILE`));
+    throw new FindingError(
+      blocked("MissingCredentials", `endpoint-tls-ca is missing: ${fault}; set endpoint-tls-ca=@FILE`),
+    );
   }
   const secretField = byApplication ? "application-credential-secret" : "password";
   return { login: { ...login, "auth-url": url, region }, given, secretOption: originOf(secretField) || secretField };
@@ -127,15 +129,15 @@ function missingFields(login: Fields, byApplication: boolean): Field[] {
   return needs.filter((anyOf) => !anyOf.some((field) => login[field])).flatMap(([field]) => field ?? []);
 }
 
-function missingProblem(missing: readonly Field[], sources: readonly Source[]): Problem {
+function missingProblem(missing: readonly Field[], sources: readonly Source[]): FindingError {
   if (sources.every(({ fields }) => Object.keys(fields).length === 0)) {
-    return new Problem(
+    return new FindingError(
       blocked("MissingCredentials", "missing credentials: run juju trust, or set credentials-secret or credentials"),
     );
   }
   const gap = missing.flatMap((field) => sources.flatMap(({ gaps }) => gaps?.[field] ?? []))[0];
   const cure = `set ${missing.length === 1 ? "that option" : "those options"}`;
-  return new Problem(
+  return new FindingError(
     blocked("MissingCredentials", `missing credentials: ${missing.join(", ")}; ${cure}${gap ? ` (${gap})` : ""}`),
   );
 }

@@ -1,7 +1,7 @@
 import { closest } from "fastest-levenshtein";
 import { invalidOption } from "../base/finding.ts";
 import { cleanText, truthOf } from "../base/input.ts";
-import { cite } from "../base/redact.ts";
+import { sanitize } from "../base/redact.ts";
 import { readGcfg, type Setting } from "./gcfg.ts";
 import { REMOVED_KEYS, SECTIONS, UNUSABLE_KEYS, type ValueType } from "./known-settings.ts";
 
@@ -15,7 +15,7 @@ export function readExtraSettings(raw: string): Setting[] {
     const [section, keys] = knownSection(setting);
     const key = setting.key.toLowerCase();
     const type = Object.hasOwn(keys, key) ? keys[key] : undefined;
-    if (!type) throw unknownKey(section, cite(key, LONGEST_NAME), Object.keys(keys));
+    if (!type) throw unknownKey(section, sanitize(key, LONGEST_NAME), Object.keys(keys));
     return { ...setting, section, key, value: typedValue(key, type, setting.value) };
   });
 }
@@ -23,7 +23,7 @@ export function readExtraSettings(raw: string): Setting[] {
 function knownSection({ section, subsection }: Setting): [name: string, keys: Readonly<Record<string, ValueType>>] {
   const [name, known] = Object.entries(SECTIONS).find(([it]) => it.toLowerCase() === section.toLowerCase()) ?? [];
   if (!name || !known) {
-    const given = cite(section, LONGEST_NAME);
+    const given = sanitize(section, LONGEST_NAME);
     const nearest = closest(given, Object.keys(SECTIONS));
     throw invalidOption(OPTION, `the controllers ignore section [${given}]`, `did you mean [${nearest}]?`);
   }

@@ -1,6 +1,6 @@
 import { invalidOption } from "../base/finding.ts";
 import { plainKey } from "../base/input.ts";
-import { conceal } from "../base/redact.ts";
+import { registerSecret } from "../base/redact.ts";
 
 const FIELDS = [
   "auth-url",
@@ -75,7 +75,7 @@ export function fieldsFrom(origin: string, entries: Iterable<readonly [string, u
     const isSecret = field === "password" || field === "application-credential-secret";
     // Blanks can be part of a secret. The line end that a file brings along cannot.
     const value = isSecret ? raw.replace(/^\ufeff+|(?<![\r\n])[\r\n]+$/g, "") : raw.trim();
-    if (isSecret) conceal(value);
+    if (isSecret) registerSecret(value);
     if (value !== "") fields[field] = value;
   }
   return fields;

@@ -1,9 +1,9 @@
 import type { Deadline } from "../base/deadline.ts";
-import { blocked, type Finding, Problem, waiting } from "../base/finding.ts";
+import { blocked, type Finding, FindingError, waiting } from "../base/finding.ts";
 import { type Reply, transportFault } from "../base/http.ts";
 import { isMapping, type Mapping, parseJson } from "../base/json.ts";
 import type { ProxySettings } from "../base/proxy.ts";
-import { cite, conceal } from "../base/redact.ts";
+import { registerSecret, sanitize } from "../base/redact.ts";
 import { cut } from "../base/text.ts";
 import type { Credentials } from "./credentials.ts";
 import type { Fields } from "./fields.ts";
@@ -34,7 +34,7 @@ function tokensUrl(authUrl: string): URL {
   return new URL(`${authUrl.replace(/\/+$/, "").replace(/\/v3(\/auth\/tokens)?$/, "")}/v3/auth/tokens`);
 }
 
-/** One attempt, never repeated: each refusal counts towards locking the account. Only `LoginRefused` is such a one. */
+/** Logs in once and never retries, because Keystone counts each `LoginRefused` towards locking the account. */
 export async function logIn(
   credentials: Credentials,
   proxy: ProxySettings | undefined,
@@ -45,11 +45,11 @@ export async function logIn(
   const transport = new Transport(login, proxy);
   const reply = await transport
     .send("POST", url, deadline.within(LOGIN_MS), { auth: authOf(login) })
-    .catch((error: unknown) => Promise.reject(new Problem(noAnswer(url, error, transport.isProxied(url)))));
+    .catch((error: unknown) => Promise.reject(new FindingError(noAnswer(url, error, transport.isProxied(url)))));
   const body = parseJson(reply.body);
   const token = reply.headers["x-subject-token"];
-  if (typeof token !== "string" || !isTokenReply(body)) throw new Problem(rejection(credentials, url, reply));
-  conceal(token);
+  if (typeof token !== "string" || !isTokenReply(body)) throw new FindingError(rejection(credentials, url, reply));
+  registerSecret(token);
   return { token, transport, ...readToken(body, login) };
 }
 
@@ -104,17 +104,17 @@ function readToken({ token }: TokenReply, login: Fields): Pick<Session, "account
 }
 
 function noAnswer(url: URL, error: unknown, isProxied: boolean): Finding {
-  const { cause, certificate } = transportFault(error);
+  const { cause, code, certificate } = transportFault(error);
   if (certificate) {
-    const option = cause.includes("host name") ? "auth-url" : "endpoint-tls-ca";
+    const option = code === "ERR_TLS_CERT_ALTNAME_INVALID" ? "auth-url" : "endpoint-tls-ca";
     return blocked(
       "CloudCertificate",
       `${option}: Keystone ${url.host}: ${cause}; correct that option or the certificate`,
     );
   }
-  const { code, statusCode } = error as { code?: string; statusCode?: number };
+  const { statusCode } = error as { statusCode?: number };
   if (code === "ERR_PROXY_TUNNEL" && statusCode) return unreachable(url, `the proxy answers ${statusCode}`);
-  return unreachable(url, `${cite(cause, 40)}${isProxied ? " (by proxy)" : ""}`);
+  return unreachable(url, `${sanitize(cause, 40)}${isProxied ? " (by proxy)" : ""}`);
 }
 
 function unreachable(url: URL, cause: string): Finding {
@@ -148,7 +148,9 @@ function refusal({ login, secretOption }: Credentials, status: number, body: str
   const userCure = /password is expired/i.test(body)
     ? "the password has expired"
     : "also check the username, project, domains and role";
-  return blocked("LoginRefused", `${secretOption}${hint}: Keystone refused the login for ${who} (${status})`, {
+  const detail = `Keystone refused the login for ${who} (${status})`;
+  return blocked("LoginRefused", `${secretOption}${hint}: ${detail}`, {
+    detail,
     cure: application ? "it may have expired or been deleted" : userCure,
   });
 }

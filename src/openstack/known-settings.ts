@@ -1,10 +1,7 @@
 /** `list` may be repeated. A list of words is a choice among them. */
 export type ValueType = "text" | "list" | "boolean" | "number" | "duration" | readonly string[];
 
-export type Reader = "cloud-controller" | "cinder-csi";
-
 interface Section {
-  readonly readers: readonly Reader[];
   /** It takes a name, as in `[LoadBalancerClass "internal"]`. */
   readonly named?: boolean;
   readonly keys: Readonly<Record<string, ValueType>>;
@@ -26,7 +23,6 @@ const BALANCER_NETWORKS = all(
 /** What the controllers read from cloud.conf. They ignore all else without a word. */
 export const SECTIONS: Readonly<Record<string, Section>> = {
   Global: {
-    readers: ["cloud-controller", "cinder-csi"],
     keys: {
       ...all(
         "text",
@@ -38,7 +34,6 @@ export const SECTIONS: Readonly<Record<string, Section>> = {
     },
   },
   LoadBalancer: {
-    readers: ["cloud-controller"],
     keys: {
       ...BALANCER_NETWORKS,
       ...all(
@@ -55,22 +50,19 @@ export const SECTIONS: Readonly<Record<string, Section>> = {
       "lb-version": ["v2"],
     },
   },
-  LoadBalancerClass: { readers: ["cloud-controller"], named: true, keys: BALANCER_NETWORKS },
+  LoadBalancerClass: { named: true, keys: BALANCER_NETWORKS },
   Networking: {
-    readers: ["cloud-controller"],
     keys: {
       ...all("list", "public-network-name internal-network-name"),
       "ipv6-support-disabled": "boolean",
       "address-sort-order": "text",
     },
   },
-  Route: { readers: ["cloud-controller"], keys: { "router-id": "text" } },
+  Route: { keys: { "router-id": "text" } },
   Metadata: {
-    readers: ["cloud-controller", "cinder-csi"],
     keys: { "search-order": SEARCH_ORDERS, "request-timeout": "duration" },
   },
   BlockStorage: {
-    readers: ["cinder-csi"],
     keys: {
       "node-volume-attach-limit": "number",
       ...all("boolean", "rescan-on-resize ignore-volume-az ignore-volume-microversion"),

@@ -1,9 +1,9 @@
-import { type Explanation, explainBy, type Rule } from "../base/explanation.ts";
+import { type Explanation, explainBy, type MessageRule } from "../base/explanation.ts";
 
 const ROUTE = "check the route or web-proxy-enable";
 
 /** The first match wins, so a specific cause stands before a general one. */
-const RULES: readonly Rule[] = [
+const RULES: readonly MessageRule[] = [
   [
     /but got 401 instead|Authentication failed/,
     "Keystone refused the credential (401)",

@@ -43,7 +43,18 @@ function omitting(omit: Project["omit"]): Plugin {
       hooks.onResolve({ filter: /./ }, ({ importer, path }) =>
         isOmitted(importer, path) ? { path, namespace: "omitted" } : undefined,
       );
-      hooks.onLoad({ filter: /./, namespace: "omitted" }, () => ({ contents: "module.exports = {};" }));
+      hooks.onLoad({ filter: /./, namespace: "omitted" }, ({ path }) => ({ contents: omittedModule(path) }));
     },
   };
+}
+
+/** The trap is the prototype, because the bundler copies a module's own properties and keeps its prototype. */
+function omittedModule(path: string): string {
+  const message = JSON.stringify(`${path} was left out of this charm by charm.omit in package.json, but is used: `);
+  return `module.exports = Object.create(new Proxy({}, {
+    get(_, name) {
+      if (name === "__esModule") return undefined;
+      throw Object.assign(new Error(${message} + String(name)), { name: "OmittedModuleError" });
+    },
+  }));`;
 }

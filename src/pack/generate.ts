@@ -1,8 +1,7 @@
 import { existsSync, globSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { loadAll } from "js-yaml";
 import type { JSONSchema } from "json-schema-to-typescript";
-import { type Project, readYaml } from "./project.ts";
+import { type Project, readYaml, readYamlDocuments } from "./project.ts";
 import { validatorModule } from "./validators.ts";
 
 interface Options {
@@ -57,7 +56,7 @@ function withDefaults(declarations: Readonly<Record<string, { default?: unknown 
 
 function templateModule(folder: string): string {
   const files = globSync("**/*.yaml", { cwd: folder }).sort();
-  const parsed = files.map((file) => [file, loadAll(readFileSync(join(folder, file), "utf8"), { filename: file })]);
+  const parsed = files.map((file) => [file, readYamlDocuments(join(folder, file))]);
   const literal = JSON.stringify(Object.fromEntries(parsed), undefined, 1);
   return `/** The documents of each YAML file, by its path. */\nexport const templates: Readonly<Record<string, readonly unknown[]>> = ${literal};`;
 }

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { dump } from "js-yaml";
+import { stringify } from "yaml";
 import { ZipFile } from "yazl";
 import { bundle } from "./bundle.ts";
 import { type CharmFiles, textFile } from "./files.ts";
@@ -37,7 +37,7 @@ export function writeFolder(files: CharmFiles, folder: string): void {
 /** Returns the path of the `.charm`. The same files give the same bytes. */
 export async function writeArchive(files: CharmFiles, name: string, folder: string): Promise<string> {
   const bases = UBUNTU_RELEASES.map((channel) => ({ name: "ubuntu", channel, architectures: [ARCHITECTURE] }));
-  const all: CharmFiles = { ...files, "manifest.yaml": textFile(dump({ bases })) };
+  const all: CharmFiles = { ...files, "manifest.yaml": textFile(stringify({ bases })) };
   const zip = new ZipFile();
   for (const [path, { content, executable }] of Object.entries(all)) {
     // Juju takes each file's mode from the zip.

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { loadAll } from "js-yaml";
+import { parseAllDocuments } from "yaml";
 
 /** The `charm` key of a charm's package.json. Paths start at the charm's root. */
 export interface Settings {
@@ -10,7 +10,7 @@ export interface Settings {
   readonly programs: Readonly<Record<string, string>>;
   /** A folder of YAML files, parsed at build time into `generated/templates.ts`. */
   readonly templates?: string;
-  /** By package, the imports that it makes for features that the charm never uses. They are left out. */
+  /** By package, the imports that it makes for features that the charm never uses. They are left out, and throw if used. */
   readonly omit: Readonly<Record<string, readonly string[]>>;
 }
 
@@ -19,9 +19,17 @@ export interface Project extends Settings {
   readonly name: string;
 }
 
+export function readYamlDocuments(file: string): unknown[] {
+  return parseAllDocuments(readFileSync(file, "utf8"), { merge: true }).map((document) => {
+    const [error] = document.errors;
+    if (error) throw new Error(`${file}: ${error.message}`);
+    return document.toJS({ maxAliasCount: -1 });
+  });
+}
+
 /** Undefined for a file that is missing or holds nothing. */
 export function readYaml(file: string): unknown {
-  return existsSync(file) ? loadAll(readFileSync(file, "utf8"), { filename: file })[0] : undefined;
+  return existsSync(file) ? (readYamlDocuments(file)[0] ?? undefined) : undefined;
 }
 
 export function readProject(root: string): Project {

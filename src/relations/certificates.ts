@@ -1,5 +1,5 @@
 import { certificatesIn } from "../base/pem.ts";
-import type { Relation } from "../framework/relation.ts";
+import type { Relation } from "../framework/index.ts";
 import { invalidData } from "./invalid.ts";
 
 /** We ask for no certificate: the CA is all that we need. */

@@ -1,4 +1,4 @@
-import type { Relation } from "../framework/relation.ts";
+import type { Relation } from "../framework/index.ts";
 
 /** Despite its name, this interface carries only Keystone's address. */
 export function publishKeystone(relation: Relation, authUrl: string): void {

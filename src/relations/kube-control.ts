@@ -1,5 +1,5 @@
 import { complaint, isMapping, parseJson } from "../base/json.ts";
-import type { Relation } from "../framework/relation.ts";
+import type { Relation } from "../framework/index.ts";
 import { isKubeControl, type KubeControl } from "./generated/schemas.ts";
 import { invalidData } from "./invalid.ts";
 

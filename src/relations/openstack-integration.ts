@@ -1,6 +1,6 @@
 import { type ProxySettings, proxyVariables } from "../base/proxy.ts";
 import { toBase64 } from "../base/text.ts";
-import type { Relation } from "../framework/relation.ts";
+import type { Relation } from "../framework/index.ts";
 
 /** A client cannot work without these. */
 export const REQUIRED_FIELDS = [

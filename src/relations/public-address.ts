@@ -1,4 +1,4 @@
-import type { Relation } from "../framework/relation.ts";
+import type { Relation } from "../framework/index.ts";
 
 export const API_PORT = 6443;
 

@@ -1,12 +1,13 @@
 import { Deadline } from "../base/deadline.ts";
 import { worstFirst } from "../base/finding.ts";
+import { observedOf, warningsQuery } from "../health/read.ts";
+import { reduce } from "../health/reduce.ts";
 import { KubeClient } from "../kube/client.ts";
 import { KubeError } from "../kube/errors.ts";
-import type { KubeObject } from "../kube/objects.ts";
-import { reduce } from "../kube/reduce.ts";
-import { Mirror } from "../kube/watch.ts";
-import { warningsQuery, worldOf } from "../kube/world.ts";
-import type { Subject, Verdict } from "./brief.ts";
+import { Informer } from "../kube/informer.ts";
+import { defineKind } from "../kube/kinds.ts";
+import type { KubeObject } from "../kube/types.ts";
+import type { Verdict, WatchTarget } from "./protocol.ts";
 import { unreadable, verdictOf } from "./verdict.ts";
 
 /** Time alone can change any verdict but a healthy one, so the others are kept for this long only. */
@@ -15,26 +16,27 @@ const FRESH_MS = 900;
 /** A cluster, followed by watches. */
 export class FollowedCluster {
   readonly #client: KubeClient;
-  readonly #subject: Subject;
-  readonly #mirrors: readonly Mirror[];
+  readonly #target: WatchTarget;
+  readonly #informers: readonly Informer[];
   /** Followed only while something is unhealthy: events are many, and only explain. */
-  #events: { readonly mirror: Mirror; readonly ending: AbortController } | undefined;
+  #events: { readonly informer: Informer; readonly ending: AbortController } | undefined;
   #known: { readonly verdict: Verdict; readonly until: number } | undefined;
 
-  private constructor(client: KubeClient, subject: Subject) {
+  private constructor(client: KubeClient, target: WatchTarget) {
     this.#client = client;
-    this.#subject = subject;
-    this.#mirrors = subject.queries.map((query) => new Mirror(client, query, reduce, () => this.#forget()));
-    for (const mirror of this.#mirrors) void mirror.follow(new AbortController().signal);
+    this.#target = target;
+    this.#informers = target.queries.map((query) => new Informer(client, query, reduce, () => this.#forget()));
+    for (const informer of this.#informers) void informer.follow(new AbortController().signal);
   }
 
-  static async follow(subject: Subject): Promise<FollowedCluster> {
-    return new FollowedCluster(await KubeClient.connect(subject.access, new Deadline(Infinity), Infinity), subject);
+  static async follow(target: WatchTarget): Promise<FollowedCluster> {
+    target.kinds.forEach(defineKind);
+    return new FollowedCluster(await KubeClient.connect(target.access, new Deadline(Infinity), Infinity), target);
   }
 
   /** Why the cluster cannot be read. */
   get fault(): KubeError | undefined {
-    const faults = this.#mirrors.map(({ fault }) => fault).filter((fault) => fault instanceof KubeError);
+    const faults = this.#informers.map(({ fault }) => fault).filter((fault) => fault instanceof KubeError);
     const [worst] = worstFirst(faults.map(({ finding }) => finding));
     return faults.find(({ finding }) => finding === worst);
   }
@@ -43,11 +45,11 @@ export class FollowedCluster {
   verdict(): Verdict | undefined {
     const { fault } = this;
     if (fault) return unreadable(fault.finding);
-    if (this.#mirrors.some((mirror) => mirror.fault)) return undefined;
+    if (this.#informers.some((informer) => informer.fault)) return undefined;
     if (this.#known && Date.now() < this.#known.until) return this.#known.verdict;
-    const mirrors = this.#events ? [...this.#mirrors, this.#events.mirror] : this.#mirrors;
-    const found = mirrors.flatMap(({ objects }) => [...objects.values()]);
-    const verdict = verdictOf(worldOf(found, this.#client.now), this.#subject);
+    const informers = this.#events ? [...this.#informers, this.#events.informer] : this.#informers;
+    const found = informers.flatMap(({ objects }) => [...objects.values()]);
+    const verdict = verdictOf(observedOf(found, this.#client.now), this.#target);
     const isHealthy = verdict.state === "healthy";
     if (isHealthy) this.#dropEvents();
     // Like the hook, we do without events that cannot be read.
@@ -56,17 +58,17 @@ export class FollowedCluster {
     return verdict;
   }
 
-  #followEvents(): Mirror {
-    if (this.#events) return this.#events.mirror;
-    const { namespace, namePrefixes } = this.#subject;
+  #followEvents(): Informer {
+    if (this.#events) return this.#events.informer;
+    const { namespace, namePrefixes } = this.#target;
     const ifOurs = (event: KubeObject): KubeObject | undefined => {
       const { name = "" } = event.involvedObject as { name?: string };
       return namePrefixes.some((prefix) => name.startsWith(prefix)) ? reduce(event) : undefined;
     };
-    const mirror = new Mirror(this.#client, warningsQuery(namespace), ifOurs, () => this.#forget());
-    this.#events = { mirror, ending: new AbortController() };
-    void mirror.follow(this.#events.ending.signal);
-    return mirror;
+    const informer = new Informer(this.#client, warningsQuery(namespace), ifOurs, () => this.#forget());
+    this.#events = { informer, ending: new AbortController() };
+    void informer.follow(this.#events.ending.signal);
+    return informer;
   }
 
   #dropEvents(): void {

@@ -1,6 +1,6 @@
 import { appendFileSync, renameSync, statSync } from "node:fs";
-import { cite } from "../base/redact.ts";
-import { watcherFiles } from "./brief.ts";
+import { sanitize } from "../base/redact.ts";
+import { watcherFiles } from "./protocol.ts";
 
 const LARGEST_LOG = 128 * 1024;
 
@@ -10,7 +10,7 @@ export function logger(unitDir: string): (text: string) => void {
   return (text) => {
     try {
       if ((statSync(log, { throwIfNoEntry: false })?.size ?? 0) > LARGEST_LOG) renameSync(log, oldLog);
-      appendFileSync(log, `${new Date().toISOString()} ${cite(text, 1000)}\n`, { mode: 0o600 });
+      appendFileSync(log, `${new Date().toISOString()} ${sanitize(text, 1000)}\n`, { mode: 0o600 });
     } catch {
       // A full disk is no reason to stop watching.
     }

@@ -2,11 +2,11 @@ import { spawn } from "node:child_process";
 import { readFileSync, rmSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { conceal } from "../base/redact.ts";
+import { registerSecret } from "../base/redact.ts";
 import { hasCode } from "../kube/errors.ts";
-import { type Brief, type Shown, watcherFiles } from "./brief.ts";
 import { FollowedCluster } from "./follow.ts";
 import { logger } from "./log.ts";
+import { type LastReported, type WatcherConfig, watcherFiles } from "./protocol.ts";
 import { Schedule } from "./schedule.ts";
 
 const TICK_MS = 500;
@@ -26,7 +26,7 @@ function wake(unit: string, why: string): Promise<void> {
 }
 
 /** Undefined once the unit no longer names this process as its watcher. */
-function readShown(): Shown | undefined {
+function readLastReported(): LastReported | undefined {
   try {
     return Number(readFileSync(files.pid, "utf8")) === process.pid
       ? JSON.parse(readFileSync(files.shown, "utf8"))
@@ -37,12 +37,12 @@ function readShown(): Shown | undefined {
 }
 
 async function watch(): Promise<void> {
-  const { unit, subject, concealed } = (await json(process.stdin)) as Brief;
-  concealed.forEach(conceal);
+  const { unit, target, secrets } = (await json(process.stdin)) as WatcherConfig;
+  secrets.forEach(registerSecret);
   log(`started as process ${process.pid}`);
-  const cluster = subject && (await FollowedCluster.follow(subject));
+  const cluster = target && (await FollowedCluster.follow(target));
   const schedule = new Schedule();
-  for (let shown = readShown(); shown; await sleep(TICK_MS), shown = readShown()) {
+  for (let reported = readLastReported(); reported; await sleep(TICK_MS), reported = readLastReported()) {
     const fault = cluster?.fault;
     if (fault && hasCode(fault, 401)) {
       // Only a hook can fetch new access. Without the pid file it starts a new watcher, even if the 401 has passed.
@@ -51,9 +51,9 @@ async function watch(): Promise<void> {
     }
     const verdict = cluster?.verdict();
     const began = Date.now();
-    const due = schedule.due(verdict, shown, began);
+    const due = schedule.due(verdict, reported, began);
     if (!due) continue;
-    const change = verdict?.state === shown.verdict.state ? "has changed" : `is now ${verdict?.state}`;
+    const change = verdict?.state === reported.verdict.state ? "has changed" : `is now ${verdict?.state}`;
     await wake(unit, due === "retry" ? "it has unfinished work" : (fault?.message ?? `the cluster ${change}`));
     schedule.woke(verdict, began, Date.now());
   }

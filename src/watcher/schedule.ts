@@ -1,4 +1,4 @@
-import type { Shown, Verdict } from "./brief.ts";
+import type { LastReported, Verdict } from "./protocol.ts";
 
 /** Changes come in bursts, and a hook of Juju's own may be about to show them. */
 const DEBOUNCE_MS = 500;
@@ -28,12 +28,12 @@ export class Schedule {
   #repeats = 0;
 
   /** Why a wake is due now, if it is. */
-  due(verdict: Verdict | undefined, shown: Shown, now: number): "change" | "retry" | undefined {
-    const differs = verdict !== undefined && verdict.fingerprint !== shown.verdict.fingerprint;
+  due(verdict: Verdict | undefined, reported: LastReported, now: number): "change" | "retry" | undefined {
+    const differs = verdict !== undefined && verdict.fingerprint !== reported.verdict.fingerprint;
     this.#differsSince = differs ? (this.#differsSince ?? now) : undefined;
-    if (!differs && !shown.unfinished) this.#repeats = 0;
-    if (verdict && now >= this.#changeAt(verdict, shown)) return "change";
-    return now >= this.#retryAt(verdict, shown) ? "retry" : undefined;
+    if (!differs && !reported.unfinished) this.#repeats = 0;
+    if (verdict && now >= this.#changeAt(verdict, reported)) return "change";
+    return now >= this.#retryAt(verdict, reported) ? "retry" : undefined;
   }
 
   woke(verdict: Verdict | undefined, began: number, endedAt: number): void {
@@ -42,14 +42,14 @@ export class Schedule {
     this.#differsSince = undefined;
   }
 
-  #changeAt(verdict: Verdict, shown: Shown): number {
+  #changeAt(verdict: Verdict, reported: LastReported): number {
     if (this.#differsSince === undefined) return Infinity;
     const steadyAt = this.#differsSince + (verdict.state === "unreadable" ? OUTAGE_MS : DEBOUNCE_MS);
     if (!this.#last) return steadyAt;
     // A wake's duration includes waiting for the lock, and what was shown last may be from a long action.
-    const workMs = Math.min(this.#last.tookMs, shown.busyMs + HOOK_TAIL_MS, LONGEST_HOOK_MS);
+    const workMs = Math.min(this.#last.tookMs, reported.busyMs + HOOK_TAIL_MS, LONGEST_HOOK_MS);
     // A new state cannot wait. One that the last wake was for is not new, even if that hook ran out of time to see it.
-    const isNews = verdict.state !== shown.verdict.state && verdict.state !== this.#last.verdict?.state;
+    const isNews = verdict.state !== reported.verdict.state && verdict.state !== this.#last.verdict?.state;
     const restMs = isNews ? 0 : REST_FACTOR * workMs;
     // If waking did not help, the hook fails or sees something else, and haste will not change that.
     const repeats = this.#repeatsFor(verdict);
@@ -57,10 +57,10 @@ export class Schedule {
     return Math.max(steadyAt, this.#last.endedAt + Math.max(restMs, backoffMs));
   }
 
-  #retryAt(verdict: Verdict | undefined, shown: Shown): number {
-    if (!shown.unfinished) return Infinity;
+  #retryAt(verdict: Verdict | undefined, reported: LastReported): number {
+    if (!reported.unfinished) return Infinity;
     const pauseMs = Math.min(FIRST_RETRY_MS * 1.5 ** this.#repeatsFor(verdict), LONGEST_RETRY_MS);
-    return Math.max(shown.at, this.#last?.endedAt ?? 0) + pauseMs;
+    return Math.max(reported.at, this.#last?.endedAt ?? 0) + pauseMs;
   }
 
   #repeatsFor(verdict: Verdict | undefined): number {

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, wr
 import { join } from "node:path";
 import { Deadline } from "../base/deadline.ts";
 import { digest } from "../base/digest.ts";
-import { type Brief, type Shown, watcherFiles } from "./brief.ts";
+import { type LastReported, type WatcherConfig, watcherFiles } from "./protocol.ts";
 
 const HANDOVER_MS = 3000;
 
@@ -13,24 +13,24 @@ interface Unit {
   readonly charmDir: string;
 }
 
-/** Makes sure that exactly one watcher runs, on this code and this brief, and tells it what the status now shows. */
-export async function ensureWatcher(unit: Unit, brief: Brief, shown: Shown): Promise<void> {
+/** Makes sure that exactly one watcher runs, on this code and this config, and tells it what the status now shows. */
+export async function ensureWatcher(unit: Unit, config: WatcherConfig, reported: LastReported): Promise<void> {
   const files = watcherFiles(unit.unitDir);
   const program = programOf(unit);
   const code = statSync(program, { throwIfNoEntry: false });
   // Only the packed charm has the program.
   if (!code) return;
-  replaceFile(files.shown, JSON.stringify(shown));
-  const { desired, ...following } = brief.subject ?? {};
+  replaceFile(files.shown, JSON.stringify(reported));
+  const { desired, ...following } = config.target ?? {};
   // These digests are public, but each covers a token or a private key, so they help nobody guess a password.
-  const footing = [brief.unit, following, code.ino, code.mtimeMs, code.size];
+  const footing = [config.unit, following, code.ino, code.mtimeMs, code.size];
   const identity = `${digest(footing)}.${digest([footing, desired])}`;
   // A hook that could not read the cluster has not rendered either, so the watcher's objects are the better ones.
-  const required = shown.verdict.state === "unreadable" && !desired ? digest(footing) : identity;
+  const required = reported.verdict.state === "unreadable" && !desired ? digest(footing) : identity;
   const pid = Number(readOrEmpty(files.pid));
   if (identityOf(pid, unit)?.startsWith(required) && !isSuspended(pid)) return;
   await killWatchers(unit);
-  await start(unit, identity, brief);
+  await start(unit, identity, config);
 }
 
 export async function stopWatcher(unit: Unit): Promise<void> {
@@ -41,7 +41,7 @@ export async function stopWatcher(unit: Unit): Promise<void> {
   for (const file of [pid, shown]) rmSync(file, { force: true });
 }
 
-async function start(unit: Unit, identity: string, brief: Brief): Promise<void> {
+async function start(unit: Unit, identity: string, config: WatcherConfig): Promise<void> {
   // Its own session and stdio, or juju-exec would wait for it. No JUJU_CONTEXT_ID, or juju-exec would refuse it.
   const child = spawn(process.execPath, ["--max-semi-space-size=4", programOf(unit), unit.unitDir, identity], {
     cwd: "/",
@@ -52,7 +52,7 @@ async function start(unit: Unit, identity: string, brief: Brief): Promise<void> 
   await once(child, "spawn");
   replaceFile(watcherFiles(unit.unitDir).pid, `${child.pid}\n`);
   child.unref();
-  await once(child.stdin.end(JSON.stringify(brief)), "finish", { signal: AbortSignal.timeout(HANDOVER_MS) });
+  await once(child.stdin.end(JSON.stringify(config)), "finish", { signal: AbortSignal.timeout(HANDOVER_MS) });
 }
 
 function programOf({ charmDir }: Unit): string {

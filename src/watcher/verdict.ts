@@ -1,11 +1,11 @@
 import { digest } from "../base/digest.ts";
 import type { Finding } from "../base/finding.ts";
 import { assess } from "../health/assess.ts";
-import type { Node } from "../health/snapshot.ts";
+import type { Observed } from "../health/read.ts";
 import { contentOf, holdsOurFields } from "../kube/match.ts";
-import { findObject, idOf, type KubeObject } from "../kube/objects.ts";
-import type { World } from "../kube/world.ts";
-import type { Subject, Verdict } from "./brief.ts";
+import { findObject, idOf } from "../kube/objects.ts";
+import type { KubeObject, Node } from "../kube/types.ts";
+import type { Verdict, WatchTarget } from "./protocol.ts";
 
 const ROLE_LABEL = "node-role.kubernetes.io/";
 
@@ -19,10 +19,10 @@ export function unreadable(fault: Finding | undefined): Verdict {
  * Only the hook reads logs, so it uses none.
  */
 export function verdictOf(
-  { objects, snapshot }: World,
-  { knowledge, desired }: Pick<Subject, "knowledge" | "desired">,
+  { objects, snapshot }: Observed,
+  { assessOptions, desired }: Pick<WatchTarget, "assessOptions" | "desired">,
 ): Verdict {
-  const { findings, workloads, deadNodes } = assess({ ...snapshot, logs: undefined }, knowledge);
+  const { findings, workloads, deadNodes } = assess({ ...snapshot, logs: undefined }, assessOptions);
   const facts = [
     findings.map(({ severity, message }) => [severity, message]),
     workloads.map(({ name, wanted }) => [name, wanted]),

@@ -1,8 +1,8 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { Deadline } from "../../src/base/deadline.ts";
-import { Problem } from "../../src/base/finding.ts";
+import { FindingError } from "../../src/base/finding.ts";
 import type { Reply } from "../../src/base/http.ts";
-import { statusOf } from "../../src/charm/status.ts";
+import { statusOf } from "../../src/charm/reconcile/status.ts";
 import { type Cloud as Client, cloudOf } from "../../src/openstack/balancer/api.ts";
 import { convergeBalancer, deleteBalancer } from "../../src/openstack/balancer/converge.ts";
 import type { BalancerSpec, Frontend } from "../../src/openstack/balancer/spec.ts";
@@ -78,7 +78,7 @@ function clientWith(around: (method: string, send: Request) => Promise<Reply>, d
 }
 
 /** One hook's work. With `writes`, it is cut off once the cloud has taken that many, and before it hears of the last. */
-function hook<T>(work: (client: Client) => Promise<T>, writes = Infinity): Promise<T | Problem> {
+function hook<T>(work: (client: Client) => Promise<T>, writes = Infinity): Promise<T | FindingError> {
   let left = writes;
   const client = clientWith(async (method, send) => {
     const reply = left > 0 ? await send() : undefined;
@@ -88,14 +88,14 @@ function hook<T>(work: (client: Client) => Promise<T>, writes = Infinity): Promi
     if (method !== "GET") await cloud.release();
     return reply;
   });
-  return work(client).catch((error) => (error instanceof Problem ? error : Promise.reject(error)));
+  return work(client).catch((error) => (error instanceof FindingError ? error : Promise.reject(error)));
 }
 
 /** Runs hooks until one has nothing to wait for. Gives its result or its status. */
 async function hooks<T>(work: (client: Client) => Promise<T>, writes = Infinity) {
   for (let count = 1; count <= 60; count++) {
     const result = await hook(work, writes);
-    if (!(result instanceof Problem)) return result;
+    if (!(result instanceof FindingError)) return result;
     if (result.finding.severity === "blocked") return `blocked: ${statusOf([result.finding]).message}`;
   }
   throw new Error("it never ends");

@@ -1,10 +1,9 @@
 // One deployment serves all of these. Each test leaves it active, with the options that it found.
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { Deadline } from "../../src/base/deadline.ts";
-import { RELEASES } from "../../src/charm/releases.ts";
+import { RELEASES } from "../../src/charm/components/releases.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { converge } from "../../src/kube/converge.ts";
-import { rendered } from "../support/blueprint.ts";
 import { type Json, PASSWORD, pathOf, type World, waitFor, world } from "../support/index.ts";
 import {
   CONTROLLER,
@@ -17,6 +16,7 @@ import {
   rollsOf,
   writesOf,
 } from "../support/objects.ts";
+import { rendered } from "../support/rendered.ts";
 import { startWebhook, type WebhookSpec } from "../support/webhook.ts";
 
 const CLASS = "csi-cinder-default";
@@ -345,8 +345,7 @@ describe("immutable fields", () => {
     const client = await KubeClient.connect({ source: "test", servers: [url], ca, token }, new Deadline(60_000));
     const live = await w.api.get("StorageClass", CLASS);
     const object = { ...(await rendered({ "availability-zone": "az3" }))[`StorageClass/${CLASS}`], ...fields };
-    const refused = new Map();
-    await converge(client, [{ standing: "changed", object, live }], { refused, beforeRollout: () => {} });
+    const { refusals: refused } = await converge(new KubeWriter(client), [{ sync: "changed", object, live }]);
     expect([...refused.values()]).toMatchObject([{ severity: "blocked", message: expect.stringMatching(message) }]);
     expect(await w.api.get("StorageClass", CLASS)).toEqual(live);
   });

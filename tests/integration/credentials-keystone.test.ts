@@ -1,6 +1,8 @@
 import { createServer } from "node:http";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Deadline } from "../../src/base/deadline.ts";
+import { cinderCsi } from "../../src/charm/components/cinder-csi.ts";
+import { cloudController } from "../../src/charm/components/cloud-controller.ts";
 import { catalogGap } from "../../src/openstack/catalog.ts";
 import { mergeCredentials } from "../../src/openstack/credentials.ts";
 import { fieldsFrom } from "../../src/openstack/fields.ts";
@@ -117,7 +119,11 @@ describe("a private CA", () => {
 test("the catalog must have what the enabled components need, and no more", async () => {
   await keystone.addService("compute", { region: "Small" });
   const { account } = await session({ region: "Small" });
-  const gap = (needs: object) => catalogGap(account, "Small", needs)?.message;
+  const gap = ({ cloudController: controller = false, balancers = false, volumes = false }) => {
+    const settings = balancers ? [] : [{ section: "LoadBalancer", key: "enabled", value: "false" }];
+    const needs = [controller ? cloudController.services(settings) : [], volumes ? cinderCsi.services(settings) : []];
+    return catalogGap(account, "Small", needs.flat())?.message;
+  };
   expect(gap({})).toBeUndefined();
   expect(gap({ cloudController: true })).toBe(
     "region: the catalog has no Neutron (network) in Small; choose another region",

@@ -142,7 +142,7 @@ describe("the archive", () => {
     );
     expect(bare.map(({ name }) => name)).toEqual(["libsqlite"]);
     expect(listed.map(({ name }) => name)).toEqual(
-      expect.arrayContaining(["@kubernetes/client-node", "js-yaml", "nodejs", "openssl", "icu", "libstdcxx", "libgcc"]),
+      expect.arrayContaining(["@kubernetes/client-node", "yaml", "nodejs", "openssl", "icu", "libstdcxx", "libgcc"]),
     );
   });
 });

@@ -55,15 +55,17 @@ describe.each(Object.keys(SOURCES))("installed from %s, outside the checkout", (
     const charm = join(user, `deployment-monitor_${ARCHITECTURE}.charm`);
     expect(await statusOnDeploy(charm)).toEqual({ name: "blocked", message: "set the server option" });
     const index = readFileSync(join((await openCharm(charm)).folder, "licenses/INDEX"), "utf8");
-    expect(index.match(/^\S+(?= .*\(npm\))/gm)).toEqual(["openstack-integrator"]);
+    const packages = index.match(/^\S+(?= .*\(npm\))/gm);
+    expect(packages).toContain("openstack-integrator");
+    expect(packages?.filter((name) => ["esbuild", "undici", "js-yaml"].includes(name))).toEqual([]);
   });
 
   test("it exports little", async () => {
     const names = (path) => shell(`node -p 'Object.keys(require("openstack-integrator/${path}")).join()'`, user);
     expect(await Promise.all(["framework", "testing", "health"].map(names))).toEqual([
-      "ActionFailure,Charm,main",
+      "ActionFailure,Charm,HookToolError,Problem,main",
       "Harness",
-      "assess",
+      "assess,readSnapshot",
     ]);
     await expect(names("dist/framework/tools.js")).rejects.toThrow("ERR_PACKAGE_PATH_NOT_EXPORTED");
   });
@@ -71,12 +73,12 @@ describe.each(Object.keys(SOURCES))("installed from %s, outside the checkout", (
   test("its types catch a wrong option and hide what is internal", async () => {
     const code = `import type { Model } from "openstack-integrator/framework";
       import { isConfig } from "./generated/config.ts";
-      export const use = (model: Model) => [model.config(isConfig).nameSpace, model.refresh()];`;
+      export const use = (model: Model) => [model.config(isConfig).nameSpace, model.flushLeaderWrites()];`;
     writeFileSync(join(user, "src/wrong.ts"), code);
     const { stdout } = await tryShell("npx --no-install charm-pack --generate; npx --no-install tsc", user);
     expect(stdout.match(/Property '\w+' does not exist on type '\w+'/g)).toEqual([
       "Property 'nameSpace' does not exist on type 'Config'",
-      "Property 'refresh' does not exist on type 'Model'",
+      "Property 'flushLeaderWrites' does not exist on type 'Model'",
     ]);
   });
 });

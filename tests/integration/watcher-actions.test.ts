@@ -218,6 +218,8 @@ describe("two units on one machine", () => {
   });
 
   test("diagnose gives every finding in full, and writes nothing", async () => {
+    // With the check on, diagnose logs in and records that, which gives the leader a hook that repairs.
+    await w.app.config({ "verify-credentials": false });
     w.kubelet.set(plugin, crashLoop({ exitCode: 0, log: `using ${PASSWORD}\n${BAD_CA}` }));
     w.kubelet.set({ workload: CSI_CONTROLLER }, stuckCreating({ reason: "FailedMount", message: "no such volume" }));
     await w.api.delete("StorageClass", "csi-cinder-default");

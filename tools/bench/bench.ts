@@ -9,13 +9,16 @@ export const PATIENCE_MS = 900_000;
 /** The control plane and the cloud that all sections share. */
 export class Bench {
   readonly w: World;
+  readonly #charm: string | undefined;
 
-  static async start(): Promise<Bench> {
-    return new Bench(await world({ deploy: false }));
+  /** `charm` is by default the packed one. */
+  static async start(charm?: string): Promise<Bench> {
+    return new Bench(await world({ deploy: false }), charm);
   }
 
-  private constructor(w: World) {
+  private constructor(w: World, charm: string | undefined) {
     this.w = w;
+    this.#charm = charm;
   }
 
   /** Empties the cluster, and deploys with the charm's own defaults. No hook has run yet. */
@@ -23,7 +26,7 @@ export class Bench {
     const { w } = this;
     await w.reset({ deploy: false, juju: { wrapper: METER } });
     const config = { kubeconfig: w.proxy.kubeconfig, watch };
-    await w.deploy({ config, settle: false });
+    await w.deploy({ charm: this.#charm, config, settle: false });
   }
 
   /** Returns once the charm has this status, and has nothing left to do. */

@@ -1,6 +1,5 @@
-import { type Action, ActionFailure, Charm, type Results, type Status } from "openstack-integrator/framework";
-import { assess } from "openstack-integrator/health";
-import { readCluster } from "./cluster.ts";
+import { type Action, Charm, Problem, type Results, type Status } from "openstack-integrator/framework";
+import { assess, readSnapshot, type Snapshot } from "openstack-integrator/health";
 import { isFindingsParams } from "./generated/actions.ts";
 import { isConfig } from "./generated/config.ts";
 
@@ -8,10 +7,7 @@ export class DeploymentMonitor extends Charm {
   override readonly actions = { findings: (action: Action) => this.#findings(action) };
 
   async reconcile(): Promise<Status[]> {
-    const { server, namespace } = this.model.config(isConfig);
-    if (!server) return [{ name: "blocked", message: "set the server option" }];
-    const snapshot = await readCluster(server, namespace).catch(() => undefined);
-    if (!snapshot) return [{ name: "waiting", message: "cannot read the cluster; check the server option" }];
+    const snapshot = await this.#read();
     return [
       ...assess(snapshot).findings.map(({ severity, message }) => ({ name: severity, message })),
       { name: "active", message: `healthy Deployments: ${snapshot.workloads.length}` },
@@ -20,10 +16,16 @@ export class DeploymentMonitor extends Charm {
 
   async #findings(action: Action): Promise<Results> {
     const { limit } = action.params(isFindingsParams);
-    const { server, namespace } = this.model.config(isConfig);
-    if (!server) throw new ActionFailure("set the server option");
-    const { findings } = assess(await readCluster(server, namespace));
+    const { findings } = assess(await this.#read());
     const listed = findings.slice(0, limit).map(({ reason, message }, index) => [index + 1, { reason, message }]);
     return { count: findings.length, findings: Object.fromEntries(listed) };
+  }
+
+  /** A `Problem` from here, ours or `readSnapshot`'s, becomes the status or fails the action. */
+  async #read(): Promise<Snapshot> {
+    const { server, namespace } = this.model.config(isConfig);
+    if (!server) throw new Problem("set the server option");
+    const snapshot = await readSnapshot({ server }, { namespace });
+    return { ...snapshot, workloads: snapshot.workloads.filter(({ kind }) => kind === "Deployment") };
   }
 }

@@ -12,7 +12,7 @@ const harness = new Harness(DeploymentMonitor, join(import.meta.dirname, ".."));
 // A cluster whose namespace `shop` has one Deployment, which its controller has yet to see.
 const web = { metadata: { name: "web", uid: "1", generation: 1 }, spec: { replicas: 1, template: { spec: {} } } };
 const api = createServer(({ url }, response) => {
-  response.end(JSON.stringify({ items: url?.endsWith("/shop/deployments") ? [web] : [] }));
+  response.end(JSON.stringify({ items: url?.includes("/shop/deployments") ? [web] : [] }));
 });
 await once(api.listen(0, "127.0.0.1"), "listening");
 after(() => api.close());

@@ -1,54 +1,70 @@
-import { attempt, type Finding } from "../../base/finding.ts";
+import { Deadline } from "../../base/deadline.ts";
+import type { Finding } from "../../base/finding.ts";
+import { attemptAsync } from "../../base/result.ts";
 import { counted, nameSome } from "../../base/text.ts";
-import type { Results } from "../../framework/action.ts";
-import { having } from "../../kube/compare.ts";
-import type { Context } from "../context.ts";
-import { dependentsOf } from "../dependents.ts";
-import type { Login } from "../login.ts";
-import { type Report, runPass } from "../pass.ts";
+import type { Results } from "../../framework/index.ts";
+import { desiredIn, having } from "../../kube/diff.ts";
+import { listDependents } from "../components/dependents.ts";
+import type { Login } from "../login/login.ts";
+import { tryLogin } from "../login/login.ts";
+import type { LoginPolicy } from "../login/policy.ts";
+import { isDue } from "../login/policy.ts";
+import { roleOf } from "../reconcile/gate.ts";
+import type { Hook } from "../reconcile/hook.ts";
+import { RECONCILE_MS, reconcile } from "../reconcile/reconcile.ts";
+import type { ReconcileResult } from "../reconcile/result.ts";
 
 const MOST_FINDINGS = 20;
 const MOST_NAMES = 10;
 const MOST_LINES = 50;
 
-/** It only looks: the cluster, the status and the watcher stay as they are. */
-export async function diagnose(context: Context): Promise<Results> {
-  const first = await runPass(context, { write: false });
-  const report = context.leads && context.config["verify-credentials"] ? await withFreshLogins(context, first) : first;
-  const { status, findings, cluster } = report;
-  const unread: Finding[] = [];
-  const served = cluster && (await attempt(unread, () => dependentsOf(context, cluster.client)));
-  const whyUnknown = unread[0]?.message ?? (context.inputs.hasCluster && !cluster && "the cluster cannot be read");
-  const { application } = context.model.environment;
+/** Reports every finding in full. The cluster, the status and the watcher stay as they are. */
+export async function diagnose(hook: Hook): Promise<Results> {
+  const { model, inputs, inventory } = hook;
+  const first = await reconcile(hook, { write: false });
+  const triesLogins = roleOf(model, inputs.controls).isLeader && inputs.controls.verifiesCredentials;
+  const logins = triesLogins ? await withFreshLogins(hook, first) : first;
+  // A large cluster is dear to read, and the same answers from Keystone would give the same findings.
+  const result = answersIn(logins) === answersIn(first) ? first : await reconcile(hook, { write: false });
+  const { status, findings, cluster } = result;
+  const client = cluster.observation && cluster.client?.until(new Deadline(RECONCILE_MS));
+  const served =
+    client && (await attemptAsync(() => listDependents(client, inventory.components, inputs.spec?.settings)));
+  const whyUnknown = served?.finding?.message ?? (inputs.hasCluster && !client && "the cluster cannot be read");
+  const { application } = model.environment;
   const shown = findings
     .slice(0, MOST_FINDINGS)
     .map((it) => ({ ...it, next: it.next ?? nextCommand(it, application) }));
   return {
     status: status.name,
     message: status.message,
-    checked: checked(context, report, first).join("\n"),
+    checked: checked(hook, result, logins).join("\n"),
     count: findings.length,
     // Juju sorts keys as text.
     findings: Object.fromEntries(
       shown.map((finding, index) => [`${index + 1}`.padStart(shown.length > 9 ? 2 : 1, "0"), inFull(finding)]),
     ),
-    "left-after-removal": whyUnknown ? `unknown: ${whyUnknown}` : lines(served),
+    "left-after-removal": whyUnknown ? `unknown: ${whyUnknown}` : lines(served?.value),
   };
 }
 
-async function withFreshLogins(context: Context, report: Report): Promise<Report> {
-  const { running, login } = report;
-  const answers = (): string =>
-    JSON.stringify([running, login].map((it) => [it?.outcome?.state, it?.outcome?.finding, it?.outcome?.account]));
-  const before = answers();
-  context.renew();
-  await running?.check("always");
-  // With provisioning down, credentials that were held back are the only hope, so they need not wait their hour.
-  const isDown = running?.outcome?.state === "refused";
-  if (login !== running) await login?.check(isDown ? "refused" : running ? "when-due" : "always");
-  context.renew();
-  // A large cluster is dear to read, and the same answers would give the same findings.
-  return answers() === before ? report : runPass(context, { write: false });
+type Logins = Pick<ReconcileResult, "login" | "runningLogin">;
+
+async function withFreshLogins({ store }: Hook, { login, runningLogin }: Logins): Promise<Logins> {
+  const deadline = new Deadline(RECONCILE_MS);
+  const check = async (known: Login, policy: LoginPolicy): Promise<Login> =>
+    isDue(known.outcome, policy, Date.now()) ? (await store.keep(tryLogin(known, store.state, deadline))).login : known;
+  const running = runningLogin && (await check(runningLogin, "always"));
+  if (!login || running?.isConfigured) return { login: login && running, runningLogin: running };
+  // Configured credentials that were refused wait their hour, unless provisioning is down and they are the only hope.
+  const policy = running?.outcome?.state === "refused" ? "unless-accepted" : "when-due";
+  return { login: await check(login, running ? policy : "always"), runningLogin: running };
+}
+
+function answersIn({ login, runningLogin }: Logins): string {
+  return JSON.stringify(
+    [runningLogin, login].map((it) => [it?.outcome?.state, it?.outcome?.finding, it?.outcome?.account]),
+  );
 }
 
 function lines(texts: readonly string[] = []): string | undefined {
@@ -56,7 +72,7 @@ function lines(texts: readonly string[] = []): string | undefined {
   return [...texts.slice(0, MOST_LINES), ...(rest > 0 ? [`(+${rest} more)`] : [])].join("\n") || undefined;
 }
 
-/** For a finding that is about no object of the cluster. */
+/** The command to suggest for a finding that is about no object of the cluster. */
 function nextCommand({ reason }: Finding, application: string): string {
   switch (reason) {
     case "InvalidOption":
@@ -102,27 +118,29 @@ function inFull({ severity, reason, message, cure, object, nodes, pods, events, 
   };
 }
 
-function checked(context: Context, { cluster, examination }: Report, { login, running }: Report): string[] {
-  const { inputs, access } = context;
-  const checks = [
-    `options and relation data: ${inputs.findings.length === 0 ? "valid" : counted(inputs.findings.length, "fault")}`,
-  ];
-  if (running) checks.push(`login that the cluster runs on: ${loginLine(context, running)}`);
-  if (login && login.digest !== running?.digest) checks.push(`configured login: ${loginLine(context, login)}`);
-  if (!cluster || !examination) return [...checks, `cluster: ${access ? "could not be read" : "no access"}`];
-  const { compared, desired } = cluster;
-  const { nodes, pods } = cluster.world.snapshot;
+function checked(hook: Hook, { cluster }: ReconcileResult, { login, runningLogin }: Logins): string[] {
+  const { findings } = hook.inputs;
+  const { client, observation, changes, assessment } = cluster;
+  const checks = [`options and relation data: ${findings.length === 0 ? "valid" : counted(findings.length, "fault")}`];
+  if (runningLogin) checks.push(`login that the cluster runs on: ${loginLine(hook, runningLogin)}`);
+  if (login && login.digest !== runningLogin?.digest) checks.push(`configured login: ${loginLine(hook, login)}`);
+  if (!client || !observation || !assessment)
+    return [...checks, `cluster: ${client ? "could not be read" : "no access"}`];
+  const { nodes, pods } = observation.snapshot;
+  const objects = changes
+    ? `${having(changes, "correct", "max-unavailable").length}/${desiredIn(changes).length} as rendered`
+    : "not compared while the input is held back";
   return [
     ...checks,
-    `cluster: read through ${access?.source}, with ${counted(nodes.length, "node")} and ${counted(pods.length, "pod")} of ours`,
-    `objects: ${compared ? `${having(compared, "correct", "pace").length}/${desired?.length} as rendered` : "not compared while the input is held back"}`,
-    `settled pods: ${examination.summary.join("; ")}`,
+    `cluster: read through ${client.connection.access.source}, with ${counted(nodes.length, "node")} and ${counted(pods.length, "pod")} of ours`,
+    `objects: ${objects}`,
+    `settled pods: ${assessment.summary.join("; ")}`,
   ];
 }
 
-function loginLine({ leads, config }: Context, { outcome, failure }: Login): string {
-  if (!config["verify-credentials"]) return "not tried, as verify-credentials is off";
-  if (failure) return failure.message;
-  if (!outcome) return leads ? "not tried" : "not tried; only the leader logs in";
+function loginLine({ model, inputs }: Hook, { outcome, attempt }: Login): string {
+  if (!inputs.controls.verifiesCredentials) return "not tried, as verify-credentials is off";
+  if (attempt?.finding) return attempt.finding.message;
+  if (!outcome) return model.isLeader ? "not tried" : "not tried; only the leader logs in";
   return `${outcome.finding?.message ?? "accepted by Keystone"} at ${new Date(outcome.at).toISOString()}`;
 }

@@ -1,12 +1,15 @@
-import type { Results } from "../../framework/action.ts";
-import type { Context } from "../context.ts";
-import { failure, passAndShow } from "./common.ts";
+import type { Results } from "../../framework/index.ts";
+import type { Hook } from "../reconcile/hook.ts";
+import { failure, reconcileAndShow } from "./run.ts";
 
-/** On a follower it passes on what the leader has proven. */
-export async function refreshCredentials(context: Context): Promise<Results> {
-  const { proven, findings, login } = await passAndShow(context, { write: !context.model.isLeaving, login: "always" });
-  if (!proven) throw failure(findings[0]);
+/** The leader logs in at once. A follower passes on what the leader has verified. */
+export async function refreshCredentials(hook: Hook): Promise<Results> {
+  const { verifiedSpec, findings, login } = await reconcileAndShow(hook, {
+    write: !hook.model.isLeaving,
+    login: "always",
+  });
+  if (!verifiedSpec) throw failure(findings[0]);
   // Credentials that were accepted before stand through an outage, but the operator asked for a new try.
-  if (login?.failure) throw failure(login.failure);
+  if (login?.attempt?.finding) throw failure(login.attempt.finding);
   return {};
 }

@@ -1,25 +1,28 @@
-import { attempt, type Finding } from "../../base/finding.ts";
-import type { Action, Results } from "../../framework/action.ts";
-import { type Compared, having, type Standing } from "../../kube/compare.ts";
-import { idOf } from "../../kube/objects.ts";
-import type { Context } from "../context.ts";
-import { isListResourcesParams, type ListResourcesParams } from "../generated/actions.ts";
-import { oneOf } from "../option-values.ts";
-import { type Report, runPass } from "../pass.ts";
-import { RELEASES } from "../releases.ts";
-import { partsOf } from "../render.ts";
-import { OWNED_KINDS, PART_LABEL, type Part } from "../scope.ts";
-import { failure, passAndShow, plannedCluster, requireWriter } from "./common.ts";
-import { scrubBalancers, unwantedBalancers } from "./unwanted-balancers.ts";
+import type { Finding } from "../../base/finding.ts";
+import { oneOf } from "../../base/option-values.ts";
+import { attemptAsync } from "../../base/result.ts";
+import type { Action, Results } from "../../framework/index.ts";
+import type { ChangeSetEntry, SyncStatus } from "../../kube/diff.ts";
+import { having } from "../../kube/diff.ts";
+import { idOf, shortName } from "../../kube/objects.ts";
+import { OWNED_KINDS } from "../components/inventory.ts";
+import { COMPONENTS } from "../components/list.ts";
+import { RELEASES } from "../components/releases.ts";
+import type { ListResourcesParams } from "../generated/actions.ts";
+import { isListResourcesParams } from "../generated/actions.ts";
+import { COMPONENT_LABEL } from "../names.ts";
+import { applyStep } from "../reconcile/cluster-steps.ts";
+import type { Hook } from "../reconcile/hook.ts";
+import { reconcile } from "../reconcile/reconcile.ts";
+import type { ReconcileResult } from "../reconcile/result.ts";
+import { lastApply } from "../reconcile/sync-findings.ts";
+import { orphanedBalancers, scrubBalancers } from "./orphaned-balancers.ts";
+import { failure, reconcileAndShow, requireCompared, requireMayWrite } from "./run.ts";
 
-/** The names under which the charms that we replace reported. */
-const CONTROLLERS: Readonly<Record<Part, string>> = {
-  "cloud-controller": "openstack-cloud-controller-manager",
-  "cinder-csi": "cinder-csi-driver",
-};
+const CONTROLLERS = COMPONENTS.map(({ listedAs }) => listedAs);
 const BALANCERS = "load-balancers";
-const LISTS: Readonly<Record<string, Standing[]>> = {
-  correct: ["correct", "pace", "changed"],
+const LISTS: Readonly<Record<string, SyncStatus[]>> = {
+  correct: ["correct", "max-unavailable", "changed"],
   missing: ["missing", "terminating", "foreign"],
   extra: ["extra"],
   conflicting: ["foreign"],
@@ -29,33 +32,32 @@ type Filter = (controller: string, kind: string) => boolean;
 
 export function listVersions(): Results {
   const tags = RELEASES.map(({ tag }) => tag).join("\n");
-  return Object.fromEntries(Object.values(CONTROLLERS).map((controller) => [`${controller}-versions`, tags]));
+  return Object.fromEntries(CONTROLLERS.map((controller) => [`${controller}-versions`, tags]));
 }
 
-export async function listResources(context: Context, action: Action): Promise<Results> {
-  return listing(context, filterOf(action.params(isListResourcesParams)));
+export async function listResources(hook: Hook, action: Action): Promise<Results> {
+  return listing(hook, filterOf(action.params(isListResourcesParams)));
 }
 
-export async function syncResources(context: Context, action: Action): Promise<Results> {
+export async function syncResources(hook: Hook, action: Action): Promise<Results> {
   const filter = filterOf(action.params(isListResourcesParams));
-  requireWriter(context);
-  const faults: Finding[] = [];
-  const report = await runPass(context, { write: false, login: "when-due" });
-  if (!report.findings.some(isOutage)) await attempt(faults, () => convergeSome(context, report, filter, "missing"));
+  requireMayWrite(hook);
+  const result = await reconcile(hook, { write: false, login: "when-due" });
+  const fault = result.findings.find(isOutage) ?? (await convergeSome(hook, result, filter, "missing"));
   // Scripts written for the charms that we replace look for this text, in an action that succeeded.
-  if ([...report.findings, ...faults].some(isOutage))
-    return { result: "Failed to apply missing resources. API Server unavailable." };
-  if (faults.length > 0) throw failure(faults[0]);
-  return listing(context, filter);
+  if (fault && isOutage(fault)) return { result: "Failed to apply missing resources. API Server unavailable." };
+  if (fault) throw failure(fault);
+  return listing(hook, filter);
 }
 
-export async function scrubResources(context: Context, action: Action): Promise<Results> {
+export async function scrubResources(hook: Hook, action: Action): Promise<Results> {
   const filter = filterOf(action.params(isListResourcesParams));
-  requireWriter(context);
-  const report = await runPass(context, { write: false, login: "when-due" });
-  if (coversCluster(context, filter)) await convergeSome(context, report, filter, "extra");
-  if (filter(BALANCERS, "LoadBalancer")) await scrubBalancers(context, report, action);
-  return listing(context, filter);
+  requireMayWrite(hook);
+  const result = await reconcile(hook, { write: false, login: "when-due" });
+  const fault = coversCluster(hook, filter) && (await convergeSome(hook, result, filter, "extra"));
+  if (fault) throw failure(fault);
+  if (filter(BALANCERS, "LoadBalancer")) await scrubBalancers(hook, result, action);
+  return listing(hook, filter);
 }
 
 function isOutage({ reason }: Finding): boolean {
@@ -68,9 +70,7 @@ function filterOf({ controller, resources }: ListResourcesParams): Filter {
       .toLowerCase()
       .split(/[\s,]+/)
       .filter(Boolean);
-  const controllers = words(controller).map((word) =>
-    oneOf("controller", word, [...Object.values(CONTROLLERS), BALANCERS]),
-  );
+  const controllers = words(controller).map((word) => oneOf("controller", word, [...CONTROLLERS, BALANCERS]));
   const kinds = words(resources);
   return (name, kind) =>
     (controllers.length === 0 || controllers.includes(name)) &&
@@ -78,52 +78,59 @@ function filterOf({ controller, resources }: ListResourcesParams): Filter {
 }
 
 /** A balancer may need scrubbing just because its cluster is gone. */
-function coversCluster({ inputs }: Context, filter: Filter): boolean {
-  return inputs.hasCluster && Object.values(CONTROLLERS).some((name) => OWNED_KINDS.some((kind) => filter(name, kind)));
+function coversCluster({ inputs }: Hook, filter: Filter): boolean {
+  return inputs.hasCluster && CONTROLLERS.some((name) => OWNED_KINDS.some((kind) => filter(name, kind)));
 }
 
-/** What both parts share is listed under each one that is enabled. */
-function controllersOf(context: Context, { object }: Compared): string[] {
-  const part = object.metadata.labels?.[PART_LABEL] as Part | undefined;
-  const enabled = partsOf(context).map((it) => CONTROLLERS[it]);
-  if (part && CONTROLLERS[part]) return [CONTROLLERS[part]];
-  return enabled.length > 0 ? enabled : Object.values(CONTROLLERS);
+/** An object that the components share is listed under each one that is enabled. */
+function controllersOf({ inventory }: Hook, { object }: ChangeSetEntry): string[] {
+  const own = COMPONENTS.filter(({ name }) => name === object.metadata.labels?.[COMPONENT_LABEL]);
+  const components = [own, inventory.components].find((some) => some.length > 0) ?? COMPONENTS;
+  return components.map(({ listedAs }) => listedAs);
 }
 
-async function convergeSome(context: Context, report: Report, filter: Filter, standing: Standing): Promise<void> {
-  const cluster = plannedCluster(report);
-  await cluster.converge(
-    (entry) =>
-      entry.standing === standing && controllersOf(context, entry).some((name) => filter(name, entry.object.kind)),
+/** Converges the chosen objects that have this status. Returns the failed request that stopped it, if any. */
+async function convergeSome(
+  hook: Hook,
+  result: ReconcileResult,
+  filter: Filter,
+  sync: SyncStatus,
+): Promise<Finding | undefined> {
+  const isChosen = (entry: ChangeSetEntry): boolean =>
+    entry.sync === sync && controllersOf(hook, entry).some((name) => filter(name, entry.object.kind));
+  const { fault, changes = [] } = await applyStep(hook, requireMayWrite(hook), requireCompared(result), isChosen);
+  if (fault) return fault;
+  if (having(changes, "foreign").length === 0 && !lastApply(changes, hook.store.state)) return undefined;
+  const { findings } = await reconcileAndShow(hook, { write: false });
+  const refused = changes.filter(isChosen).map(({ object }) => shortName(object));
+  const obstacle = findings.find(
+    ({ reason, object = "" }) => reason === "ForeignObject" || (reason === "WriteRefused" && refused.includes(object)),
   );
-  const obstacle = cluster.findings().find(({ reason }) => reason === "WriteRefused" || reason === "ForeignObject");
-  if (!obstacle) return;
-  await passAndShow(context, { write: false });
-  throw failure(obstacle);
+  if (obstacle) throw failure(obstacle);
+  return undefined;
 }
 
-async function listing(context: Context, filter: Filter): Promise<Results> {
-  const report = await passAndShow(context, { write: false });
-  const inCluster = coversCluster(context, filter);
-  if (!inCluster && !report.proven) throw failure(report.findings[0]);
-  const compared = inCluster ? (plannedCluster(report).compared ?? []) : [];
-  const lists = Object.values(CONTROLLERS).flatMap((controller) => {
-    const own = compared.filter(
-      (entry) => controllersOf(context, entry).includes(controller) && filter(controller, entry.object.kind),
+async function listing(hook: Hook, filter: Filter): Promise<Results> {
+  const result = await reconcileAndShow(hook, { write: false });
+  const inCluster = coversCluster(hook, filter);
+  if (!inCluster && !result.verifiedSpec) throw failure(result.findings[0]);
+  const changes = inCluster ? requireCompared(result).changes : [];
+  const lists = CONTROLLERS.flatMap((controller) => {
+    const own = changes.filter(
+      (entry) => controllersOf(hook, entry).includes(controller) && filter(controller, entry.object.kind),
     );
-    return Object.entries(LISTS).map(([list, standings]) => [
+    return Object.entries(LISTS).map(([list, statuses]) => [
       `${controller}-${list}`,
-      lines(having(own, ...standings).map(({ object }) => idOf(object))),
+      lines(having(own, ...statuses).map(({ object }) => idOf(object))),
     ]);
   });
-  const unread: Finding[] = [];
   const balancers = filter(BALANCERS, "LoadBalancer")
-    ? await attempt(unread, () => unwantedBalancers(context, report))
-    : [];
+    ? await attemptAsync(() => orphanedBalancers(hook, result))
+    : undefined;
   return {
     ...Object.fromEntries(lists),
-    [`${BALANCERS}-extra`]: lines((balancers ?? []).map((name) => `LoadBalancer/${name}`)),
-    [`${BALANCERS}-unknown`]: unread[0] && `could not look: ${unread[0].message}`,
+    [`${BALANCERS}-extra`]: lines((balancers?.value?.names ?? []).map((name) => `LoadBalancer/${name}`)),
+    [`${BALANCERS}-unknown`]: balancers?.finding && `could not look: ${balancers.finding.message}`,
   };
 }
 

@@ -3,7 +3,7 @@ import type { Mapping } from "../../base/json.ts";
 import { applicationOf } from "../environment.ts";
 import { HookToolError, type Runner } from "../runner.ts";
 import type { Status } from "../status.ts";
-import type { Bag } from "../tools.ts";
+import type { Databag } from "../tools.ts";
 import { type Declared, endpointOf, type RelationState, type SecretState, type State, secretIdOf } from "./state.ts";
 
 const RESULT_KEY = /^(?!std(out|err)(-encoding)?$)[a-z0-9]([a-z0-9-]*[a-z0-9])?$/;
@@ -103,11 +103,20 @@ export class MemoryAgent {
     if (tool === "secret-get") return named().content;
     if (!leader) refuse("this unit is not the leader");
     if (tool === "secret-info-get") return { [named().uri]: { label } };
-    const content: Bag = JSON.parse(readFileSync(flagValue(args, "--file"), "utf8"));
+    if (tool === "secret-remove") {
+      const secret = named();
+      const revisions = secret.revisions?.filter((number) => number !== Number(flagValue(args, "--revision")));
+      return this.#update({ secrets: secrets.map((other) => (other === secret ? { ...secret, revisions } : other)) });
+    }
+    const content: Databag = JSON.parse(readFileSync(flagValue(args, "--file"), "utf8"));
     if (tool === "secret-add" && Object.keys(content).length === 0) refuse("empty secret value not valid");
     for (const key of Object.keys(content)) if (!SECRET_KEY.test(key)) refuse(`key "${key}" not valid`);
-    const secret = tool === "secret-add" ? { uri: `secret:${`${secrets.length}`.padStart(20, "s")}`, label } : named();
-    return this.#update({ secrets: [...secrets.filter((other) => other !== secret), { ...secret, content }] });
+    const uri = `secret:${`${secrets.length}`.padStart(20, "s")}`;
+    const secret: SecretState = tool === "secret-add" ? { uri, label, content } : named();
+    const revisions = secret.revisions && { revisions: [...secret.revisions, Math.max(0, ...secret.revisions) + 1] };
+    return this.#update({
+      secrets: [...secrets.filter((other) => other !== secret), { ...secret, content, ...revisions }],
+    });
   }
 
   #goalState(): unknown {
@@ -132,7 +141,7 @@ export class MemoryAgent {
     };
   }
 
-  #store(changes: Bag): void {
+  #store(changes: Databag): void {
     for (const [key, value] of Object.entries(changes)) {
       if (Buffer.byteLength(key) > 256) refuse("max allowed key length (256) exceeded");
       if (Buffer.byteLength(value) > 65_536) refuse("max allowed value length (65536) exceeded");
@@ -172,7 +181,7 @@ function flagValue(args: readonly string[], flag: string): string {
   return (args.includes(flag) && args[args.indexOf(flag) + 1]) || "";
 }
 
-function keep(bag: Bag, wanted: (key: string, value: string) => boolean): Bag {
+function keep(bag: Databag, wanted: (key: string, value: string) => boolean): Databag {
   return Object.fromEntries(Object.entries(bag).filter(([key, value]) => wanted(key, value)));
 }
 

@@ -1,12 +1,12 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { loadAll } from "js-yaml";
+import { parse } from "yaml";
 import type { Mapping } from "../../base/json.ts";
 import { type CharmClass, dispatch } from "../charm.ts";
 import { applicationOf, type JujuEvent } from "../environment.ts";
 import type { Status } from "../status.ts";
-import type { Bag } from "../tools.ts";
+import type { Databag } from "../tools.ts";
 import { PLACEHOLDER } from "../unit-state.ts";
 import { defaultsOf, MemoryAgent } from "./agent.ts";
 import { type Declared, impossibilities, type State } from "./state.ts";
@@ -19,7 +19,7 @@ export interface Outcome {
   readonly logs: readonly { readonly level: string; readonly text: string }[];
   readonly actionLogs: readonly string[];
   /** An action's results, with dots in nested keys. */
-  readonly results: Bag;
+  readonly results: Databag;
   /** The message of an action that failed. */
   readonly failure?: string;
 }
@@ -29,6 +29,8 @@ export interface HarnessOptions {
   readonly rethrow?: boolean;
   /** By default 3.6.12. */
   readonly jujuVersion?: string;
+  /** By default `test`. */
+  readonly modelName?: string;
 }
 
 /** Runs a charm in memory: a state and one event go in, and a new state comes out. */
@@ -44,13 +46,9 @@ export class Harness {
     this.#declared = readDeclared(root);
   }
 
-  /** A relation hook also needs `relation`, as in `{ relationId: "db:7" }`. */
-  hook(
-    name: string,
-    state: Partial<State> = {},
-    relation: Pick<JujuEvent, "relationId" | "departingUnit"> = {},
-  ): Promise<Outcome> {
-    return this.#run({ kind: "hook", name, ...relation }, state, {});
+  /** `about` names a relation hook's relation, as in `{ relationId: "db:7" }`, or a secret hook's secret. */
+  hook(name: string, state: Partial<State> = {}, about: Omit<JujuEvent, "kind" | "name"> = {}): Promise<Outcome> {
+    return this.#run({ kind: "hook", name, ...about }, state, {});
   }
 
   async action(name: string, state: Partial<State> = {}, params: Mapping = {}): Promise<Outcome> {
@@ -70,6 +68,7 @@ export class Harness {
       unit: before.unit,
       application: applicationOf(before.unit),
       modelUuid: "00000000-0000-4000-8000-0123456789ab",
+      modelName: this.#options.modelName ?? "test",
       jujuVersion: this.#options.jujuVersion ?? "3.6.12",
       charmDir: join(unitDir, "charm"),
       unitDir,
@@ -89,7 +88,7 @@ export class Harness {
 
 function readDeclared(root: string): Declared {
   const read = <T>(file: string): Partial<T> =>
-    (existsSync(join(root, file)) && (loadAll(readFileSync(join(root, file), "utf8"))[0] as T)) || {};
+    (existsSync(join(root, file)) && (parse(readFileSync(join(root, file), "utf8"), { merge: true }) as T)) || {};
   type Metadata = { name: string } & Record<"peers" | "provides" | "requires", Mapping>;
   const { name, peers, provides, requires } = read<Metadata>("metadata.yaml");
   if (name === undefined) throw new Error(`${root} holds no metadata.yaml with a name`);

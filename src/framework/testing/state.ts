@@ -1,7 +1,7 @@
 import { applicationOf } from "../environment.ts";
 import type { CloudSpec } from "../generated/schemas.ts";
 import type { Status } from "../status.ts";
-import type { Bag } from "../tools.ts";
+import type { Databag } from "../tools.ts";
 
 export interface RelationState {
   /** The endpoint and a number, such as `db:7`. */
@@ -9,14 +9,16 @@ export interface RelationState {
   /** For a peer relation, our own application. */
   readonly remoteApplication: string;
   /** Every data bag of both sides, by unit (`db/0`) or application (`db`). A remote unit has joined if it has one. */
-  readonly data: Readonly<Record<string, Bag>>;
+  readonly data: Readonly<Record<string, Databag>>;
 }
 
 export interface SecretState {
   readonly uri: string;
   /** Set on the secrets that our application owns. */
   readonly label?: string;
-  readonly content: Bag;
+  readonly content: Databag;
+  /** The numbers of an owned secret's revisions that Juju still holds, newest last. Unset, they are not tracked. */
+  readonly revisions?: readonly number[];
 }
 
 /** All that Juju holds for one unit. */
@@ -28,7 +30,7 @@ export interface State {
   readonly relations: readonly RelationState[];
   /** Those that the unit may read. */
   readonly secrets: readonly SecretState[];
-  readonly stored: Bag;
+  readonly stored: Databag;
   /** Units that are being removed, ours or remote. */
   readonly dying: readonly string[];
   /** Set for a charm that has `juju trust`. */

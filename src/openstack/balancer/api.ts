@@ -1,8 +1,8 @@
 import type { Deadline } from "../../base/deadline.ts";
-import { blocked, type Finding, Problem, waiting } from "../../base/finding.ts";
+import { blocked, type Finding, FindingError, waiting } from "../../base/finding.ts";
 import { transportFault } from "../../base/http.ts";
 import { isMapping, type Mapping, parseJson } from "../../base/json.ts";
-import { cite } from "../../base/redact.ts";
+import { sanitize } from "../../base/redact.ts";
 import type { Session } from "../keystone.ts";
 
 /** A write that we gave up on could still land, and the next hook would make its twin. So none starts with less time left. */
@@ -15,7 +15,7 @@ export interface CloudObject {
   readonly description?: string;
 }
 
-export class CloudError extends Problem {
+export class CloudError extends FindingError {
   readonly status: number;
 
   constructor(finding: Finding, status = 0) {
@@ -118,7 +118,7 @@ export class Service {
     const { transport, token } = this.#session;
     const reply = await transport.send(method, url, this.#deadline, body, token).catch((error: unknown) => {
       const { cause, certificate } = transportFault(error);
-      const message = `${this.#name} ${url.host}: ${cite(cause, 80)}`;
+      const message = `${this.#name} ${url.host}: ${sanitize(cause, 80)}`;
       throw new CloudError(
         certificate
           ? blocked("CloudCertificate", `${message}; check endpoint-tls-ca`)
@@ -131,7 +131,7 @@ export class Service {
   }
 
   #findingOf(status: number, { faultstring, NeutronError }: Mapping): Finding {
-    const detail = cite(String(faultstring ?? (isMapping(NeutronError) ? NeutronError.message : "")), 200);
+    const detail = sanitize(String(faultstring ?? (isMapping(NeutronError) ? NeutronError.message : "")), 200);
     const message = `${this.#name} answers ${status}${detail && `: ${detail}`}`;
     if (/quota/i.test(detail)) {
       const fault = `${this.#name}: ${detail.replace(/\.$/, "")}`;

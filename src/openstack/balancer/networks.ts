@@ -1,5 +1,5 @@
 import { invalidOption } from "../../base/finding.ts";
-import { cite } from "../../base/redact.ts";
+import { sanitize } from "../../base/redact.ts";
 import { inSubnet } from "../transport.ts";
 import type { Cloud, CloudObject } from "./api.ts";
 
@@ -26,10 +26,10 @@ export async function byNameOrId<T extends CloudObject>(
   if (!only)
     throw invalidOption(
       option,
-      `the project sees none of its ${path} called ${cite(name, 40)}`,
+      `the project sees none of its ${path} called ${sanitize(name, 40)}`,
       "give a name or an id",
     );
-  if (others.length > 0) throw invalidOption(option, `several ${path} are called ${cite(name, 40)}`, "give the id");
+  if (others.length > 0) throw invalidOption(option, `several ${path} are called ${sanitize(name, 40)}`, "give the id");
   return only;
 }
 

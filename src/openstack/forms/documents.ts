@@ -1,7 +1,7 @@
 import { invalidOption } from "../../base/finding.ts";
 import { plainKey, truthOf } from "../../base/input.ts";
 import { isMapping, type Mapping } from "../../base/json.ts";
-import { cite } from "../../base/redact.ts";
+import { sanitize } from "../../base/redact.ts";
 import { nameSome } from "../../base/text.ts";
 import { type Fields, fieldsFrom, type Source } from "../fields.ts";
 
@@ -58,7 +58,7 @@ function fromCloud(option: string, entry: unknown): Source {
     "endpoint-tls-ca": authoritiesOf(cloud),
   });
   const gaps: Fields = {
-    ...(regions.length > 1 && { region: `the file lists ${cite(nameSome(regions), 60)}` }),
+    ...(regions.length > 1 && { region: `the file lists ${sanitize(nameSome(regions), 60)}` }),
     ...(typeof cloud.profile === "string" && { "auth-url": "the file names only a profile" }),
   };
   return {
@@ -127,8 +127,8 @@ function pick(option: string, entries: readonly [string, unknown][], choice: str
 
 function notChosen(option: string, names: readonly string[], choice: string): Error {
   if (names.length === 0) return invalidOption(option, "holds no cloud", "give a file with at least one");
-  const fault = choice ? `${option} has no entry ${cite(choice, 30)}` : `${option} holds several entries`;
-  return invalidOption("cloud", fault, `set it to one of ${cite(nameSome(names, 4), 80)}`);
+  const fault = choice ? `${option} has no entry ${sanitize(choice, 30)}` : `${option} holds several entries`;
+  return invalidOption("cloud", fault, `set it to one of ${sanitize(nameSome(names, 4), 80)}`);
 }
 
 function sameName(a: string, b: string): boolean {

@@ -1,7 +1,7 @@
-import { Problem } from "../../../src/base/finding.ts";
+import { FindingError } from "../../../src/base/finding.ts";
 import { OpenStackIntegrator } from "../../../src/charm/charm.ts";
-import { isConfig } from "../../../src/charm/generated/config.ts";
-import { type Inputs, readInputs } from "../../../src/charm/inputs.ts";
+import { withHook } from "../../../src/charm/reconcile/hook.ts";
+import type { Inputs } from "../../../src/charm/spec/read.ts";
 import { Harness, type State } from "../../../src/framework/testing/index.ts";
 import { writeGcfg } from "../../../src/openstack/gcfg.ts";
 import { ROOT } from "../paths.ts";
@@ -20,7 +20,7 @@ let reading: Promise<Inputs>;
 
 class Reader extends OpenStackIntegrator {
   override async reconcile() {
-    reading = readInputs(this.model, this.model.config(isConfig));
+    reading = withHook(this.model, async ({ inputs }) => inputs);
     await reading;
     return [{ name: "active", message: "" } as const];
   }
@@ -31,9 +31,9 @@ const harness = new Harness(Reader, ROOT, { rethrow: true });
 /** What the charm makes of these options, with no request to anything: its first complaint, or what it would use. */
 export async function read(config: State["config"], state: Partial<State> = {}) {
   await harness.hook("config-changed", { config, ...state });
-  const { findings, wishes, access, notes } = await reading;
-  const conf = wishes && parseCloudConf(writeGcfg(wishes.settings));
-  return { complaint: findings[0]?.message, conf, global: conf?.Global, wishes, access: access[0], notes };
+  const { findings, spec, clusterAccess: access, notes } = await reading;
+  const conf = spec && parseCloudConf(writeGcfg(spec.settings));
+  return { complaint: findings[0]?.message, conf, global: conf?.Global, spec, access: access[0], notes };
 }
 
 /** The message of the problem that `step` throws. Any other error passes through. */
@@ -41,7 +41,7 @@ export function complaintOf(step: () => unknown) {
   try {
     step();
   } catch (error) {
-    if (error instanceof Problem) return error.message;
+    if (error instanceof FindingError) return error.message;
     throw error;
   }
 }

@@ -10,6 +10,7 @@ export interface Hook {
   departingUnit?: string;
   broken?: boolean;
   secret?: Secret;
+  revision?: number;
   /** The agent's own bookkeeping, before the hook and after its success. */
   before?: () => void;
   after?: () => void;
@@ -122,6 +123,7 @@ export class Context {
         JUJU_SECRET_ID: juju.uriOf(secret),
         JUJU_SECRET_LABEL: secret.readers.get(unit.name)?.label ?? "",
       }),
+      ...(hook?.revision && { JUJU_SECRET_REVISION: `${hook.revision}` }),
       ...(action && {
         JUJU_DISPATCH_PATH: `actions/${action.name}`,
         JUJU_ACTION_NAME: action.name,

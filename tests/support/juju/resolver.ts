@@ -27,7 +27,8 @@ export function nextHook(unit: Unit): Hook | undefined {
     configChanged(unit) ??
     start(unit) ??
     secretChanged(unit) ??
-    relationHook(unit)
+    relationHook(unit) ??
+    secretRemove(unit)
   );
 }
 
@@ -86,6 +87,16 @@ function secretChanged(unit: Unit): Hook | undefined {
     if (reader && reader.told < told && secret.isReadableBy(unit.name)) {
       return { name: "secret-changed", secret, after: () => Object.assign(reader, { told }) };
     }
+  }
+}
+
+/** The owner is told once of each old revision that no unit is pinned to. */
+function secretRemove(unit: Unit): Hook | undefined {
+  for (const secret of unit.app.juju.secrets.values()) {
+    if (secret.owner !== unit.name && !(secret.owner === unit.app.name && unit.isLeader)) continue;
+    const inUse = [secret.revision, ...[...secret.readers.values()].map(({ revision }) => revision)];
+    const revision = [...secret.revisions.keys()].find((it) => !inUse.includes(it) && !secret.reported.has(it));
+    if (revision) return { name: "secret-remove", secret, revision, after: () => secret.reported.add(revision) };
   }
 }
 

@@ -23,6 +23,8 @@ export class Secret {
   description = "";
   revision = 0;
   readonly revisions = new Map<number, Bag>();
+  /** The unused revisions that the owner has been told of. */
+  readonly reported = new Set<number>();
   /** By unit or application. A grant over a relation ends with it. */
   readonly grants = new Map<string, Relation | undefined>();
   /** By unit: the revision that it is pinned to, and the newest that it has been told of. */

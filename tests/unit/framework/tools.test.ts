@@ -140,6 +140,7 @@ describe("the environment", () => {
       unit: "my-app2/10",
       application: "my-app2",
       modelUuid: "uuid",
+      modelName: "",
       jujuVersion: "",
       charmDir: "/agents/unit-a-0/charm",
       unitDir: "/agents/unit-a-0",

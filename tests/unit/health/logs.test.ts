@@ -1,8 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { conceal } from "../../../src/base/redact.ts";
-import { assess, evidenceWanted } from "../../../src/health/assess.ts";
+import { registerSecret } from "../../../src/base/redact.ts";
 import type { Json } from "../../support/cluster/api.ts";
-import { crashing, DAY, ended, KINDS, running, snapshot, verdict } from "./snapshots.ts";
+import { assess, crashing, DAY, ended, evidenceWanted, KINDS, running, snapshot, verdict } from "./snapshots.ts";
 
 const klog = (level: string, text: string) => `${level}0102 15:04:05.000000       1 main.go:71] ${text}\n`;
 const STACK =
@@ -153,7 +152,7 @@ describe("which line tells", () => {
   });
 
   test("an unknown line keeps its end, and is cleaned of control characters and secrets", () => {
-    conceal("first-half\nsecond-half");
+    registerSecret("first-half\nsecond-half");
     const log = klog("F", `${"x".repeat(9000)} \u001b[1mbad \u0007token=abc first-half\nsecond-half`);
     const text = died(log);
     expect(text).toContain(`${LOOP}"...xxx`);

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { assess } from "../../../src/health/assess.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import {
   affinity,
   ago,
+  assess,
   condition,
   crashing,
   DAY,

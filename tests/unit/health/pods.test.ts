@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { assess } from "../../../src/health/assess.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import {
   ago,
+  assess,
   condition,
   crashing,
   DAY,

@@ -1,12 +1,12 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { REASONS } from "../../../src/base/reasons.ts";
-import { statusOf } from "../../../src/charm/status.ts";
-import { assess } from "../../../src/health/assess.ts";
+import { statusOf } from "../../../src/charm/reconcile/status.ts";
 import { explain } from "../../../src/openstack/log-lines.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import {
   ago,
+  assess,
   condition,
   crashing,
   DAY,

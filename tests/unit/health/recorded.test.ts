@@ -1,10 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { assess, evidenceWanted } from "../../../src/health/assess.ts";
-import { lastWords } from "../../../src/health/log-line.ts";
+import { terminationCause } from "../../../src/health/log-line.ts";
 import { explain } from "../../../src/openstack/log-lines.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import { RECORDED, recordedLog } from "../../support/recorded/index.ts";
-import { crashing, DAY, ended, event, NOW, running, snapshot, verdict } from "./snapshots.ts";
+import { assess, crashing, DAY, ended, event, evidenceWanted, NOW, running, snapshot, verdict } from "./snapshots.ts";
 
 const MANAGER = "openstack-cloud-controller-manager";
 const CONTROLLER = "csi-cinder-controllerplugin";
@@ -138,7 +137,7 @@ test("a pod that is being deleted has not failed", () => {
 
 test.each(["but got 404 instead ", "(", "7"])("a log full of %j gives an answer from its two ends", (word) => {
   const line = `${word.repeat(4000 / word.length)}\n`;
-  const words = lastWords(`F0102 15:04:05.000000 1 main.go:1] x509: bad\n${line.repeat(500)}`, explain);
+  const words = terminationCause(`F0102 15:04:05.000000 1 main.go:1] x509: bad\n${line.repeat(500)}`, explain);
   expect(words?.explanation?.cause).toBe(
     word.startsWith("but") ? "no Keystone v3 at that URL" : `bad certificate: bad ${word.repeat(193)}...`,
   );

@@ -1,6 +1,7 @@
-import { statusOf } from "../../../src/charm/status.ts";
-import { assess } from "../../../src/health/assess.ts";
-import type { Knowledge } from "../../../src/health/snapshot.ts";
+import { statusOf } from "../../../src/charm/reconcile/status.ts";
+import { assess as assessWhole, evidenceWanted as evidenceOfWhole } from "../../../src/health/assess.ts";
+import { reduce } from "../../../src/health/reduce.ts";
+import type { AssessOptions } from "../../../src/health/snapshot.ts";
 import { explain } from "../../../src/openstack/log-lines.ts";
 import type { Json } from "../../support/cluster/api.ts";
 
@@ -118,9 +119,25 @@ export function snapshot(kind: string, podSpecs: Json[], options: Json = {}): Js
   return { now: NOW, workloads: [workload], pods, nodes, ...history, ...rest };
 }
 
+/** The snapshot as a hook would have it, so that a rule cannot pass on a field that the reduction drops. */
+export function asRead(given: Json) {
+  const kinds = {
+    pods: "Pod",
+    nodes: "Node",
+    replicaSets: "ReplicaSet",
+    revisions: "ControllerRevision",
+    events: "Event",
+  };
+  const lists = Object.entries(kinds).map(([key, kind]) => [key, given[key]?.map((it) => reduce({ ...it, kind }))]);
+  return { ...given, ...Object.fromEntries(lists) };
+}
+
+export const assess = (given: Json, options?: AssessOptions) => assessWhole(asRead(given), options);
+export const evidenceWanted = (given: Json) => evidenceOfWhole(asRead(given));
+
 /** `active`, or the status, the reason code and the message that an operator would read. */
-export function verdict(given: Json, knowledge: Knowledge = {}) {
-  const { findings } = assess(given, { explain, restoredSecrets: ["ours"], ...knowledge });
+export function verdict(given: Json, assessOptions: AssessOptions = {}) {
+  const { findings } = assess(given, { explain, restoredSecrets: ["ours"], ...assessOptions });
   const { name, message } = statusOf(findings);
   return name === "active" ? name : `${name} ${findings[0].reason} ${message}`;
 }

@@ -1,7 +1,19 @@
 import { describe, expect, test } from "vitest";
-import { assess, evidenceWanted } from "../../../src/health/assess.ts";
 import type { Json } from "../../support/cluster/api.ts";
-import { ago, condition, crashing, DAY, event, held, KINDS, node, snapshot, verdict } from "./snapshots.ts";
+import {
+  ago,
+  assess,
+  condition,
+  crashing,
+  DAY,
+  event,
+  evidenceWanted,
+  held,
+  KINDS,
+  node,
+  snapshot,
+  verdict,
+} from "./snapshots.ts";
 
 const STARTING = { age: 5, containers: [held("ContainerCreating")] };
 const leaving = (age: number, finalizers?: string[]) => ({

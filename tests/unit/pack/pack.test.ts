@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { bundle } from "../../../src/pack/bundle.ts";
 import { textFile } from "../../../src/pack/files.ts";
 import { generate } from "../../../src/pack/generate.ts";
 import { licenceFiles } from "../../../src/pack/licences.ts";
@@ -14,6 +15,21 @@ import { ROOT } from "../../support/paths.ts";
 const CHARM = { "metadata.yaml": "name: tiny", "src/main.ts": "" };
 const texts = (files) =>
   Object.fromEntries(Object.entries(files).map(([path, { content }]) => [path, Buffer.from(content).toString()]));
+
+test("a module that the bundle leaves out throws a named error when it is used, and not before", async () => {
+  const root = folderWith({
+    ...CHARM,
+    "package.json": JSON.stringify({ charm: { omit: { lib: ["heavy"] } } }),
+    "node_modules/lib/index.js": 'import { Thing } from "heavy"; export const make = () => new Thing();',
+    "src/main.ts": 'import { make } from "lib"; console.log("loaded"); make();',
+  });
+  const { files } = await bundle(readProject(root));
+  const { stdout, stderr } = spawnSync(process.execPath, { input: files["main.cjs"].content, encoding: "utf8" });
+  expect(stdout).toBe("loaded\n");
+  expect(stderr).toContain(
+    "OmittedModuleError: heavy was left out of this charm by charm.omit in package.json, but is used: Thing",
+  );
+});
 
 describe("generated checks", () => {
   async function generated(files, name) {

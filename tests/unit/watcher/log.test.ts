@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { conceal } from "../../../src/base/redact.ts";
+import { registerSecret } from "../../../src/base/redact.ts";
 import { logger } from "../../../src/watcher/log.ts";
 import { scratch } from "../../support/processes.ts";
 
@@ -21,7 +21,7 @@ test("the log is two files of a bounded size, and keeps the newest line", () => 
 });
 
 test("an entry is one line, without secrets", () => {
-  conceal("a-very-secret-token");
+  registerSecret("a-very-secret-token");
   logger(folder.path)("refused\na-very-secret-token");
   expect(readFileSync(join(folder.path, "watcher.log"), "utf8")).toMatch(/^\S+ refused \[redacted\]\n$/);
 });

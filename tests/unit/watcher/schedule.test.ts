@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Shown, Verdict } from "../../../src/watcher/brief.ts";
+import type { LastReported, Verdict } from "../../../src/watcher/protocol.ts";
 import { Schedule } from "../../../src/watcher/schedule.ts";
 
 const HEALTHY: Verdict = { state: "healthy", fingerprint: "well" };
@@ -19,7 +19,7 @@ interface Play {
 function wakes({ cluster, forMs, hookMs = 500, helps = true, unfinished = false }: Play) {
   const schedule = new Schedule();
   const times: number[] = [];
-  let shown: Shown = { verdict: HEALTHY, unfinished, busyMs: hookMs, at: 0 };
+  let shown: LastReported = { verdict: HEALTHY, unfinished, busyMs: hookMs, at: 0 };
   for (let now = 0; now < forMs; now += 500) {
     const verdict = cluster(now);
     if (!schedule.due(verdict, shown, now)) continue;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import type { KubeObject } from "../../../src/kube/objects.ts";
-import { worldOf } from "../../../src/kube/world.ts";
+import { observedOf } from "../../../src/health/read.ts";
+import type { KubeObject } from "../../../src/kube/types.ts";
 import { verdictOf } from "../../../src/watcher/verdict.ts";
 
 const secret = (data: object, name = "cloud-config") => ({
@@ -14,7 +14,7 @@ const node = (name: string, kubeletVersion: string, labels = {}) => ({
   status: { conditions: [{ type: "Ready", status: "True" }], nodeInfo: { kubeletVersion } },
 });
 const fingerprint = (found: KubeObject[], desired?: KubeObject[]) =>
-  verdictOf(worldOf(found, 0), { knowledge: {}, desired }).fingerprint;
+  verdictOf(observedOf(found, 0), { assessOptions: {}, desired }).fingerprint;
 
 const ours = secret({ key: "a" });
 

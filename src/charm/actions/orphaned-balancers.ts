@@ -1,0 +1,71 @@
+import { Deadline } from "../../base/deadline.ts";
+import type { Result } from "../../base/result.ts";
+import { attemptAsync, unwrap } from "../../base/result.ts";
+import type { Action } from "../../framework/index.ts";
+import { cloudOf } from "../../openstack/balancer/api.ts";
+import { deleteBalancer } from "../../openstack/balancer/converge.ts";
+import { markedBalancers } from "../../openstack/balancer/octavia.ts";
+import type { Session } from "../../openstack/keystone.ts";
+import type { Login } from "../login/login.ts";
+import { openSession } from "../login/login.ts";
+import { markOf, readRequestedBalancers } from "../provides/load-balancers/requests.ts";
+import { roleOf } from "../reconcile/gate.ts";
+import type { Hook } from "../reconcile/hook.ts";
+import { RECONCILE_MS } from "../reconcile/reconcile.ts";
+import type { ReconcileResult } from "../reconcile/result.ts";
+import { failure } from "./run.ts";
+
+/** Octavia takes its time to delete, and each try has a deadline of its own. */
+const MOST_TRIES = 10;
+
+interface Orphans {
+  readonly names: readonly string[];
+  /** The login as it stands after the search. */
+  readonly login?: Login;
+}
+
+/**
+ * The load balancers that are ours, by record or by mark, and that no relation asks for. Only the leader logs in to look
+ * for marks, and it throws if it cannot look.
+ */
+export async function orphanedBalancers(
+  { model, inputs, store }: Hook,
+  { verifiedSpec, login }: ReconcileResult,
+): Promise<Orphans> {
+  if (!verifiedSpec || !login) return { names: [] };
+  const records = store.state.outcomes.balancers ?? {};
+  const requested = readRequestedBalancers(model, verifiedSpec.options, records);
+  const deadline = new Deadline(RECONCILE_MS);
+  const canLook = roleOf(model, inputs.controls).isLeader && login.outcome?.account?.services.includes("load-balancer");
+  const opened = canLook ? await store.keep(openSession(login, store.state, deadline)) : undefined;
+  const marked = opened
+    ? await markedBalancers(cloudOf(unwrap(opened.session), deadline), markOf(model.environment))
+    : [];
+  const isWanted = (name: string): boolean =>
+    requested.some((wanted) => wanted.name === name) ||
+    (name in records && records[name]?.fate !== "kept" && records[name]?.fate !== "deleting");
+  const names = [...new Set([...Object.keys(records), ...marked])].filter((name) => !isWanted(name)).sort();
+  return { names, login: opened?.login ?? login };
+}
+
+export async function scrubBalancers(hook: Hook, result: ReconcileResult, action: Action): Promise<void> {
+  const { store } = hook;
+  const { names, login } = await orphanedBalancers(hook, result);
+  if (!login || names.length === 0) return;
+  const { session } = await store.keep(openSession(login, store.state, new Deadline(RECONCILE_MS)));
+  for (const name of names) {
+    await scrub(hook, session, name, MOST_TRIES);
+    const { [name]: _deleted, ...balancers } = store.state.outcomes.balancers ?? {};
+    store.update({ outcomes: { balancers } });
+    action.log(`deleted load balancer ${name}`);
+  }
+}
+
+async function scrub(hook: Hook, session: Result<Session>, name: string, tries: number): Promise<void> {
+  const identity = { name, mark: markOf(hook.model.environment) };
+  const { finding } = await attemptAsync(() =>
+    deleteBalancer(cloudOf(unwrap(session), new Deadline(RECONCILE_MS)), identity),
+  );
+  if (finding?.reason === "BalancerPending" && tries > 1) return scrub(hook, session, name, tries - 1);
+  if (finding) throw failure(finding, {}, `load balancer ${name} is not deleted yet: `);
+}

@@ -1,0 +1,118 @@
+import { posix } from "node:path";
+import { shaped } from "../../base/option-values.ts";
+import { idOf } from "../../kube/objects.ts";
+import type { KubeObject, VolumeSpec } from "../../kube/types.ts";
+import { NOVA, type ServiceNeed } from "../../openstack/catalog.ts";
+import type { Config } from "../generated/config.ts";
+import type { Component, RenderContext } from "./component.ts";
+import { chosenRelease, isAtLeast } from "./releases.ts";
+import { type StorageClass, storageClassesOf } from "./storage-classes.ts";
+import { fromTemplate } from "./templates.ts";
+
+const DRIVER = "cinder.csi.openstack.org";
+const METADATA_SERVICE = "169.254.169.254";
+const PLUGIN = { podLabel: "app", container: "cinder-csi-plugin" };
+const CINDER: ServiceNeed = {
+  types: ["volumev3", "block-storage"],
+  title: "Cinder v3 (volumev3)",
+  option: "enable-cinder-csi",
+  cure: "set enable-cinder-csi=false",
+};
+
+interface CinderOptions {
+  readonly kubeletDir: string;
+  readonly topology: boolean;
+  readonly storageClasses: readonly StorageClass[];
+}
+
+/** The Cinder CSI driver, which makes, attaches and mounts volumes, and its storage classes. */
+export const cinderCsi: Component = {
+  name: "cinder-csi",
+  listedAs: "cinder-csi-driver",
+  releaseOption: "storage-release",
+  formerSecret: "csi-cinder-cloud-config",
+  kinds: [
+    "ServiceAccount",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "CSIDriver",
+    "StorageClass",
+    "DaemonSet",
+    "Deployment",
+  ],
+  workloads: [
+    {
+      ...PLUGIN,
+      kind: "Deployment",
+      name: "csi-cinder-controllerplugin",
+      shortName: "csi-controller",
+      title: "CSI controller",
+    },
+    { ...PLUGIN, kind: "DaemonSet", name: "csi-cinder-nodeplugin", shortName: "csi-node", title: "CSI nodes" },
+  ],
+  leases: [
+    "cinder-csi-openstack-org",
+    "external-attacher-leader-cinder-csi-openstack-org",
+    "external-resizer-cinder-csi-openstack-org",
+    "external-snapshotter-leader-cinder-csi-openstack-org",
+  ],
+  confSections: ["Global", "Metadata", "BlockStorage"],
+  directHosts: [METADATA_SERVICE],
+
+  isEnabled: (config) => config["enable-cinder-csi"],
+  configure(config) {
+    const options = readOptions(config);
+    const release = chosenRelease("storage-release", config["storage-release"]);
+    return { release, render: (context) => render(options, context) };
+  },
+  services: () => [NOVA, CINDER],
+  dependents: () => ({ query: { kind: "PersistentVolume" }, nameOf: servedVolume }),
+  cureFor: ({ cause }) => (cause === "HostPathMissing" ? "set kubelet-dir" : undefined),
+};
+
+function readOptions(config: Config): CinderOptions {
+  const kubeletDir = shaped(
+    "kubelet-dir",
+    config["kubelet-dir"],
+    /^(?!.*\/\.\.?(\/|$))\/+[\w.@+-][\w./@+-]*$/,
+    "give an absolute path such as /var/lib/kubelet",
+  );
+  return {
+    kubeletDir: posix.resolve(kubeletDir || "/var/lib/kubelet"),
+    topology: config.topology,
+    storageClasses: storageClassesOf(config),
+  };
+}
+
+function render(
+  { kubeletDir, topology, storageClasses }: CinderOptions,
+  { release, controllerNodes, podValues }: RenderContext,
+): KubeObject[] {
+  // A flag that a release does not know stops its program.
+  const since = (tag: string, text: string): string | undefined => (isAtLeast(release, tag) ? text : undefined);
+  const values = {
+    ...podValues,
+    ...release.sidecars,
+    kubeletDir,
+    topology,
+    requiredNodes:
+      controllerNodes.length > 0 ? { nodeSelectorTerms: [{ matchExpressions: controllerNodes }] } : undefined,
+    noTopologyFlag: topology ? undefined : since("v1.31.3", "--with-topology=false"),
+    pvcAnnotationsFlag: since("v1.32.0", "--pvc-annotations"),
+    nodeOnlyFlag: since("v1.32.0", "--provide-controller-service=false"),
+    provisionerPatch: since("v1.32.0", "patch"),
+  };
+  const classes = storageClasses.flatMap((it) => {
+    const texts = { isDefault: `${it.isDefault}`, zone: it.zone || undefined, volumeType: it.volumeType || undefined };
+    return fromTemplate("cinder-csi/storage-class", { ...it, ...texts });
+  });
+  const files = ["rbac", "driver", "controller", "node"];
+  return [...files.flatMap((file) => fromTemplate(`cinder-csi/${file}`, values)), ...classes];
+}
+
+/** A volume with `cinder` set is of the former built-in plugin, which the CSI driver serves too. */
+function servedVolume(volume: KubeObject): string | undefined {
+  const { csi, cinder, claimRef } = (volume.spec ?? {}) as VolumeSpec;
+  const claim = claimRef ? ` (PersistentVolumeClaim/${claimRef.namespace}/${claimRef.name})` : "";
+  return csi?.driver === DRIVER || cinder ? idOf(volume) + claim : undefined;
+}

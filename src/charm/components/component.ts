@@ -1,0 +1,77 @@
+import type { Finding } from "../../base/finding.ts";
+import type { Mapping } from "../../base/json.ts";
+import type { AssessOptions } from "../../health/snapshot.ts";
+import type { Query } from "../../kube/client.ts";
+import type { KubeObject, Requirement } from "../../kube/types.ts";
+import type { ServiceNeed } from "../../openstack/catalog.ts";
+import type { Setting } from "../../openstack/gcfg.ts";
+import type { Config } from "../generated/config.ts";
+import type { Release } from "./releases.ts";
+
+/** A part of the integration that can be turned on and off, such as Cinder CSI. `list.ts` names them all. */
+export interface Component {
+  /** Its objects carry this in a label, so it never changes. */
+  readonly name: string;
+  /** Its name in the results of `list-resources` and `list-versions`. */
+  readonly listedAs: string;
+  /** The option that pins its release. */
+  readonly releaseOption: string;
+  /** The Secret in which the charm that it replaces kept cloud.conf. */
+  readonly formerSecret?: string;
+  /** Every kind that it has ever rendered. A kind stays listed after its last use, so that its objects are pruned. */
+  readonly kinds: readonly string[];
+  readonly workloads: readonly WorkloadDefinition[];
+  /** The Leases that its programs make for their leader elections. Kubernetes never deletes them. */
+  readonly leases: readonly string[];
+  /** The sections of cloud.conf that its programs read. */
+  readonly confSections: readonly string[];
+  /** Hosts that its pods reach without the web proxy. */
+  readonly directHosts?: readonly string[];
+  /** What the health rules must know of it. */
+  readonly assessOptions?: Pick<AssessOptions, "provider">;
+
+  isEnabled(config: Config): boolean;
+  /** Checks its own options, and throws if one is invalid. */
+  configure(config: Config): ComponentSpec;
+  /** What its programs need in Keystone's catalog. */
+  services(settings: readonly Setting[]): ServiceNeed[];
+  /** The users' objects that it serves, if any. */
+  dependents?(settings: readonly Setting[]): Dependents | undefined;
+  /** The option that cures a finding of the health rules, where the component knows it. */
+  cureFor?(finding: Finding): string | undefined;
+}
+
+export interface WorkloadDefinition {
+  readonly kind: "DaemonSet" | "Deployment";
+  readonly name: string;
+  /** Its name in the `rollout` action. */
+  readonly shortName: string;
+  /** Its name in the status. */
+  readonly title: string;
+  /** Its pods have this label, with the workload's name as the value. */
+  readonly podLabel: string;
+  /** The container whose image gives the release. */
+  readonly container: string;
+}
+
+/** A component with its checked options. */
+export interface ComponentSpec {
+  /** Unset, the release follows the cluster. */
+  readonly release: Release | undefined;
+  /** Its objects, without our labels. */
+  render(context: RenderContext): KubeObject[];
+}
+
+export interface RenderContext {
+  readonly release: Release;
+  /** Which nodes the operator has chosen for the controllers. Empty if none was chosen. */
+  readonly controllerNodes: readonly Requirement[];
+  /** The values that every pod template takes. */
+  readonly podValues: Mapping;
+}
+
+export interface Dependents {
+  readonly query: Query;
+  /** How to name an object to the operator. Undefined for one that the component does not serve. */
+  nameOf(object: KubeObject): string | undefined;
+}

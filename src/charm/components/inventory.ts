@@ -1,0 +1,83 @@
+import type { Environment } from "../../framework/index.ts";
+import type { AssessOptions } from "../../health/snapshot.ts";
+import type { Query } from "../../kube/client.ts";
+import { findObject, isWorkload, podSpecOf, reference } from "../../kube/objects.ts";
+import { type Owner, selectorOf } from "../../kube/owner.ts";
+import type { Container, KubeObject, Resource } from "../../kube/types.ts";
+import { APPLICATION_LABEL, CLOUD_CONFIG, MODEL_LABEL, NAMESPACE } from "../names.ts";
+import type { Component, WorkloadDefinition } from "./component.ts";
+import { COMPONENTS } from "./list.ts";
+
+/** Those of `cloud-config` and the removal account. */
+const SHARED_KINDS = ["Secret", "ServiceAccount", "ClusterRole", "ClusterRoleBinding"];
+
+/** Every kind that we may own, workloads last. */
+export const OWNED_KINDS = [...new Set([...SHARED_KINDS, ...COMPONENTS.flatMap(({ kinds }) => kinds)])].sort(
+  (a, b) => Number(isWorkload({ kind: a })) - Number(isWorkload({ kind: b })),
+);
+export const WORKLOADS = COMPONENTS.flatMap(({ workloads }) => workloads);
+export const LEASES = COMPONENTS.flatMap(({ leases }) => leases).sort();
+export const NODES: Query = { kind: "Node" };
+
+/** The part of a cluster that concerns this application, and the queries that find it. */
+export interface Inventory {
+  readonly owner: Owner;
+  /** Those that are enabled, and their workloads. */
+  readonly components: readonly Component[];
+  readonly workloads: readonly WorkloadDefinition[];
+  readonly objectQueries: readonly Query[];
+  readonly podQueries: readonly Query[];
+  /** For the ReplicaSets and ControllerRevisions of our workloads. */
+  readonly revisionQueries: readonly Query[];
+  readonly assessOptions: Omit<AssessOptions, "explain">;
+}
+
+export function inventoryOf(
+  { application, modelUuid }: Pick<Environment, "application" | "modelUuid">,
+  components: readonly Component[],
+): Inventory {
+  const labels = { [APPLICATION_LABEL]: application, [MODEL_LABEL]: modelUuid };
+  const workloads = components.flatMap((component) => component.workloads);
+  const disabled = WORKLOADS.filter((workload) => !workloads.includes(workload));
+  const ofKind = (kind: string): WorkloadDefinition[] => WORKLOADS.filter((workload) => workload.kind === kind);
+  return {
+    owner: { labels, rivalLabels: ["cdk-addons", "juju.io/manifest"] },
+    components,
+    workloads,
+    objectQueries: OWNED_KINDS.map((kind) => ({ kind, namespace: NAMESPACE, labelSelector: selectorOf(labels) })),
+    // Of a disabled component, only our own pods matter: someone else may well run theirs.
+    podQueries: [
+      ...queriesFor("Pod", workloads),
+      ...queriesFor("Pod", disabled, `,${APPLICATION_LABEL}=${application}`),
+    ],
+    revisionQueries: [
+      ...queriesFor("ControllerRevision", ofKind("DaemonSet")),
+      ...queriesFor("ReplicaSet", ofKind("Deployment")),
+    ],
+    assessOptions: Object.assign({ restoredSecrets: [CLOUD_CONFIG] }, ...components.map((it) => it.assessOptions)),
+  };
+}
+
+function queriesFor(kind: string, workloads: readonly WorkloadDefinition[], furtherSelector = ""): Query[] {
+  return [...Map.groupBy(workloads, ({ podLabel }) => podLabel)].map(([label, group]) => ({
+    kind,
+    namespace: NAMESPACE,
+    labelSelector: `${label} in (${group.map(({ name }) => name).join(",")})${furtherSelector}`,
+  }));
+}
+
+export function referenceTo({ kind, name }: WorkloadDefinition): Resource {
+  return reference(kind, name, NAMESPACE);
+}
+
+export function findWorkload(objects: readonly KubeObject[], workload: WorkloadDefinition): KubeObject | undefined {
+  return findObject(objects, referenceTo(workload));
+}
+
+export function mainContainer(objects: readonly KubeObject[], workload: WorkloadDefinition): Container | undefined {
+  return podSpecOf(findWorkload(objects, workload)).containers?.find(({ name }) => name === workload.container);
+}
+
+export function isPodOf({ podLabel, name }: WorkloadDefinition, { metadata }: Pick<Resource, "metadata">): boolean {
+  return metadata.labels?.[podLabel] === name;
+}

@@ -1,0 +1,6 @@
+import { cinderCsi } from "./cinder-csi.ts";
+import { cloudController } from "./cloud-controller.ts";
+import type { Component } from "./component.ts";
+
+/** In the order in which the status counts their pods. */
+export const COMPONENTS: readonly Component[] = [cloudController, cinderCsi];

@@ -1,0 +1,82 @@
+import type { Finding } from "../../base/finding.ts";
+import { DAY_MS, HOUR_MS } from "../../base/time.ts";
+import type { Account } from "../../openstack/keystone.ts";
+import type { Outcomes } from "../state/generated/schemas.ts";
+
+// When to log in, and what to remember of it. Keystone locks an account after a few refusals, so a refused login is
+// repeated only when it is due or an operator asks.
+
+export type LoginOutcome = NonNullable<Outcomes["login"]>;
+/** `login` is of the configured credentials. The others are of credentials that the cluster may still run on. */
+export type LoginRecords = Pick<Outcomes, "login" | "runningLogin" | "otherLogins">;
+export type LoginPolicy = "when-due" | "unless-accepted" | "always";
+
+const MOST_FORMER_LOGINS = 4;
+
+export function isDue(outcome: LoginOutcome | undefined, policy: LoginPolicy, now: number): boolean {
+  if (!outcome || policy === "always" || now >= outcome.dueAt) return true;
+  return policy === "unless-accepted" && outcome.state !== "accepted";
+}
+
+/** A catalog that lacks a service is read again when that first matters, then hourly, and when an action asks. */
+export function isCatalogDue({ dueAt }: LoginOutcome, policy: LoginPolicy, now: number): boolean {
+  return policy !== "when-due" || dueAt > now + HOUR_MS;
+}
+
+export function dueWithinHour(outcome: LoginOutcome, now: number): LoginOutcome {
+  return { ...outcome, dueAt: Math.min(outcome.dueAt, now + HOUR_MS) };
+}
+
+/** The refusal that forbids logging in now, if there is one. */
+export function standingRefusal(outcome: LoginOutcome | undefined, now: number): Finding | undefined {
+  return outcome?.state === "refused" && now < outcome.dueAt ? outcome.finding : undefined;
+}
+
+export function nextOutcome(
+  previous: LoginOutcome | undefined,
+  digest: string,
+  answer: Finding | { readonly account: Account },
+  now: number,
+): LoginOutcome {
+  if ("account" in answer) return { digest, state: "accepted", at: now, dueAt: now + DAY_MS, account: answer.account };
+  if (answer.reason === "LoginRefused") {
+    return { digest, state: "refused", at: now, dueAt: now + HOUR_MS, finding: answer, account: previous?.account };
+  }
+  // An outage, in which a front end may answer 404, says nothing about credentials that Keystone has already judged.
+  // A certificate that we no longer trust is different: it stops the pods too.
+  if (previous?.state === "refused" || (previous?.state === "accepted" && answer.reason !== "CloudCertificate"))
+    return { ...previous, dueAt: now + HOUR_MS };
+  // No password was checked, so every hook may try again. Times stay as they are, or each try would cause a peer hook.
+  return { digest, state: "failed", at: previous?.at ?? now, dueAt: 0, finding: answer, account: previous?.account };
+}
+
+function formerLogins({ runningLogin, otherLogins = [] }: LoginRecords): LoginOutcome[] {
+  return runningLogin ? [runningLogin, ...otherLogins] : otherLogins;
+}
+
+function recordsOf(login: LoginOutcome | undefined, former: readonly LoginOutcome[]): LoginRecords {
+  const [runningLogin, ...others] = former.slice(0, MOST_FORMER_LOGINS);
+  return { login, runningLogin, otherLogins: others.length > 0 ? others : undefined };
+}
+
+export function findOutcome(records: LoginRecords, digest: string): LoginOutcome | undefined {
+  return [records.login, ...formerLogins(records)].find((outcome) => outcome?.digest === digest);
+}
+
+/** Files an outcome. New configured credentials push the old ones aside, since the cluster may still run on those. */
+export function withOutcome(records: LoginRecords, outcome: LoginOutcome, isConfigured: boolean): LoginRecords {
+  const { login } = records;
+  const others = formerLogins(records).filter(({ digest }) => digest !== outcome.digest);
+  if (login?.digest === outcome.digest) return recordsOf(outcome, others);
+  return isConfigured
+    ? recordsOf(outcome, login ? [...others, login] : others)
+    : recordsOf(login, [outcome, ...others]);
+}
+
+/** Forgets the former logins that the cluster does not run on. */
+export function retaining(records: LoginRecords, runningDigests: readonly string[]): LoginRecords {
+  return recordsOf(
+    records.login,
+    formerLogins(records).filter(({ digest }) => runningDigests.includes(digest)),
+  );
+}

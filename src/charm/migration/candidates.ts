@@ -1,0 +1,49 @@
+import { allInOrder } from "../../base/concurrency.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { type ChangeSet, having } from "../../kube/diff.ts";
+import { isWorkload, reference } from "../../kube/objects.ts";
+import { isOurs } from "../../kube/owner.ts";
+import type { KubeObject } from "../../kube/types.ts";
+import { cinderCsi } from "../components/cinder-csi.ts";
+import type { Inventory } from "../components/inventory.ts";
+import { CDK_CLASS } from "../components/storage-classes.ts";
+import { NAMESPACE } from "../names.ts";
+
+/** The labels by which the former owners find what to apply again or to delete. */
+export const OLD_LABELS = [
+  "cdk-addons",
+  "cdk-addons-retired",
+  "cdk-restart-on-ca-change",
+  "juju.io/manifest",
+  "juju.io/manifest-version",
+];
+
+/** All that the former owners hold. */
+export interface AdoptionCandidates {
+  /** The objects that have our names, workloads last. */
+  readonly objects: readonly KubeObject[];
+  /** Their Secrets. Once these are ours, they are pruned like any Secret that we do not render. */
+  readonly secrets: readonly KubeObject[];
+  /** cdk-addons' storage class. It is never adopted, but loses the labels by which its owner would delete it. */
+  readonly cdkClass: KubeObject | undefined;
+}
+
+export async function findCandidates(
+  client: KubeClient,
+  { components, owner }: Inventory,
+  changes: ChangeSet,
+): Promise<AdoptionCandidates> {
+  const isTheirs = (object: KubeObject | undefined): object is KubeObject =>
+    object !== undefined &&
+    !isOurs(object, owner) &&
+    OLD_LABELS.some((label) => label in (object.metadata.labels ?? {}));
+  const foreign = having(changes, "foreign").flatMap(({ live }) => live ?? []);
+  const secretNames = components.flatMap(({ formerSecret }) => formerSecret ?? []);
+  const secrets = await allInOrder(secretNames.map((name) => client.get(reference("Secret", name, NAMESPACE))));
+  const cdkClass = components.includes(cinderCsi) ? await client.get(reference("StorageClass", CDK_CLASS)) : undefined;
+  return {
+    objects: foreign.toSorted((a, b) => Number(isWorkload(a)) - Number(isWorkload(b))),
+    secrets: secrets.filter(isTheirs),
+    cdkClass: isTheirs(cdkClass) ? cdkClass : undefined,
+  };
+}

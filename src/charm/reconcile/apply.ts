@@ -1,0 +1,97 @@
+import type { Finding } from "../../base/finding.ts";
+import { attemptAsync } from "../../base/result.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { converge } from "../../kube/converge.ts";
+import { type ChangeSet, type ChangeSetEntry, desiredIn, having } from "../../kube/diff.ts";
+import { idOf } from "../../kube/objects.ts";
+import type { KubeObject } from "../../kube/types.ts";
+import type { KubeWriter } from "../../kube/writer.ts";
+import type { Inventory } from "../components/inventory.ts";
+import { removalToken } from "../render/removal-account.ts";
+import type { State, Step } from "../state/state.ts";
+import { type Observation, withFreshObjects, withFreshPods } from "./observe.ts";
+import { diffCluster, type Plan } from "./plan.ts";
+import { applyOutcome, lastApply } from "./sync-findings.ts";
+
+/** The removal role, its account and its token need a round each, and a prune needs one more. */
+const MOST_ROUNDS = 5;
+
+/** A plan, and how the cluster compares with it. */
+export interface Compared {
+  readonly observation: Observation;
+  readonly plan: Plan;
+  readonly changes: ChangeSet;
+}
+
+export interface Applied extends Compared, Step {
+  /** The failed request that ended the apply early. */
+  readonly fault?: Finding;
+}
+
+export interface ApplyOptions {
+  /** Limits the writes to some entries. */
+  readonly only?: (entry: ChangeSetEntry) => boolean;
+  /** Called with the workloads whose pods are about to be replaced. */
+  readonly onRollout?: (workloads: readonly KubeObject[]) => void;
+}
+
+/** Writes until each object is as planned or has been refused. Beside another owner's object, it writes nothing. */
+export async function apply(
+  writer: KubeWriter,
+  compared: Compared,
+  inventory: Inventory,
+  state: State,
+  { only = () => true, onRollout }: ApplyOptions = {},
+): Promise<Applied> {
+  const { client } = writer;
+  const { plan } = compared;
+  let { observation, changes } = compared;
+  if (hasForeign(changes)) return { ...compared, change: {} };
+  const refusals = new Map<string, Finding>();
+  const options = {
+    only: (entry: ChangeSetEntry) => only(entry) && !refusals.has(idOf(entry.object)),
+    // A workload that was refused last time is not announced, or the status would flicker at each try.
+    beforeRollout: (workloads: readonly KubeObject[]) =>
+      onRollout?.(workloads.filter((workload) => !lastApply(changes, state)?.refusals[idOf(workload)])),
+  };
+  const { finding: fault } = await attemptAsync(async () => {
+    let rounds = 0;
+    for (; rounds < MOST_ROUNDS && !hasForeign(changes); rounds++) {
+      const converged = await converge(writer, changes, options);
+      for (const [id, refusal] of converged.refusals) refusals.set(id, refusal);
+      if (converged.written.length === 0) break;
+      observation = await withFreshObjects(client, inventory, observation);
+      changes = await diffCluster(client, plan, observation);
+    }
+    if (rounds === 0) return;
+    if (refusals.size === 0) observation = await withRemovalToken(client, inventory, observation, changes);
+    observation = await withFreshPods(client, inventory, observation);
+  });
+  const identity = state.identity && {
+    ...state.identity,
+    ...plan.identity,
+    "kube-control": JSON.stringify(plan.defaults),
+  };
+  const untried = changes.filter((entry) => !only(entry));
+  const outcomes = fault ? {} : { apply: applyOutcome(refusals, changes, untried, state, client.now) };
+  return { observation, plan, changes, fault, change: { identity, outcomes } };
+}
+
+function hasForeign(changes: ChangeSet): boolean {
+  return having(changes, "foreign").length > 0;
+}
+
+/** Kubernetes fills in the removal account's token a moment after its Secret is made, so this waits briefly. */
+async function withRemovalToken(
+  client: KubeClient,
+  inventory: Inventory,
+  before: Observation,
+  changes: ChangeSet,
+): Promise<Observation> {
+  if (!desiredIn(changes).some(({ type }) => type === "kubernetes.io/service-account-token")) return before;
+  const patience = client.deadline.within(1000);
+  let observation = before;
+  while (!removalToken(observation.objects, inventory.owner) && (await patience.pause(100)))
+    observation = await withFreshObjects(client, inventory, observation);
+  return observation;
+}

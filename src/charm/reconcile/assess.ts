@@ -1,0 +1,153 @@
+import { type Finding, waiting } from "../../base/finding.ts";
+import { counted } from "../../base/text.ts";
+import { type Assessment, assess } from "../../health/assess.ts";
+import { isLive } from "../../health/nodes.ts";
+import { isFinished } from "../../health/pod.ts";
+import type { Snapshot } from "../../health/snapshot.ts";
+import { type ChangeSet, desiredIn, having } from "../../kube/diff.ts";
+import { findObject, isTerminating, namesOf } from "../../kube/objects.ts";
+import { explain } from "../../openstack/log-lines.ts";
+import type { Verdict } from "../../watcher/protocol.ts";
+import { verdictOf } from "../../watcher/verdict.ts";
+import type { WorkloadDefinition } from "../components/component.ts";
+import { findWorkload, type Inventory, isPodOf, mainContainer, WORKLOADS } from "../components/inventory.ts";
+import { COMPONENTS } from "../components/list.ts";
+import { APPLICATION_LABEL, NAMESPACE } from "../names.ts";
+import { releaseOf } from "../render/render.ts";
+import type { State } from "../state/state.ts";
+import type { Observation } from "./observe.ts";
+import type { Plan } from "./plan.ts";
+import { lastApply, syncFindings } from "./sync-findings.ts";
+
+export interface AssessInput {
+  readonly observation: Observation;
+  /** The observation's snapshot, with events and logs. */
+  readonly snapshot: Snapshot;
+  /** These two are unset while the spec is held back. */
+  readonly plan?: Plan;
+  readonly changes?: ChangeSet;
+  readonly inventory: Inventory;
+  readonly state: State;
+  readonly isLeader: boolean;
+  readonly isPaused: boolean;
+}
+
+export interface ClusterAssessment {
+  readonly findings: readonly Finding[];
+  /** Such as `cloud controller 1/1, CSI nodes 3/3`, then any remarks. */
+  readonly summary: readonly string[];
+  /** The releases that the workloads name. */
+  readonly version: string;
+  readonly verdict: Verdict;
+  /** Whether pods of a disabled component still run. The watcher's verdict does not count them. */
+  readonly hasOrphanedPods: boolean;
+}
+
+export function assessCluster(input: AssessInput): ClusterAssessment {
+  const { observation, snapshot, plan, changes, inventory, state } = input;
+  const { objects } = observation;
+  const { workloads, assessOptions } = inventory;
+  const othersTerminating = having(changes ?? [], "terminating").flatMap(({ live }) =>
+    live && !findObject(objects, live) ? live : [],
+  );
+  const others = [...(snapshot.others ?? []), ...othersTerminating];
+  const health = assess({ ...snapshot, others }, { ...assessOptions, explain });
+  const orphaned = orphanedPods(workloads, snapshot);
+  const findings = [
+    ...objectFindings(input),
+    ...orphaned,
+    ...health.findings.map((finding) => withLastCause(withCure(finding), state.notes.crashes ?? [])),
+  ];
+  const tags = workloads.flatMap((it) => /:([\w.-]+)$/.exec(mainContainer(objects, it)?.image ?? "")?.[1] ?? []);
+  return {
+    findings: findings.map(attributed),
+    summary: [...summaryOf(workloads, health), ...(plan ? releaseNotes(plan) : [])],
+    version: [...new Set(tags)].join(","),
+    verdict: verdictOf({ objects, snapshot }, { assessOptions, desired: changes && desiredIn(changes) }),
+    hasOrphanedPods: orphaned.length > 0,
+  };
+}
+
+function objectFindings({
+  observation,
+  snapshot,
+  changes,
+  inventory,
+  state,
+  isLeader,
+  isPaused,
+}: AssessInput): Finding[] {
+  const application = inventory.owner.labels[APPLICATION_LABEL] ?? "";
+  if (changes)
+    return syncFindings(changes, {
+      application,
+      isLeader,
+      isPaused,
+      apply: lastApply(changes, state),
+      now: snapshot.now,
+    });
+  // With bad input nothing is compared, but a workload that has gone must still be named.
+  const expected = state.identity?.["cluster-name"] ? inventory.workloads : [];
+  return expected
+    .filter((workload) => !findWorkload(observation.objects, workload))
+    .map(({ kind, name }) => waiting("Drifted", `${kind.toLowerCase()}/${name} is missing`));
+}
+
+/** Until Kubernetes gets round to the pods of a deleted workload, they are not even terminating. */
+function orphanedPods(enabled: readonly WorkloadDefinition[], { workloads, pods, nodes }: Snapshot): Finding[] {
+  const deleted = WORKLOADS.filter((it) => !enabled.includes(it) && !namesOf(workloads).includes(it.name));
+  const live = new Set(deleted.length > 0 ? namesOf(nodes.filter(isLive)) : []);
+  return deleted.flatMap((workload) => {
+    const running = pods.filter(
+      (pod) => isPodOf(workload, pod) && live.has(pod.spec.nodeName ?? "") && !isTerminating(pod) && !isFinished(pod),
+    );
+    const message = `${workload.name} is turned off: ${counted(running.length, "pod")} still running`;
+    const next = `kubectl -n ${NAMESPACE} get pods -l ${workload.podLabel}=${workload.name}`;
+    return running.length > 0 ? waiting("OldPods", message, { pods: namesOf(running), next }) : [];
+  });
+}
+
+function summaryOf(definitions: readonly WorkloadDefinition[], { workloads, deadNodes }: Assessment): string[] {
+  const counts = definitions.map(({ title, name }) => {
+    const { settled = 0, wanted = 0 } = workloads.find((workload) => workload.name === name) ?? {};
+    return `${title} ${settled}/${wanted}`;
+  });
+  return [
+    counts.join(", ") || "no component is enabled",
+    ...(deadNodes.length > 0 ? [`${counted(deadNodes.length, "node")} not Ready`] : []),
+  ];
+}
+
+function releaseNotes(plan: Plan): string[] {
+  const minor = Number(plan.identity.release);
+  const notes = [...plan.spec.components].flatMap(([component, configured]) => {
+    const release = releaseOf(plan, component);
+    if (release.minor === minor) return [];
+    return configured.release
+      ? `${component.releaseOption} ${release.tag} on Kubernetes 1.${minor}`
+      : `${release.tag} is the nearest release to Kubernetes 1.${minor}`;
+  });
+  return [...new Set(notes)];
+}
+
+/** The kubelet can drop a dead container's record and log. The cause that the status last gave for that pod still stands. */
+function withLastCause(finding: Finding, shown: readonly Finding[]): Finding {
+  const isOfSamePod = ({ pods = [] }: Finding): boolean => pods.some((pod) => finding.pods?.includes(pod));
+  return (finding.isUnexplained && shown.find(isOfSamePod)) || finding;
+}
+
+/** The health rules know the fault, and the charm knows which of its options cures it. */
+function withCure(finding: Finding): Finding {
+  if (finding.reason === "ImagePull") return { ...finding, cure: "check image-registry" };
+  if (finding.cause === "NoMatchingNode") return { ...finding, cure: "label a node or set controller-node-selector" };
+  const cure = COMPONENTS.map((component) => component.cureFor?.(finding)).find(Boolean);
+  return cure ? { ...finding, cure } : finding;
+}
+
+/** Adds the workload and the component that a finding is about. A pod or a ReplicaSet is named after its workload. */
+function attributed(finding: Finding): Finding {
+  const name = finding.workload ?? finding.object?.split("/")[1];
+  const workload = WORKLOADS.find((it) => name?.startsWith(it.name));
+  const component = workload && COMPONENTS.find(({ workloads }) => workloads.includes(workload));
+  return { ...finding, workload: workload?.name, component: component?.name, isFromAssessment: true };
+}

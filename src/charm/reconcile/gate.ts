@@ -1,0 +1,62 @@
+import type { Finding } from "../../base/finding.ts";
+import type { Model } from "../../framework/index.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { KubeWriter } from "../../kube/writer.ts";
+import type { Login } from "../login/login.ts";
+import type { Controls, Inputs, Spec } from "../spec/read.ts";
+
+/** What this unit is allowed to do just now. */
+export interface Role {
+  /** It leads and is not being removed, so it is the one that logs in. */
+  readonly isLeader: boolean;
+  /** It is that leader and is not paused, so it may change the cluster and the cloud. */
+  readonly mayWrite: boolean;
+}
+
+export function roleOf(model: Pick<Model, "isLeader" | "isLeaving">, { isPaused }: Pick<Controls, "isPaused">): Role {
+  const isLeader = model.isLeader && !model.isLeaving;
+  return { isLeader, mayWrite: isLeader && !isPaused };
+}
+
+/** The only source of a writer outside removal. */
+export function writerFor({ mayWrite }: Pick<Role, "mayWrite">, client: KubeClient): KubeWriter | undefined {
+  return mayWrite ? new KubeWriter(client) : undefined;
+}
+
+export interface GateInput extends Pick<Inputs, "spec" | "hasCluster"> {
+  readonly role: Role;
+  /** Whether the caller wants writes at all. */
+  readonly write: boolean;
+  readonly trustsCluster?: boolean;
+  readonly login?: Login;
+  /** What stands against the configured login. */
+  readonly objection?: Finding;
+  /** Why the cluster could not be read. */
+  readonly clusterFault?: Finding;
+}
+
+/** What the rest of one reconcile may do. */
+export interface Gate {
+  /** The spec, if it is valid and its login has passed. Without it the cluster is only judged. */
+  readonly spec: Spec | undefined;
+  readonly objection: Finding | undefined;
+  /** To the cluster and the cloud. */
+  readonly mayWrite: boolean;
+  readonly mayWriteRelations: boolean;
+  /** False where the login is only assumed to have passed. */
+  readonly maySendCredentials: boolean;
+}
+
+export function decideGate(input: GateInput): Gate {
+  const isAssumed = Boolean(input.trustsCluster) && input.hasCluster && input.objection?.reason === "AwaitingLeader";
+  const objection = isAssumed ? undefined : input.objection;
+  const spec = input.login && !objection ? input.spec : undefined;
+  const mayWriteRelations = input.write && spec !== undefined && input.clusterFault?.reason !== "NewerFormat";
+  return {
+    spec,
+    objection,
+    mayWriteRelations,
+    mayWrite: mayWriteRelations && input.role.mayWrite,
+    maySendCredentials: spec !== undefined && !isAssumed,
+  };
+}

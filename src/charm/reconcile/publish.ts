@@ -1,0 +1,110 @@
+import { digest } from "../../base/digest.ts";
+import { type Finding, hasReason } from "../../base/finding.ts";
+import { registeredSecrets, registerSecret } from "../../base/redact.ts";
+import { messageOf } from "../../base/text.ts";
+import { HookToolError } from "../../framework/index.ts";
+import { desiredIn, having } from "../../kube/diff.ts";
+import { isApiFault } from "../../kube/errors.ts";
+import { kindNamed } from "../../kube/kinds.ts";
+import { ensureWatcher, stopWatcher } from "../../watcher/supervisor.ts";
+import { unreadable } from "../../watcher/verdict.ts";
+import { NODES, WORKLOADS } from "../components/inventory.ts";
+import { NAMESPACE } from "../names.ts";
+import { removalToken } from "../render/removal-account.ts";
+import { hmac, type State, type StateChange } from "../state/state.ts";
+import { roleOf } from "./gate.ts";
+import type { Hook } from "./hook.ts";
+import type { ClusterResult, ReconcileResult } from "./result.ts";
+
+/** Everything but the status that follows from a reconcile: the workload's version, the state, and the watcher. */
+export async function publish(hook: Hook, result: ReconcileResult): Promise<void> {
+  const { model, store, inventory } = hook;
+  const { observation, assessment } = result.cluster;
+  const token = observation && removalToken(observation.objects, inventory.owner);
+  registerSecret(token);
+  if (assessment) {
+    model.setWorkloadVersion(assessment.version);
+    store.update({ notes: { crashes: crashesToKeep(assessment.findings) } });
+  }
+  store.update({
+    removal: removalPlan(result.cluster, token, store.state),
+    // A change of the beacon gives the followers a hook, so they keep in step even without a watcher.
+    outcomes: { beacon: digest([result.status.name, hmac(store.state, [token, store.state.identity])]) },
+  });
+  await superviseWatcher(hook, result, token !== undefined).catch((error: unknown) => {
+    // A full disk or process table costs the watcher, and all else still works.
+    if (error instanceof HookToolError) throw error;
+    model.log("WARNING", `the watcher cannot run, so the status waits for Juju's hooks: ${messageOf(error)}`);
+  });
+}
+
+function crashesToKeep(findings: readonly Finding[]): Finding[] | undefined {
+  const crashes = findings.filter(({ severity, log }) => severity === "blocked" && log).slice(0, 5);
+  const kept = crashes.map((it) => ({
+    ...it,
+    nodes: it.nodes?.slice(0, 50),
+    pods: it.pods?.slice(0, 50),
+    events: undefined,
+  }));
+  return kept.length > 0 ? kept : undefined;
+}
+
+/** The access that removal will use: the removal account's, or our own until that has a token. */
+function removalPlan(
+  { client, observation }: ClusterResult,
+  token: string | undefined,
+  { identity }: State,
+): StateChange["removal"] {
+  if (!client || !observation || (observation.objects.length === 0 && !identity?.["cluster-id"])) return undefined;
+  const { access } = client.connection;
+  return {
+    access: token
+      ? { ...access, source: "the removal account", token, certificate: undefined, key: undefined }
+      : access,
+  };
+}
+
+async function superviseWatcher(hook: Hook, result: ReconcileResult, hasToken: boolean): Promise<void> {
+  const { model, inputs, inventory } = hook;
+  const { environment } = model;
+  const { findings, cluster } = result;
+  // With a refused login the watcher would only wake us and end, again and again.
+  const access = hasReason(findings, "ApiUnauthorized", "NewerFormat") ? undefined : cluster.client?.connection.access;
+  const unfinished = isUnfinished(hook, result, hasToken);
+  if (!inputs.controls.watches || model.isLeaving || (!access && !unfinished)) return stopWatcher(environment);
+  const queries = [NODES, ...inventory.objectQueries, ...inventory.podQueries, ...inventory.revisionQueries];
+  const target = access && {
+    access,
+    queries,
+    kinds: queries.map(({ kind }) => kindNamed(kind)),
+    namespace: NAMESPACE,
+    namePrefixes: WORKLOADS.map(({ name }) => name),
+    assessOptions: inventory.assessOptions,
+    desired: cluster.changes && desiredIn(cluster.changes),
+  };
+  const reported = {
+    verdict: cluster.assessment?.verdict ?? unreadable(findings.find(isApiFault)),
+    unfinished,
+    busyMs: Math.round(process.uptime() * 1000),
+    at: Date.now(),
+  };
+  await ensureWatcher(environment, { unit: environment.unit, target, secrets: registeredSecrets() }, reported);
+}
+
+/** Whether another hook has work to do, even if nothing in the cluster changes. The watcher then wakes the charm. */
+function isUnfinished(
+  { model, inputs, inventory }: Hook,
+  { findings, cluster }: ReconcileResult,
+  hasToken: boolean,
+): boolean {
+  const { isLeader, mayWrite } = roleOf(model, inputs.controls);
+  const changes = cluster.changes ?? [];
+  const awaitsRetry = isLeader && hasReason(findings, "CloudUnreachable", "BalancerPending", "WriteRefused");
+  // An action that only looks can report drift. The watcher would then see nothing new, and nobody would repair it.
+  const hasDrift = hasReason(findings, "Drifted") || having(changes, "max-unavailable").length > 0;
+  const awaitsRepair = mayWrite && hasDrift && changes.length > 0 && !hasReason(findings, "ForeignObject");
+  const awaitsToken =
+    !hasToken && findings.length === 0 && inventory.components.length > 0 && cluster.observation !== undefined;
+  const awaitsDeletion = having(changes, "terminating").length > 0 || cluster.assessment?.hasOrphanedPods === true;
+  return awaitsRetry || awaitsRepair || awaitsToken || awaitsDeletion;
+}

@@ -1,0 +1,31 @@
+import { type Finding, worstFirst } from "../../base/finding.ts";
+import { cut, cutStart, oneLine } from "../../base/text.ts";
+import type { Status } from "../../framework/index.ts";
+
+const LONGEST_STATUS = 160;
+const SHORTEST_QUOTE = 30;
+
+/** One line: the worst finding, its cure if that fits, and a count of the rest. With no finding, the summary. */
+export function statusOf(findings: readonly Finding[], summary: readonly string[] = [], paused = false): Status {
+  const [worst, ...rest] = worstFirst(findings);
+  const pausedMark = paused ? " (paused)" : "";
+  const fitted = (text: string, ending: string): string => cut(oneLine(text), LONGEST_STATUS - ending.length) + ending;
+  if (!worst) return { name: "active", message: fitted(`Ready: ${summary.join("; ")}`, pausedMark) };
+  // A second fault of another kind is named, so that a wrong option never hides a crash loop.
+  const others = rest.filter(({ severity, reason }) => severity === "blocked" && reason !== worst.reason);
+  const other = others.find(({ pods }) => pods) ?? others[0];
+  const ending = (rest.length > 0 ? ` (+${rest.length} more${other ? `: ${other.reason}` : ""})` : "") + pausedMark;
+  const withCure = `${worst.message}; ${worst.cure}`;
+  const fits =
+    worst.cure !== undefined && worst.severity === "blocked" && withCure.length + ending.length <= LONGEST_STATUS;
+  return {
+    name: worst.severity,
+    message: fitted(fits ? withCure : withQuoteCut(worst, LONGEST_STATUS - ending.length), ending),
+  };
+}
+
+function withQuoteCut({ message, quoted }: Finding, limit: number): string {
+  if (!quoted || message.length <= limit) return message;
+  const start = message.slice(0, -quoted.length);
+  return `${start}"${cutStart(quoted.slice(1), Math.max(SHORTEST_QUOTE, limit - start.length - 1))}`;
+}

@@ -1,0 +1,81 @@
+import { readAll } from "../../health/read.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { ignoring } from "../../kube/errors.ts";
+import { kindNamed } from "../../kube/kinds.ts";
+import { findObject, idOf, isTerminating, isWorkload, reference, shortName } from "../../kube/objects.ts";
+import type { Owner } from "../../kube/owner.ts";
+import { isCopy, isOurs, selectorOf } from "../../kube/owner.ts";
+import type { KubeObject } from "../../kube/types.ts";
+import type { KubeWriter } from "../../kube/writer.ts";
+import type { Inventory } from "../components/inventory.ts";
+import { isPodOf, OWNED_KINDS, referenceTo, WORKLOADS } from "../components/inventory.ts";
+import { APPLICATION_LABEL, NAMESPACE } from "../names.ts";
+import { isOfRemovalAccount, namedBy, removalAccountName } from "../render/removal-account.ts";
+
+export interface RemainingObjects {
+  /** The removal role. Deleting it deletes the removal account too, so it goes last. */
+  readonly role: KubeObject | undefined;
+  /** Workloads first. */
+  readonly objects: readonly KubeObject[];
+  readonly pods: readonly KubeObject[];
+}
+
+/** What is left of ours. The removal account cannot list, so its role's own rules supply the names. */
+export async function findRemaining(client: KubeClient, inventory: Inventory): Promise<RemainingObjects> {
+  const { owner, objectQueries, podQueries } = inventory;
+  const role = await client.get(reference("ClusterRole", removalAccountName(owner)));
+  const named = namedBy(role);
+  const listed = (await readAll(client, objectQueries).catch(ignoring(403)))?.found ?? [];
+  const unnamed = WORKLOADS.map(referenceTo).filter((workload) => !findObject(named, workload));
+  const fetched = await Promise.all([
+    ...named.map((wanted) => findObject(listed, wanted) ?? client.get(wanted)),
+    ...unnamed.map((wanted) => client.get(wanted).catch(ignoring(403))),
+  ]);
+  const found = [...listed.filter((object) => !isCopy(object)), ...fetched].filter((object) => object !== undefined);
+  const ours = found.filter(
+    (object) => isOurs(object, owner) && !isOfRemovalAccount(object, owner) && !kindNamed(object.kind).neverPrune,
+  );
+  const objects = [...new Map(ours.map((object) => [idOf(object), object])).values()];
+
+  // An adopted workload's first pods lack our label, and the pods of one that another has taken over still have it.
+  const isOurPod = (pod: KubeObject): boolean =>
+    WORKLOADS.filter((workload) => isPodOf(workload, pod)).some((workload) => {
+      const live = findObject(found, referenceTo(workload));
+      if (live) return isOurs(live, owner);
+      const isLabelled = pod.metadata.labels?.[APPLICATION_LABEL] === owner.labels[APPLICATION_LABEL];
+      return isLabelled || findObject(named, referenceTo(workload)) !== undefined;
+    });
+  return {
+    role: role && isOurs(role, owner) ? role : undefined,
+    objects: objects.toSorted((a, b) => Number(isWorkload(b)) - Number(isWorkload(a))),
+    pods: (await readAll(client, podQueries)).found.filter(isOurPod),
+  };
+}
+
+/** Deletes workloads first. One failure does not spare the others, and is thrown at the end. */
+export async function deleteAll(writer: KubeWriter, objects: readonly KubeObject[]): Promise<void> {
+  const present = objects.filter((object) => !isTerminating(object));
+  const results = [];
+  for (const stage of [present.filter(isWorkload), present.filter((object) => !isWorkload(object))]) {
+    results.push(...(await Promise.allSettled(stage.map((object) => writer.delete(object)))));
+  }
+  for (const result of results) if (result.status === "rejected") throw result.reason;
+}
+
+/** One command line that clears whatever is left. Pods go by selector, as there may be thousands. */
+export function clearingCommand(owner: Owner, left?: RemainingObjects): string {
+  const { objects = [], pods = [] } = left ?? {};
+  const names = (some: readonly KubeObject[]): string => some.map(shortName).join(" ");
+  const held = [...objects, ...pods].filter(({ metadata }) => metadata.finalizers?.length);
+  const unlabelled = objects.filter(({ metadata }) => Object.keys(owner.labels).some((key) => !metadata.labels?.[key]));
+  const running = WORKLOADS.filter((workload) => pods.some((pod) => isPodOf(workload, pod)));
+  const steps = [
+    held.length > 0 && `patch ${names(held)} --type=merge -p '{"metadata":{"finalizers":null}}'`,
+    `delete ${OWNED_KINDS.filter((kind) => !kindNamed(kind).optional)
+      .join(",")
+      .toLowerCase()} -l ${selectorOf(owner.labels)} --wait=false`,
+    unlabelled.length > 0 && `delete ${names(unlabelled)} --ignore-not-found --wait=false`,
+    ...running.map(({ podLabel, name }) => `delete pod -l ${podLabel}=${name} --force --grace-period=0`),
+  ];
+  return steps.flatMap((step) => (step ? `kubectl -n ${NAMESPACE} ${step}` : [])).join("; ");
+}

@@ -1,0 +1,57 @@
+import { groupOf, kindNamed } from "../../kube/kinds.ts";
+import { findObject, reference, secretValue } from "../../kube/objects.ts";
+import { isCopy, isOurs, type Owner } from "../../kube/owner.ts";
+import type { KubeObject, PolicyRule, Resource } from "../../kube/types.ts";
+import { LEASES, OWNED_KINDS } from "../components/inventory.ts";
+import { fromTemplate } from "../components/templates.ts";
+import { APPLICATION_LABEL, NAMESPACE } from "../names.ts";
+import { asOurs } from "./ownership.ts";
+
+/** The name of the role, account, binding and token that removal uses. */
+export function removalAccountName({ labels }: Owner): string {
+  return `${labels[APPLICATION_LABEL]}-removal`;
+}
+
+export function isOfRemovalAccount({ kind, metadata }: Resource, owner: Owner): boolean {
+  return metadata.name === removalAccountName(owner) && kind !== "StorageClass";
+}
+
+/** The removal role, its account and its token. Each needs the one before, so they appear over several rounds of an apply. */
+export function removalAccountObjects(
+  rendered: readonly KubeObject[],
+  live: readonly KubeObject[],
+  owner: Owner,
+): KubeObject[] {
+  const unpruned = live.filter(
+    (object) => isOurs(object, owner) && !isCopy(object) && !isOfRemovalAccount(object, owner),
+  );
+  if (rendered.length + unpruned.length === 0) return [];
+  const name = removalAccountName(owner);
+  const existing = (kind: string): KubeObject | undefined => findObject(live, reference(kind, name, NAMESPACE));
+  const byKind = Map.groupBy([...rendered, ...unpruned, reference("ClusterRole", name)], ({ kind }) => kind);
+  const rulesByName = OWNED_KINDS.flatMap((kind) => {
+    const info = kindNamed(kind);
+    const resourceNames = [...new Set(byKind.get(kind)?.map(({ metadata }) => metadata.name))].sort();
+    // A rule without names would cover every object of the kind.
+    return resourceNames.length > 0 && !info.neverPrune
+      ? { apiGroups: [groupOf(info)], resources: [info.plural], resourceNames, verbs: ["get", "delete"] }
+      : [];
+  });
+  const roleUid = existing("ClusterRole")?.metadata.uid;
+  const files = ["role", roleUid && "account", roleUid && existing("ServiceAccount") && "token"].filter(Boolean);
+  const values = { name, rulesByName, roleUid, leases: LEASES };
+  return files.flatMap((file) => fromTemplate(`removal/${file}`, values)).map((object) => asOurs(object, owner));
+}
+
+/** Kubernetes fills the token in a moment after its Secret is made. */
+export function removalToken(objects: readonly KubeObject[], owner: Owner): string | undefined {
+  return secretValue(findObject(objects, reference("Secret", removalAccountName(owner), NAMESPACE)), "token");
+}
+
+/** The objects that the removal role names, which are all that we own. */
+export function namedBy(role: KubeObject | undefined): Resource[] {
+  return ((role?.rules ?? []) as PolicyRule[]).flatMap(({ resources = [], resourceNames = [] }) => {
+    const kind = OWNED_KINDS.find((candidate) => resources.includes(kindNamed(candidate).plural));
+    return kind ? resourceNames.map((name) => reference(kind, name, NAMESPACE)) : [];
+  });
+}

@@ -1,0 +1,101 @@
+import { invalidOption } from "../../base/finding.ts";
+import { cloudName, DNS_NAME, isPort, oneOf, shaped } from "../../base/option-values.ts";
+import type { ProxySettings } from "../../base/proxy.ts";
+import { sanitize } from "../../base/redact.ts";
+import { isProxyUrl } from "../../kube/access.ts";
+import type { Requirement } from "../../kube/types.ts";
+import type { CloudOptions } from "../../openstack/cloud-conf.ts";
+import { LB_METHODS } from "../../openstack/known-settings.ts";
+import type { Config } from "../generated/config.ts";
+
+const REGISTRY = /^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[\da-f:]+\])(:\d{1,5})?(\/[a-z0-9]([\w.-]*[a-z0-9])?)*$/;
+const LABEL_WORD = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+
+/** The options that belong to no component, checked and in their one proper spelling. */
+export interface Options {
+  readonly cloud: CloudOptions;
+  readonly registry: string;
+  readonly clusterName: string;
+  readonly controllerNodes: readonly Requirement[];
+  readonly balancer: { readonly subnet: string; readonly floatingNetwork: string; readonly port: number };
+  /** Options that are only passed on to `clients`. Null means unset. */
+  readonly forClients: {
+    readonly blockStorageVersion: string | null;
+    readonly trustDevicePath: boolean | null;
+    readonly ignoreVolumeAz: boolean | null;
+  };
+}
+
+export function readOptions(config: Config): Options {
+  const port = config["lb-port"];
+  if (!isPort(port)) throw invalidOption("lb-port", `${port} is not a port`, "use 1 to 65535");
+  return {
+    cloud: {
+      lbEnabled: config["lb-enabled"],
+      internalLb: config["internal-lb"],
+      manageSecurityGroups: config["manage-security-groups"],
+      subnetId: cloudName("subnet-id", config["subnet-id"]),
+      floatingNetworkId: cloudName("floating-network-id", config["floating-network-id"]),
+      lbMethod: oneOf("lb-method", config["lb-method"].trim() || "ROUND_ROBIN", LB_METHODS),
+      ignoreVolumeAz: config["ignore-volume-az"] ?? false,
+    },
+    registry: registryOf("image-registry", config["image-registry"] ?? ""),
+    clusterName: shaped("cluster-name", config["cluster-name"], /^\w[\w.-]*$/, "use letters, digits, -, _ and ."),
+    controllerNodes: requirementsOf(config["controller-node-selector"]),
+    balancer: {
+      subnet: cloudName("lb-subnet", config["lb-subnet"]),
+      floatingNetwork: cloudName("lb-floating-network", config["lb-floating-network"]),
+      port,
+    },
+    forClients: {
+      // The earlier charm read the word "null" as unset too.
+      blockStorageVersion: config["bs-version"]?.replace(/^null$/, "") || null,
+      trustDevicePath: config["trust-device-path"] ?? null,
+      ignoreVolumeAz: config["ignore-volume-az"] ?? null,
+    },
+  };
+}
+
+export function registryOf(option: string, value: string): string {
+  const text = value
+    .trim()
+    .replace(/(?<!\/)\/+$/, "")
+    .replace(/^[^/]+/, (host) => host.toLowerCase());
+  return shaped(option, text, REGISTRY, "write host[:port][/path], without a scheme");
+}
+
+/** Undefined unless the option is on and the model has a proxy. */
+export function proxyOf(config: Config, model: ProxySettings): ProxySettings | undefined {
+  if (!config["web-proxy-enable"] || !(model.http || model.https)) return undefined;
+  return { ...model, http: proxyUrl("http", model.http), https: proxyUrl("https", model.https) };
+}
+
+function proxyUrl(scheme: string, text: string): string {
+  // Go, and so the pods, take a bare host:port for an http proxy.
+  const url = text === "" || text.includes("://") ? text : `http://${text}`;
+  if (url === "" || isProxyUrl(url, ["http:", "https:"])) return url;
+  const fault = `the model's juju-${scheme}-proxy is not an http(s) URL`;
+  throw invalidOption("web-proxy-enable", fault, "correct it with juju model-config");
+}
+
+function requirementsOf(selector: string): Requirement[] {
+  const option = "controller-node-selector";
+  if (selector.length > 4096) throw invalidOption(option, "is over 4096 characters", "name fewer labels");
+  const terms = selector
+    .split(/[,\n]/)
+    .map((term) => term.trim())
+    .filter(Boolean);
+  return terms.map((term) => {
+    const [key = "", value, ...surplus] = term.split(/\s*==?\s*/);
+    const [name = "", prefix, ...more] = key.split("/").reverse();
+    const isKey = LABEL_WORD.test(name) && (prefix === undefined || DNS_NAME.test(prefix)) && more.length === 0;
+    if (!isKey || surplus.length > 0 || (value && !LABEL_WORD.test(value))) {
+      throw invalidOption(
+        option,
+        `"${sanitize(term, 40)}" is not a label`,
+        "write key=value or key, separated by commas",
+      );
+    }
+    return value === undefined ? { key, operator: "Exists" } : { key, operator: "In", values: [value] };
+  });
+}

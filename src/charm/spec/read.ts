@@ -1,0 +1,142 @@
+import type { Finding } from "../../base/finding.ts";
+import { oneOf } from "../../base/option-values.ts";
+import type { ProxySettings } from "../../base/proxy.ts";
+import { attempt, findingsOf, type Result, unwrap } from "../../base/result.ts";
+import type { Model } from "../../framework/index.ts";
+import type { ClusterAccess } from "../../kube/access.ts";
+import { cloudSettings } from "../../openstack/cloud-conf.ts";
+import { type Credentials, mergeCredentials } from "../../openstack/credentials.ts";
+import { readExtraSettings } from "../../openstack/extra-settings.ts";
+import type { Setting } from "../../openstack/gcfg.ts";
+import type { ClusterOffer } from "../../relations/kube-control.ts";
+import type { Component, ComponentSpec } from "../components/component.ts";
+import { COMPONENTS } from "../components/list.ts";
+import type { Config } from "../generated/config.ts";
+import type { State, Step } from "../state/state.ts";
+import { configuredAccess, offeredAccess } from "./cluster-access.ts";
+import { credentialSources } from "./credential-sources.ts";
+import { readKubeControl } from "./kube-control.ts";
+import { type Options, proxyOf, readOptions, registryOf } from "./options.ts";
+
+/** How to log in to the cloud. */
+export interface CloudAccess {
+  readonly credentials: Credentials;
+  readonly proxy: ProxySettings | undefined;
+}
+
+/** All that the operator asks for. It exists only when all of it is valid. */
+export interface Spec extends CloudAccess {
+  readonly options: Options;
+  /** The enabled components, each with its own options. */
+  readonly components: ReadonlyMap<Component, ComponentSpec>;
+  /** All of cloud.conf. */
+  readonly settings: readonly Setting[];
+}
+
+/** The options that say how the charm itself behaves. They hold even while another option is invalid. */
+export interface Controls {
+  readonly isPaused: boolean;
+  readonly watches: boolean;
+  readonly verifiesCredentials: boolean;
+  readonly onRemove: Result<"delete" | "keep">;
+}
+
+/** What kube-control adds to the options. */
+export type KubeControlOffer = Pick<ClusterOffer, "clusterTag" | "registry" | "taints">;
+
+/** The options, secrets and relation data of one hook, read and checked once. Nothing after this reads raw config. */
+export interface Inputs {
+  /** What is wrong with them. */
+  readonly findings: readonly Finding[];
+  /** Remarks that do not stand in the way of `active`. */
+  readonly notes: readonly string[];
+  readonly controls: Controls;
+  readonly spec: Spec | undefined;
+  /** Removal needs these two even when the spec is invalid. */
+  readonly cloudAccess: Result<CloudAccess>;
+  readonly proxy: ProxySettings | undefined;
+  /** Unset if kube-control's data is bad. */
+  readonly kubeControl: KubeControlOffer | undefined;
+  /** Whether the operator has pointed us at a cluster, even if we cannot reach it yet. */
+  readonly hasCluster: boolean;
+  readonly clusterAccess: readonly ClusterAccess[];
+}
+
+export function enabledComponents(config: Config): Component[] {
+  return COMPONENTS.filter((component) => component.isEnabled(config));
+}
+
+/** A fault in the inputs for the cluster never holds back those for the cloud, or the other way round. */
+export function readInputs(model: Model, config: Config, state: State): { readonly inputs: Inputs } & Step {
+  const controls = readControls(config);
+  const options = attempt(() => readAllOptions(config, controls));
+  const proxy = attempt(() => proxyOf(config, model.environment.proxy));
+  const cloud = attempt(() => ({ proxy: unwrap(proxy), ...readCredentials(model, config) }));
+
+  const [relation] = model.relations("kube-control");
+  const sent = relation && attempt(() => readKubeControl(relation, model.environment.unit, state.notes.kubeControl));
+  const offer = sent?.value?.offer;
+  const kubeControl = offer && attempt(() => checkedOffer(offer, options.value?.options));
+  const access = attempt(() => {
+    const configured = configuredAccess(model, config);
+    if (configured) return [configured];
+    return offer ? offeredAccess(model, offer) : [];
+  });
+
+  const spec = options.value &&
+    cloud.value && {
+      ...options.value,
+      credentials: cloud.value.credentials,
+      proxy: cloud.value.proxy,
+      settings: cloudSettings(cloud.value.credentials, options.value.options.cloud, cloud.value.extra),
+    };
+  const inputs = {
+    findings: findingsOf(options, cloud, sent, kubeControl, access),
+    notes: cloud.value?.notes ?? [],
+    controls,
+    spec,
+    cloudAccess: cloud,
+    proxy: proxy.value,
+    kubeControl: relation ? kubeControl?.value : {},
+    hasCluster: relation !== undefined || access.value?.length !== 0,
+    clusterAccess: access.value ?? [],
+  };
+  return { inputs, change: sent?.value ? { notes: { kubeControl: sent.value.secretIds } } : {} };
+}
+
+function readControls(config: Config): Controls {
+  return {
+    isPaused: config.paused,
+    watches: config.watch,
+    verifiesCredentials: config["verify-credentials"],
+    onRemove: attempt(() => oneOf("on-remove", config["on-remove"], ["delete", "keep"])),
+  };
+}
+
+/** A disabled component's options are checked too, so that a mistake shows when it is made. */
+function readAllOptions(config: Config, controls: Controls): Pick<Spec, "options" | "components"> {
+  unwrap(controls.onRemove);
+  const options = readOptions(config);
+  const all = COMPONENTS.map((component) => [component, component.configure(config)] as const);
+  return { options, components: new Map(all.filter(([component]) => component.isEnabled(config))) };
+}
+
+function readCredentials(
+  model: Model,
+  config: Config,
+): { credentials: Credentials; extra: Setting[]; notes: string[] } {
+  const extra = readExtraSettings(config["extra-cloud-conf"]);
+  const sources = credentialSources(model, config, extra);
+  return { extra, credentials: mergeCredentials(sources), notes: sources.flatMap(({ note }) => note ?? []) };
+}
+
+function checkedOffer(
+  { clusterTag, registry = "", taints }: ClusterOffer,
+  options: Options | undefined,
+): KubeControlOffer {
+  return {
+    clusterTag,
+    taints,
+    registry: options?.registry ? undefined : registryOf("kube-control's registry-location", registry),
+  };
+}

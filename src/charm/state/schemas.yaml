@@ -1,0 +1,123 @@
+# What the charm stores. Later releases must read all of it: see docs/architecture.md.
+Identity:
+  description: The Juju secret openstack-integrator-state.
+  type: object
+  required: [format, outcome-key]
+  properties:
+    format: { type: string }
+    outcome-key: { type: string }
+    digest-key: { type: string }
+    cluster-id: { type: string }
+    cluster-name: { type: string }
+    release: { type: string, pattern: "^\\d+$" }
+    kube-control: { type: string, description: KubeControlDefaults as JSON. }
+
+Outcomes:
+  description: What the leader last found, in the peer relation.
+  type: object
+  required: [format]
+  properties:
+    format: { type: integer }
+    login: &login
+      type: object
+      required: [digest, state, at, dueAt]
+      properties:
+        digest: { type: string }
+        state: { enum: [accepted, refused, failed] }
+        at: { type: number }
+        dueAt: { type: number }
+        finding: &finding
+          tsType: import("../../../base/finding.ts").Finding
+          type: object
+          required: [severity, reason, message]
+          properties:
+            severity: { enum: [blocked, waiting] }
+            reason: { type: string }
+            message: { type: string }
+        account:
+          type: object
+          required: [regions, services, names]
+          properties:
+            regions: { type: array, items: { type: string } }
+            services: { type: array, items: { type: string } }
+            names: { type: object, additionalProperties: { type: string } }
+    runningLogin: *login
+    otherLogins: { type: array, items: *login }
+    apply:
+      type: object
+      required: [digest, since, refusals]
+      properties:
+        digest: { type: string }
+        since: { type: number }
+        refusals: { type: object, additionalProperties: *finding }
+    balancers:
+      type: object
+      additionalProperties:
+        type: object
+        required: [relation, consumer, request]
+        properties:
+          relation: { type: string }
+          consumer: { type: string }
+          request: { type: string }
+          digest: { type: string }
+          dueAt: { type: number }
+          address: { type: string }
+          port: { type: integer }
+          finding: *finding
+          fate: { enum: [consumer-leaving, deleting, kept] }
+    frozenClients: { type: array, items: { type: string } }
+    beacon: { type: string }
+
+RemovalPlan:
+  description: Unit state, which outlives the relations.
+  type: object
+  required: [format]
+  properties:
+    format: { type: integer }
+    endsAt: { type: number }
+    finished: { type: boolean }
+    access:
+      tsType: import("../../../kube/access.ts").ClusterAccess
+      type: object
+      required: [source, servers]
+      properties:
+        source: { type: string }
+        servers: { type: array, items: { type: string } }
+
+UnitNotes:
+  description: Unit state. What this unit has seen, and may not be able to see again.
+  type: object
+  required: [format]
+  properties:
+    format: { type: integer }
+    kubeControl:
+      description: The ids of the secrets that kube-control last named.
+      type: object
+      required: [relation, tokens, authorities]
+      properties:
+        relation: { type: string }
+        tokens: { type: array, items: { type: string } }
+        authorities: { type: array, items: { type: string } }
+    crashes:
+      description: The crashes that the status last showed as blocked.
+      type: array
+      items: *finding
+    frozenClients:
+      description: The frozen clients relations that this unit is still in. The leader may see one end before it does.
+      type: array
+      items: { type: string }
+
+KubeControlDefaults:
+  description: What kube-control last added to the options.
+  type: object
+  required: [taints]
+  properties:
+    registry: { type: string }
+    taints:
+      type: array
+      items:
+        type: object
+        required: [key, effect]
+        properties:
+          key: { type: string }
+          effect: { type: string }

@@ -1,0 +1,95 @@
+import { isDeepStrictEqual } from "node:util";
+import { blocked, FindingError } from "../../base/finding.ts";
+import { parseJson } from "../../base/json.ts";
+import { registerSecret } from "../../base/redact.ts";
+import type { Model, Relation } from "../../framework/index.ts";
+import { decodeStored, FORMAT, type Shape } from "./format.ts";
+import { type Identity, isIdentity, isOutcomes, isRemovalPlan, isUnitNotes } from "./generated/schemas.ts";
+import { type State, type StateChange, type Step, withChange } from "./state.ts";
+
+const SECRET = "openstack-integrator-state";
+const IDENTITY = { title: `secret ${SECRET}`, isValid: isIdentity };
+const OUTCOMES = { key: "outcomes", title: "the peer data", isValid: isOutcomes };
+/** Each unit keeps a copy, since the peer relation comes after `install` and can end before `stop`. */
+const OUTCOMES_COPY = { ...OUTCOMES, title: "the unit's state" };
+const REMOVAL = { key: "removal", title: "the unit's state", isValid: isRemovalPlan };
+const NOTES = { key: "notes", title: "the unit's state", isValid: isUnitNotes };
+
+/** The one place that loads and saves the state. Steps get it as a value, and return their changes. */
+export class StateStore {
+  readonly #model: Model;
+  readonly #loaded: State;
+  #state: State;
+
+  /** A damaged identity is an error, except for removal, which needs none. */
+  constructor(model: Model, { forRemoval = false } = {}) {
+    const blank = { format: FORMAT };
+    const fromUnit = <T>(shape: Shape<T> & { key: string }): T | undefined =>
+      decodeText(model, shape, model.state.get(shape.key));
+    const shared = peersOf(model)?.read(model.environment.application)[OUTCOMES.key];
+    this.#model = model;
+    this.#loaded = {
+      identity: loadIdentity(model, forRemoval),
+      outcomes: decodeText(model, OUTCOMES, shared) ?? fromUnit(OUTCOMES_COPY) ?? blank,
+      removal: fromUnit(REMOVAL) ?? blank,
+      notes: fromUnit(NOTES) ?? blank,
+    };
+    this.#state = this.#loaded;
+    registerSecret(this.#state.removal.access?.token);
+  }
+
+  get state(): State {
+    return this.#state;
+  }
+
+  update(change: StateChange): void {
+    this.#state = withChange(this.#state, change);
+  }
+
+  /** Takes a step's change as soon as that step ends, so that it is saved even if a step beside it throws. */
+  async keep<T extends Step>(step: Promise<T>): Promise<T> {
+    const result = await step;
+    this.update(result.change);
+    return result;
+  }
+
+  /** Writes what has changed. */
+  save(): void {
+    const model = this.#model;
+    const { identity, outcomes, removal, notes } = this.#state;
+    if (model.isLeader) {
+      if (identity && !isDeepStrictEqual(identity, this.#loaded.identity))
+        model.secrets.saveOwn(SECRET, { ...identity });
+      peersOf(model)?.write("application", { [OUTCOMES.key]: JSON.stringify(outcomes) });
+    }
+    const ofUnit = [
+      [OUTCOMES.key, model.isLeader ? outcomes : this.#loaded.outcomes],
+      [REMOVAL.key, removal],
+      [NOTES.key, notes],
+    ] as const;
+    for (const [key, value] of ofUnit) {
+      const text = JSON.stringify(value);
+      if (text === JSON.stringify({ format: FORMAT })) model.state.delete(key);
+      else model.state.set(key, text);
+    }
+  }
+}
+
+function loadIdentity(model: Model, forRemoval: boolean): Identity | undefined {
+  const { value, isDamaged } = decodeStored(IDENTITY, model.secrets.own(SECRET));
+  if (!isDamaged || forRemoval) return value;
+  // A new identity could give the cluster another name, and so orphan its load balancers. That is the operator's choice.
+  const cure = "restore its content, or remove it with secret-remove to have it made again from the cluster";
+  throw new FindingError(blocked("DamagedState", `${IDENTITY.title} is damaged; ${cure}`));
+}
+
+function decodeText<T>(model: Model, shape: Shape<T> & { key: string }, text: string | undefined): T | undefined {
+  const { value, isDamaged } = decodeStored(shape, text && (parseJson(text) ?? text));
+  if (isDamaged) model.log("WARNING", `${shape.title} is damaged (key ${shape.key}), so the charm rebuilds it`);
+  return value;
+}
+
+/** After a refresh to a charm without the peer relation and back, Juju 3.6 lists two, of which the newest is live. */
+export function peersOf(model: Model): Relation | undefined {
+  return model.relations("peers").at(-1);
+}

@@ -1,0 +1,85 @@
+import type {
+  Condition,
+  ContainerStatus,
+  ControllerRevision,
+  Event,
+  KubeObject,
+  Metadata,
+  Node,
+  Pod,
+  ReplicaSet,
+} from "../kube/types.ts";
+
+// A node or a pod is many kilobytes, of which the health rules read a few fields.
+
+function metadata({ name, namespace, uid, labels, ownerReferences, ...rest }: Metadata): Metadata {
+  const { creationTimestamp, deletionTimestamp, finalizers } = rest;
+  const owners = ownerReferences?.map((owner) => ({ uid: owner.uid }));
+  return { name, namespace, uid, labels, ownerReferences: owners, creationTimestamp, deletionTimestamp, finalizers };
+}
+
+function condition({ type, status, reason, message, lastTransitionTime }: Condition): Condition {
+  return { type, status, reason, message, lastTransitionTime };
+}
+
+function container({ name, image, restartCount, state, lastState }: ContainerStatus): ContainerStatus {
+  return { name, image, restartCount, state, lastState };
+}
+
+function pod({ metadata: meta, spec, status = {} }: Pod): Pod {
+  return {
+    metadata: metadata(meta),
+    // Until it is scheduled, only its affinity names a daemon pod's node.
+    spec: spec.nodeName ? { nodeName: spec.nodeName } : { affinity: spec.affinity },
+    status: {
+      phase: status.phase,
+      reason: status.reason,
+      message: status.message,
+      conditions: status.conditions?.map(condition),
+      initContainerStatuses: status.initContainerStatuses?.map(container),
+      containerStatuses: status.containerStatuses?.map(container),
+    },
+  };
+}
+
+function node({ metadata: meta, spec, status }: Node): Node {
+  return {
+    metadata: metadata(meta),
+    spec: { providerID: spec?.providerID, taints: spec?.taints },
+    status: {
+      conditions: status?.conditions?.filter(({ type }) => type === "Ready").map(condition),
+      nodeInfo: { kubeletVersion: status?.nodeInfo?.kubeletVersion },
+    },
+  };
+}
+
+function replicaSet({ metadata: meta, status }: ReplicaSet): ReplicaSet {
+  return { metadata: { ...metadata(meta), annotations: meta.annotations }, status };
+}
+
+function revision(it: ControllerRevision): ControllerRevision {
+  return { metadata: metadata(it.metadata), revision: it.revision };
+}
+
+function event({ metadata: meta, involvedObject, reason, message, firstTimestamp, lastTimestamp }: Event): Event {
+  const about = { uid: involvedObject.uid, name: involvedObject.name, fieldPath: involvedObject.fieldPath };
+  return { metadata: metadata(meta), involvedObject: about, reason, message, firstTimestamp, lastTimestamp };
+}
+
+const REDUCERS: Readonly<Record<string, (object: never) => { readonly metadata: Metadata }>> = {
+  Pod: pod,
+  Node: node,
+  ReplicaSet: replicaSet,
+  ControllerRevision: revision,
+  Event: event,
+};
+
+/** Keeps only the fields that the health rules read. Objects of other kinds stay whole. */
+export function reduce(object: KubeObject): KubeObject {
+  const reducer = REDUCERS[object.kind];
+  return reducer ? { kind: object.kind, ...reducer(object as never) } : object;
+}
+
+export function isReduced({ kind }: KubeObject): boolean {
+  return kind in REDUCERS;
+}

@@ -1,0 +1,59 @@
+/** How the API server serves a kind, and what we may do to its objects. */
+export interface Kind {
+  readonly name: string;
+  readonly apiVersion: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+  /** A cluster may not serve this kind, or may not let us list it. Its objects are then left out. */
+  readonly optional?: boolean;
+  /** Its objects are never pruned or removed, since deleting one would take users' data with it. */
+  readonly neverPrune?: boolean;
+  /** Its objects are never deleted and made again to change an immutable field. */
+  readonly neverReplace?: boolean;
+}
+
+const RBAC = "rbac.authorization.k8s.io/v1";
+const BUILT_IN: readonly Kind[] = [
+  { name: "ClusterRole", apiVersion: RBAC, plural: "clusterroles", namespaced: false },
+  { name: "ClusterRoleBinding", apiVersion: RBAC, plural: "clusterrolebindings", namespaced: false },
+  { name: "ControllerRevision", apiVersion: "apps/v1", plural: "controllerrevisions", namespaced: true },
+  { name: "CSIDriver", apiVersion: "storage.k8s.io/v1", plural: "csidrivers", namespaced: false },
+  { name: "DaemonSet", apiVersion: "apps/v1", plural: "daemonsets", namespaced: true },
+  { name: "Deployment", apiVersion: "apps/v1", plural: "deployments", namespaced: true },
+  { name: "Event", apiVersion: "v1", plural: "events", namespaced: true },
+  { name: "Lease", apiVersion: "coordination.k8s.io/v1", plural: "leases", namespaced: true },
+  { name: "Namespace", apiVersion: "v1", plural: "namespaces", namespaced: false },
+  { name: "Node", apiVersion: "v1", plural: "nodes", namespaced: false },
+  { name: "PersistentVolume", apiVersion: "v1", plural: "persistentvolumes", namespaced: false },
+  { name: "Pod", apiVersion: "v1", plural: "pods", namespaced: true },
+  { name: "ReplicaSet", apiVersion: "apps/v1", plural: "replicasets", namespaced: true },
+  { name: "Secret", apiVersion: "v1", plural: "secrets", namespaced: true },
+  { name: "Service", apiVersion: "v1", plural: "services", namespaced: true },
+  { name: "ServiceAccount", apiVersion: "v1", plural: "serviceaccounts", namespaced: true },
+  { name: "StatefulSet", apiVersion: "apps/v1", plural: "statefulsets", namespaced: true },
+  { name: "StorageClass", apiVersion: "storage.k8s.io/v1", plural: "storageclasses", namespaced: false },
+];
+const kinds = new Map(BUILT_IN.map((kind) => [kind.name, kind]));
+
+/** Adds a kind to the table, and returns its name. */
+export function defineKind(kind: Kind): string {
+  kinds.set(kind.name, kind);
+  return kind.name;
+}
+
+export function kindNamed(name: string): Kind {
+  const kind = kinds.get(name);
+  if (!kind) throw new Error(`the table of kinds lacks ${name}`);
+  return kind;
+}
+
+/** The kind's API group, which is empty for the core kinds. */
+export function groupOf({ apiVersion }: Kind): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+}
+
+export function collectionPath(name: string, namespace?: string): string {
+  const kind = kindNamed(name);
+  const scope = kind.namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "";
+  return `/${groupOf(kind) ? "apis" : "api"}/${kind.apiVersion}${scope}/${kind.plural}`;
+}

@@ -1,0 +1,49 @@
+import { join } from "node:path";
+import type { AssessOptions } from "../health/snapshot.ts";
+import type { ClusterAccess } from "../kube/access.ts";
+import type { Query } from "../kube/client.ts";
+import type { Kind } from "../kube/kinds.ts";
+import type { KubeObject } from "../kube/types.ts";
+
+/** What to follow in a cluster, and what to hold it against. */
+export interface WatchTarget {
+  readonly access: ClusterAccess;
+  readonly queries: readonly Query[];
+  /** The kinds of those queries, since a component may define its own. */
+  readonly kinds: readonly Kind[];
+  readonly namespace: string;
+  /** Events about objects whose names start otherwise are dropped. */
+  readonly namePrefixes: readonly string[];
+  readonly assessOptions: Omit<AssessOptions, "explain">;
+  /** Unset while the input is bad, as nothing would repair drift then. */
+  readonly desired?: readonly KubeObject[];
+}
+
+/** All that the watcher knows. It comes on stdin, since it holds secrets. */
+export interface WatcherConfig {
+  readonly unit: string;
+  readonly target?: WatchTarget;
+  /** The values that must never reach the log. */
+  readonly secrets: readonly string[];
+}
+
+/** What the last hook made of the cluster. Every hook writes it, and it holds nothing secret. */
+export interface LastReported {
+  readonly verdict: Verdict;
+  /** The hook left work that no change in the cluster will announce. */
+  readonly unfinished: boolean;
+  /** How long the hook held the machine lock. */
+  readonly busyMs: number;
+  readonly at: number;
+}
+
+export interface Verdict {
+  readonly state: "healthy" | "waiting" | "blocked" | "unreadable";
+  /** Changes whenever the status or our objects would. */
+  readonly fingerprint: string;
+}
+
+export function watcherFiles(unitDir: string): Record<"pid" | "shown" | "log" | "oldLog", string> {
+  const file = (ending: string): string => join(unitDir, `watcher.${ending}`);
+  return { pid: file("pid"), shown: file("shown"), log: file("log"), oldLog: file("log.1") };
+}

@@ -1,0 +1,82 @@
+// The charm as it was first released, packed from the project's history, is refreshed to this one.
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { MACHINES } from "../support/balancers/cloud.ts";
+import { EXTERNAL, relateConsumer, startLibrary } from "../support/balancers/consumer.ts";
+import { type World, waitFor, world } from "../support/index.ts";
+import { remains } from "../support/lifecycle.ts";
+import { generations, ourObjects, READY } from "../support/objects.ts";
+import { FIRST_RELEASE, hasRelease, packedRelease } from "../support/releases.ts";
+
+describe.runIf(hasRelease(FIRST_RELEASE))(`after a refresh from ${FIRST_RELEASE}`, () => {
+  const library = startLibrary();
+  let w: World;
+  let consumer: Awaited<ReturnType<typeof relateConsumer>>;
+  let before: Awaited<ReturnType<typeof picture>>;
+
+  async function picture() {
+    const secret = [...w.juju.secrets.values()].find(({ label }) => label === "openstack-integrator-state");
+    const balancers = await w.tenant.member.octavia.list("/loadbalancers");
+    return {
+      objects: Object.fromEntries(
+        Object.entries(await ourObjects(w.api)).map(([id, { metadata }]) => [id, metadata.uid]),
+      ),
+      generations: await generations(w.api),
+      identity: secret?.content,
+      balancers: balancers.map(({ id, name, vip_address }) => [id, name, vip_address]),
+      responses: await consumer.responses(),
+    };
+  }
+
+  beforeAll(async () => {
+    const [charm, started] = await Promise.all([packedRelease(FIRST_RELEASE), world({ deploy: false })]);
+    w = started;
+    const [address] = MACHINES;
+    await w.tenant.createMachines(await w.tenant.createNetwork({ external: false }), [address]);
+    await w.deploy({ charm, units: 2 });
+    consumer = await relateConsumer(w.app, library, "control-plane", [address]);
+    await consumer.request({ "api-server": { ...EXTERNAL, public: false } });
+    await w.until("active", `${READY}; 1 load balancer`);
+    before = await picture();
+    await w.app.refresh();
+    await w.until("active", `${READY}; 1 load balancer`);
+  });
+  afterAll(async () => {
+    library.stop();
+    await w?.stop();
+  });
+
+  test("the objects, the identity and the load balancers are the same", async () => {
+    expect(before.balancers).toHaveLength(1);
+    expect(await picture()).toMatchObject(before);
+    expect(w.juju.debugLog.filter(({ level }) => level === "WARNING" || level === "ERROR")).toEqual([]);
+  });
+
+  test("the secret's unused revisions are removed", async () => {
+    const secret = [...w.juju.secrets.values()].find(({ label }) => label === "openstack-integrator-state");
+    const pinned = [...secret.readers.values()].map(({ revision }) => revision);
+    expect([...secret.revisions.keys()]).toEqual([...new Set([...pinned, secret.revision])].sort());
+  });
+
+  test("a damaged identity blocks the charm until it is removed, and the cluster then keeps its name", async () => {
+    await w.app.leader.exec(
+      'secret-set "$(secret-info-get --label openstack-integrator-state | sed -n "1s/:$//p")" format=1',
+    );
+    await w.until("blocked", "secret openstack-integrator-state is damaged");
+    await w.app.leader.exec(
+      'secret-remove "$(secret-info-get --label openstack-integrator-state | sed -n "1s/:$//p")"',
+    );
+    await w.until("active", READY);
+    const { identity, ...rest } = await picture();
+    expect(identity).toEqual({
+      ...before.identity,
+      "kube-control": expect.any(String),
+      "outcome-key": expect.any(String),
+    });
+    expect(before).toMatchObject({ balancers: rest.balancers, responses: rest.responses });
+  });
+
+  test("removal leaves nothing", async () => {
+    await w.app.remove();
+    await waitFor(async () => (await remains(w)).length === 0, { explain: () => remains(w) });
+  });
+});
