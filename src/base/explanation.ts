@@ -8,7 +8,7 @@ const LONGEST_MESSAGE = 1500;
 export interface Explanation {
   readonly cause: string;
   readonly cure?: string;
-  /** Time will not cure it. */
+  /** Whether the fault stays until a person acts. */
   readonly lasting: boolean;
   readonly code?: Cause;
 }

@@ -52,7 +52,7 @@ const PLAIN_WORDS: Readonly<Record<string, string>> = {
 };
 
 export interface TransportFault {
-  /** In plain words. */
+  /** What went wrong, in plain words. */
   readonly cause: string;
   /** Node's code, such as `ECONNREFUSED`. */
   readonly code: string;

@@ -7,7 +7,7 @@ export interface ProblemOptions {
   readonly reason?: string;
 }
 
-/** A fault that is no bug in the charm. Thrown from `reconcile`, it becomes the severity; from an action, its failure. */
+/** A fault that is no bug in the charm. Thrown from `reconcile`, it becomes the status; from an action, its failure. */
 export class Problem extends Error {
   readonly severity: "blocked" | "waiting";
   readonly cure: string | undefined;

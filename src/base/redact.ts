@@ -8,9 +8,9 @@ const LABELLED = new RegExp(
   String.raw`((?:password|passwd|secret|token)(?:\\?["']?[ \t]*=[ \t]*|\\?["'][ \t]*:[ \t]*)|password:(?=\S))(?:${VALUE})`,
   "gi",
 );
-/** As in YAML. With more words after it, it is a sentence. */
+/** YAML's `password: x`, only at the end of a line. With more words after it, the text is a sentence and holds no password. */
 const LAST_ON_LINE = new RegExp(`(password: +)(?:${VALUE})$`, "gim");
-/** Not "bearer authentication": a token is more than small letters. */
+/** A token in a header. A word of small letters alone is spared, as in "bearer authentication". */
 const BEARER = /\b((?:[Bb]earer|[Xx]-(?:[Aa]uth|[Ss]ubject)-[Tt]oken:) )(?![a-z]+\.?(?:\s|$))[\w.~+/=-]{12,}/g;
 const URL_LOGIN = /(\/\/[^\s/:@]*:)[^\s/]+@/g;
 
@@ -23,13 +23,13 @@ export function registerSecret(secret: string | undefined): void {
   known.add(toBase64(secret));
 }
 
-/** The registeredSecrets values, for a child process that must mask the same. */
+/** The values that are masked, for a child process that must mask the same. */
 export function registeredSecrets(): string[] {
   return [...known];
 }
 
 /**
- * For text that others wrote. Our own wording never passes through here: masking a password that happens
+ * Masks the secrets in text that others wrote. Our own wording never passes through here: masking a password that happens
  * to be one of its words would give the password away.
  */
 export function redact(text: string): string {
@@ -43,7 +43,7 @@ export function redact(text: string): string {
   return masked.replace(URL_LOGIN, `$1${MASK}@`);
 }
 
-/** Not as part of a name: masking "k8s" in registry.k8s.io would spoil the text and give the password away. */
+/** Matches a short secret only as a whole word: masking "k8s" in registry.k8s.io would spoil the text and give the password away. */
 function asWholeWord(word: string): RegExp {
   const escaped = word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
   return new RegExp(`(?<![A-Za-z0-9][._/-]?)${escaped}(?![._/-]?[A-Za-z0-9])`, "g");

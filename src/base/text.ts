@@ -12,20 +12,20 @@ export function cut(text: string, limit: number): string {
   return `${text.slice(0, Math.max(0, limit - 3)).replace(/[\ud800-\udbff]$/, "")}...`;
 }
 
-/** Keeps the end. */
+/** Shortens a text and keeps its end. */
 export function cutStart(text: string, limit: number): string {
   if (text.length <= limit) return text;
   return `...${text.slice(text.length - Math.max(0, limit - 3)).replace(/^[\udc00-\udfff]/, "")}`;
 }
 
-/** Keeps both ends: a message says at its start what failed, and at its end why. */
+/** Shortens a text in its middle, since a message says at its start what failed, and at its end why. */
 export function cutMiddle(text: string, limit: number): string {
   if (text.length <= limit) return text;
   const start = Math.floor(limit / 2);
   return cut(text, start + 3).slice(0, -3) + cutStart(text, limit - start);
 }
 
-/** `a, b, c (+4 more)` */
+/** Lists the first names and counts the rest: `a, b, c (+4 more)`. */
 export function nameSome(names: readonly string[], shown = 3): string {
   const rest = names.length - shown;
   return names.slice(0, shown).join(", ") + (rest > 0 ? ` (+${rest} more)` : "");

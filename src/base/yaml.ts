@@ -5,7 +5,7 @@ import { loadYaml } from "./load-yaml.cjs";
 const DEEPEST = 32;
 const MOST_VALUES = 200_000;
 const MOST_TEXT = 4 * 1024 * 1024;
-/** The library looks each alias up by walking the whole document. */
+/** Aliases are limited because the library walks the whole document to look each one up. */
 const MOST_ALIASES = 500;
 const QUOTE = "check the indentation there, and quote values that hold special characters";
 

@@ -74,7 +74,7 @@ export class HookTools {
     this.#run("state-delete", ["--", key]);
   }
 
-  /** Without either mode, Juju keeps returning the revision that this unit first read. */
+  /** Reads a secret. Without `peek` or `refresh`, Juju keeps returning the revision that this unit first read. */
   secretGet(secret: SecretRef, mode: "peek" | "refresh"): Databag {
     const which = "uri" in secret ? [secret.uri] : ["--label", secret.label];
     return this.#read("secret-get", [...which, `--${mode}`], isDatabag);

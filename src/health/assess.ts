@@ -64,7 +64,7 @@ function workloadFindings(
   const { now, nodes, eventsOf, explain } = shared;
   const refused = replicaSetFailure(workload, now);
   if (refused) return [refused];
-  // Until then the newest template has no pods, and the faults of the old ones may be just what it cures.
+  // Until the controller has seen the newest template, that has no pods, and the faults of the old ones may be just what it cures.
   if (!rollout.observed) {
     const message = `${workload.metadata.name} is rolling out: waiting for its controller`;
     return [waiting("NotObserved", message, about(workload))];
@@ -79,7 +79,7 @@ function workloadFindings(
   return all.length > 0 ? all : [progress(rollout, nodes, now) ?? []].flat();
 }
 
-/** Where no node is Ready, a pod may be the reason: a network plugin can be waiting for the cloud controller. */
+/** The pods whose faults count. Where no node is Ready, a pod on such a node may be the reason: a network plugin can be waiting for the cloud controller. */
 function judgedPods({ current, stranded, wanted, deadNodes }: Rollout): readonly Pod[] {
   if (wanted > 0) return current;
   const reporting = namesOf(deadNodes.filter((node) => conditionOf(node, "Ready")?.status === "False"));

@@ -8,7 +8,7 @@ import { type PodContext, type PodFault, podGrace } from "./pod-fault.ts";
 
 /** How long a pod must have been ready to count. */
 export const SETTLE_MS = 10_000;
-/** The least that is asked of a container that has restarted more than once. */
+/** How long a container that has restarted more than once must stay up, at least. */
 const RECOVERY_MS = 30_000;
 const LOOP_RESTARTS = 3;
 /** After a run this long, the kubelet too forgets earlier crashes. */
@@ -52,32 +52,32 @@ function runMs({ startedAt, finishedAt }: Termination): number {
   return started === undefined ? 0 : (timeOf(finishedAt) ?? started) - started;
 }
 
-/** At most this, as it includes the back-offs. 0 unless the container runs. */
+/** An upper bound on the container's mean run, since it includes the back-offs. 0 unless the container runs. */
 function meanRunMs({ metadata }: Pod, { state, restartCount }: ContainerStatus): number {
   const restartedAt = timeOf(state?.running?.startedAt);
   const createdAt = timeOf(metadata.creationTimestamp);
   return restartedAt && createdAt ? Math.max(0, restartedAt - createdAt) / restartCount : 0;
 }
 
-/** Several restarts in a long life may all have been just now. */
+/** Guesses the length of a run that is not on record. Several restarts of an old pod may all have been just now, so they count as short. */
 function likelyRunMs(pod: Pod, container: ContainerStatus): number {
   const mean = meanRunMs(pod, container);
   return container.restartCount > 1 && mean >= STEADY_MS ? EARLY_MS : mean;
 }
 
-/** Between two crashes a flapping pod is ready. It is believed once it has clearly outlived its last run. */
+/** How long a restarted container must stay up to count. A flapping pod is ready between crashes, so it must clearly outlive its last run. */
 function probationMs(ranMs: number, restarts: number): number {
   if (ranMs >= (restarts > 1 ? STEADY_MS : EARLY_MS)) return Number.NEGATIVE_INFINITY;
   return Math.max(Math.min(2 * ranMs, STEADY_MS) + SETTLE_MS, restarts > 1 ? RECOVERY_MS : 0);
 }
 
-type Judged = Crash & { readonly words?: TerminationCause; readonly failedProbe?: string };
+type Judged = Crash & { readonly logged?: TerminationCause; readonly failedProbe?: string };
 
 export function crashFault(pod: Pod, context: PodContext): PodFault | undefined {
   const crashes = crashesOf(pod, context.now)
     .map((crash) => ({
       ...crash,
-      words: context.terminationCauseOf(pod, crash.container.name),
+      logged: context.terminationCauseOf(pod, crash.container.name),
       failedProbe: failedProbe(crash, context.eventsOf(pod)),
     }))
     .sort(causeFirst);
@@ -86,7 +86,7 @@ export function crashFault(pod: Pod, context: PodContext): PodFault | undefined 
   const isFault = (crash: Judged): boolean =>
     !crash.container.state?.running || isLoop(crash) || isLasting(crash) || crash.end === UNRECORDED;
   if (!first || !crashes.some(isFault)) return undefined;
-  const { container, end, early, words } = first;
+  const { container, end, early, logged } = first;
   const isLooping = (early && container.restartCount > 0) || container.state?.waiting?.reason === "CrashLoopBackOff";
   const severity = crashes.some(isLoop) || isLasting(first) ? "blocked" : podGrace(pod, context);
   return {
@@ -96,7 +96,7 @@ export function crashFault(pod: Pod, context: PodContext): PodFault | undefined 
     what: isLooping ? "in CrashLoopBackOff" : "exited",
     ...causeOf(first),
     cure: explanationOf(first)?.cure,
-    log: words?.tail,
+    log: logged?.tail,
     logArguments: `-c ${container.name}${container.state?.terminated ? "" : " --previous"}`,
   };
 }
@@ -132,29 +132,29 @@ function isAftermath({ status }: Pod, crashes: readonly Judged[]): boolean {
   const lastEnd = latest(crashes.map(({ end }) => timeOf(end.finishedAt)));
   const steady = status?.containerStatuses?.filter((it) => !crashes.some(({ container }) => container === it)) ?? [];
   const lastStart = latest(steady.map(({ state }) => timeOf(state?.running?.startedAt))) ?? 0;
-  return crashes.every(({ words }) => words?.isEffect) && lastEnd !== undefined && lastStart > lastEnd;
+  return crashes.every(({ logged }) => logged?.isEffect) && lastEnd !== undefined && lastStart > lastEnd;
 }
 
-/** A program that has run for long has survived its errors, unless one was fatal. */
-function explanationOf({ end, early, words }: Judged): TerminationCause["explanation"] {
-  return end.reason !== "OOMKilled" && (early || words?.isFatal) ? words?.explanation : undefined;
+/** The known cause of a crash. Errors in the log of a long run explain nothing, unless one was fatal. */
+function explanationOf({ end, early, logged }: Judged): TerminationCause["explanation"] {
+  return end.reason !== "OOMKilled" && (early || logged?.isFatal) ? logged?.explanation : undefined;
 }
 
 function causeOf(crash: Judged): Pick<PodFault, "cause" | "isQuoted" | "isUnexplained"> {
-  const { end, words, failedProbe } = crash;
+  const { end, logged, failedProbe } = crash;
   if (end.reason === "OOMKilled") return { cause: "out of memory (OOMKilled)" };
   const known = explanationOf(crash)?.cause;
   if (known) return { cause: known };
-  if (failedProbe && !words?.isFatal) return { cause: `killed after its liveness probe failed: ${failedProbe}` };
-  if (words) return { cause: `"${words.line}"`, isQuoted: true };
+  if (failedProbe && !logged?.isFatal) return { cause: `killed after its liveness probe failed: ${failedProbe}` };
+  if (logged) return { cause: `"${logged.line}"`, isQuoted: true };
   return { cause: end.exitCode < 0 ? "no cause is on record" : `exit code ${end.exitCode}`, isUnexplained: true };
 }
 
-/** Sidecars die after the container that they serve, so they say so, restart less and end later. */
+/** Sorts the container that failed first to the front. Its sidecars blame it in their logs, restart less often and end later. */
 function causeFirst(a: Judged, b: Judged): number {
   const telling = (crash: Judged): number => {
     if (crash.end.reason === "OOMKilled" || explanationOf(crash)) return 2;
-    return crash.words?.isEffect ? 0 : 1;
+    return crash.logged?.isEffect ? 0 : 1;
   };
   return (
     telling(b) - telling(a) ||

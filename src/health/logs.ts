@@ -27,7 +27,7 @@ function alikeCrashes(pods: readonly Pod[], now: number): PodCrash[][] {
   return [...Map.groupBy(crashes, ({ container, end }) => `${container.name} ${end.exitCode}`).values()];
 }
 
-/** A sample, so that a thousand failing pods cost no more than three. */
+/** The logs to read. They are a sample, so that a thousand failing pods cost no more than three. */
 export function logsWorthReading(pods: readonly Pod[], now: number): LogRequest[] {
   return alikeCrashes(pods, now)
     .flatMap((group) => group.slice(0, PODS_PER_KIND_OF_CRASH))
@@ -52,10 +52,10 @@ export function terminationCauseLookup(
   };
   const found = new Map<string, TerminationCause | undefined>();
   for (const group of alikeCrashes(pods, now)) {
-    const words = group.map(ownCause);
-    const sample = words.find(Boolean);
+    const causes = group.map(ownCause);
+    const sample = causes.find(Boolean);
     for (const [index, { pod, container }] of group.entries()) {
-      found.set(keyOf(pod, container.name), words[index] ?? sample);
+      found.set(keyOf(pod, container.name), causes[index] ?? sample);
     }
   }
   return (pod, container) => found.get(keyOf(pod, container));

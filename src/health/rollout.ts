@@ -12,13 +12,13 @@ const REVISION_HASH = "controller-revision-hash";
 export interface Rollout {
   readonly workload: Workload;
   readonly all: readonly Pod[];
-  /** On the newest template, and neither terminating nor finished. */
+  /** Pods on the newest template that are neither terminating nor finished. */
   readonly current: readonly Pod[];
-  /** On an older template, or terminating. */
+  /** Pods on an older template, or terminating. */
   readonly old: readonly Pod[];
-  /** On the newest template, but evicted or refused by their node. A pod that is being deleted passes through the same phase. */
+  /** Pods on the newest template that were evicted or refused by their node. A pod that is being deleted passes through the same phase. */
   readonly failed: readonly Pod[];
-  /** Those that hold a place on a node that is not Ready. */
+  /** Pods that hold a place on a node that is not Ready. */
   readonly stranded: readonly Pod[];
   /** How many pods should run on live nodes. */
   readonly wanted: number;
@@ -31,7 +31,7 @@ export interface Rollout {
   /** The controller's own counts. They guard against lists that were read a moment apart. */
   readonly updated: number;
   readonly available: number;
-  /** A Deployment's newest. */
+  /** A Deployment's newest ReplicaSet. */
   readonly replicaSet?: ReplicaSet;
   readonly templateSince?: string;
 }

@@ -1,6 +1,7 @@
-import type * as k8s from "@kubernetes/client-node";
+import type * as k8s from "@kubernetes/client-node/dist/gen/models/all.js";
 
 // The parts of Kubernetes objects that we read, picked from the client library's types. Whole objects fit them.
+// The library's root is not imported, since its types need packages that our users would have to install.
 
 /** A type of the client library as the API server's JSON has it: read-only, and with times as text. */
 type Json<T> = T extends Date

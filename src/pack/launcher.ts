@@ -8,12 +8,12 @@ import { type CharmFiles, textFile } from "./files.ts";
 const FLAGS = ["--no-opt", "--no-maglev", "--max-semi-space-size=1"];
 const DISPATCH = `#!/bin/sh\nexec ./bin/node ${FLAGS.join(" ")} --snapshot-blob ./node.snapshot ./charm.cjs\n`;
 
-// A file of its own, because the compile cache covers only what is loaded after it is turned on.
+// The launcher is a file of its own, because the compile cache covers only what is loaded after it is turned on.
 const LAUNCHER = `require("node:module").enableCompileCache(require("node:path").join(__dirname, "..", "compile-cache"));
 require("./main.cjs");
 `;
 
-// It holds none of the charm, only Node's own start-up. conda-forge's build lacks that snapshot, and takes twice as long to start.
+// The snapshot holds none of the charm, only Node's own start-up. conda-forge's build lacks that snapshot, and takes twice as long to start.
 const SNAPSHOT_SCRIPT = `require("node:v8").startupSnapshot.setDeserializeMainFunction(() => {
   const program = process.getBuiltinModule("node:path").resolve(process.argv[1]);
   process.getBuiltinModule("node:module").createRequire(program)(program);

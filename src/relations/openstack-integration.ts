@@ -16,7 +16,7 @@ const OPTIONAL_FIELDS = ["project-id", "domain-id", "domain-name", "user-domain-
 
 export interface ClientOffer {
   readonly fields: Readonly<Partial<Record<(typeof REQUIRED_FIELDS | typeof OPTIONAL_FIELDS)[number], string>>>;
-  /** PEM. */
+  /** The CA in PEM. */
   readonly ca?: string;
   readonly proxy?: ProxySettings;
   readonly settings: {

@@ -4,7 +4,7 @@ import { watcherFiles } from "./protocol.ts";
 
 const LARGEST_LOG = 128 * 1024;
 
-/** Two files at most, each of a bounded size. */
+/** Writes the watcher's log, which is two files at most, each of a bounded size. */
 export function logger(unitDir: string): (text: string) => void {
   const { log, oldLog } = watcherFiles(unitDir);
   return (text) => {

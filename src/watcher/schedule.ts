@@ -1,12 +1,12 @@
 import type { LastReported, Verdict } from "./protocol.ts";
 
-/** Changes come in bursts, and a hook of Juju's own may be about to show them. */
+/** A wake waits this long, since changes come in bursts and a hook of Juju's own may be about to report them. */
 const DEBOUNCE_MS = 500;
-/** A connection that breaks is mostly back before anyone needs to know. */
+/** A broken connection wakes the charm only after this long, since most are back sooner. */
 const OUTAGE_MS = 1500;
 /** With this much rest per second of work, wakes hold the machine lock for under a fifth of the time. */
 const REST_FACTOR = 5;
-/** What a hook does after it has written its own duration. */
+/** How long a hook still runs after it has recorded its own duration. */
 const HOOK_TAIL_MS = 200;
 const LONGEST_HOOK_MS = 20_000;
 const LONGEST_BACKOFF_MS = 300_000;
@@ -16,7 +16,7 @@ const LONGEST_RETRY_MS = 60_000;
 interface Wake {
   readonly endedAt: number;
   readonly tookMs: number;
-  /** What it was for. */
+  /** The verdict that caused the wake. */
   readonly verdict: Verdict | undefined;
 }
 
@@ -46,9 +46,10 @@ export class Schedule {
     if (this.#differsSince === undefined) return Infinity;
     const steadyAt = this.#differsSince + (verdict.state === "unreadable" ? OUTAGE_MS : DEBOUNCE_MS);
     if (!this.#last) return steadyAt;
-    // A wake's duration includes waiting for the lock, and what was shown last may be from a long action.
+    // Both measures of a hook's work can be too long: a wake includes waiting for the lock, and the last report may be from a long action.
     const workMs = Math.min(this.#last.tookMs, reported.busyMs + HOOK_TAIL_MS, LONGEST_HOOK_MS);
-    // A new state cannot wait. One that the last wake was for is not new, even if that hook ran out of time to see it.
+    // A change of state, such as healthy to blocked, skips the rest between wakes. A state that we have already woken
+    // the charm for does not, or a hook that ran out of time to see it would be woken without a pause.
     const isNews = verdict.state !== reported.verdict.state && verdict.state !== this.#last.verdict?.state;
     const restMs = isNews ? 0 : REST_FACTOR * workMs;
     // If waking did not help, the hook fails or sees something else, and haste will not change that.

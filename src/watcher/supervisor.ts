@@ -23,10 +23,10 @@ export async function ensureWatcher(unit: Unit, config: WatcherConfig, reported:
   replaceFile(files.shown, JSON.stringify(reported));
   const { desired, ...following } = config.target ?? {};
   // These digests are public, but each covers a token or a private key, so they help nobody guess a password.
-  const footing = [config.unit, following, code.ino, code.mtimeMs, code.size];
-  const identity = `${digest(footing)}.${digest([footing, desired])}`;
+  const withoutObjects = [config.unit, following, code.ino, code.mtimeMs, code.size];
+  const identity = `${digest(withoutObjects)}.${digest([withoutObjects, desired])}`;
   // A hook that could not read the cluster has not rendered either, so the watcher's objects are the better ones.
-  const required = reported.verdict.state === "unreadable" && !desired ? digest(footing) : identity;
+  const required = reported.verdict.state === "unreadable" && !desired ? digest(withoutObjects) : identity;
   const pid = Number(readOrEmpty(files.pid));
   if (identityOf(pid, unit)?.startsWith(required) && !isSuspended(pid)) return;
   await killWatchers(unit);
@@ -42,7 +42,8 @@ export async function stopWatcher(unit: Unit): Promise<void> {
 }
 
 async function start(unit: Unit, identity: string, config: WatcherConfig): Promise<void> {
-  // Its own session and stdio, or juju-exec would wait for it. No JUJU_CONTEXT_ID, or juju-exec would refuse it.
+  // The watcher gets its own session and stdio, or the juju-exec that runs this hook would wait for it.
+  // It gets no JUJU_CONTEXT_ID, since juju-exec refuses to run with one.
   const child = spawn(process.execPath, ["--max-semi-space-size=4", programOf(unit), unit.unitDir, identity], {
     cwd: "/",
     detached: true,
@@ -74,7 +75,7 @@ async function killWatchers(unit: Unit): Promise<void> {
   const pids = readdirSync("/proc").map(Number).filter(isWatcher);
   for (const pid of pids) {
     try {
-      // Its whole group, so that no juju-exec of its is left waiting.
+      // The whole process group goes, so that no juju-exec of the watcher's is left waiting.
       process.kill(-pid, "SIGKILL");
     } catch {
       // It ended by itself just now.

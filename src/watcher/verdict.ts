@@ -9,14 +9,14 @@ import type { Verdict, WatchTarget } from "./protocol.ts";
 
 const ROLE_LABEL = "node-role.kubernetes.io/";
 
-/** By the fault's kind alone: one outage is worded in many ways. */
+/** The verdict on a cluster that cannot be read. It holds only the reason code, since one outage is worded in many ways. */
 export function unreadable(fault: Finding | undefined): Verdict {
   return { state: "unreadable", fingerprint: fault?.reason ?? "" };
 }
 
 /**
- * The hook and the watcher both compute this, and a difference means that the status is out of date.
- * Only the hook reads logs, so it uses none.
+ * The hook and the watcher both compute the verdict, and a difference means that the status is out of date.
+ * It leaves logs out, since only the hook reads them.
  */
 export function verdictOf(
   { objects, snapshot }: Observed,
@@ -39,7 +39,7 @@ function versionByRole({ metadata, status }: Node): string {
   return `${roles.sort()} ${status?.nodeInfo?.kubeletVersion}`;
 }
 
-/** With the content of what differs, so a webhook's lasting rewrite wakes nobody, and a later edit of it does. */
+/** The objects that differ, with their content. So a webhook's lasting rewrite wakes nobody, and a later edit of it does. */
 function drift(desired: readonly KubeObject[], objects: readonly KubeObject[]): unknown[] {
   const differing = desired.flatMap((wanted) => {
     const live = findObject(objects, wanted);

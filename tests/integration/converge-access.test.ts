@@ -14,7 +14,16 @@ import {
   waitFor,
   world,
 } from "../support/index.ts";
-import { CONTROLLER, cloudConf, line, ourObjects, READY, rollsOf, writesOf } from "../support/objects.ts";
+import {
+  CONTROLLER,
+  cloudConf,
+  clusterRelease,
+  line,
+  ourObjects,
+  READY,
+  rollsOf,
+  writesOf,
+} from "../support/objects.ts";
 
 const byRelation = { config: { kubeconfig: null }, settle: false };
 let w: World;
@@ -56,7 +65,7 @@ describe("Charmed Kubernetes", () => {
     await related.control.setUnit(0, { "cluster-tag": "kubernetes-abc" });
     await w.until("active", READY);
     expect(await clusterName()).toBe("kubernetes-abc");
-    expect((await controller()).image).toBe(`registry.k8s.io/provider-os/${CONTROLLER}:v1.34.1`);
+    expect((await controller()).image).toBe(`registry.k8s.io/provider-os/${CONTROLLER}:${await clusterRelease(w.api)}`);
     expect(w.juju.visibleText).not.toContain(w.cluster.token);
   });
 
@@ -200,7 +209,7 @@ describe("a kubeconfig with the documented role", () => {
       return release();
     };
     await w.kubelet.addNodes([{ name: "control-1", labels: { [CONTROL_PLANE]: "true" } }]);
-    expect(await runs("control-0", "v1.35.2")).toBe("v1.34.1");
+    expect(await runs("control-0", "v1.35.2")).toBe(await clusterRelease(w.api));
     expect(await runs("control-1", "v1.40.0")).toBe("v1.35.0");
     expect(await runs("control-0", "v1.33.0")).toBe("v1.35.0");
     expect(await runs("control-0", "v1.40.0")).toBe("v1.36.0");

@@ -4,12 +4,14 @@ import { Deadline } from "../../src/base/deadline.ts";
 import { RELEASES } from "../../src/charm/components/releases.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { converge } from "../../src/kube/converge.ts";
+import { KubeWriter } from "../../src/kube/writer.ts";
 import { type Json, PASSWORD, pathOf, type World, waitFor, world } from "../support/index.ts";
 import {
   CONTROLLER,
   CSI_CONTROLLER,
   CSI_NODES,
   cloudConf,
+  clusterRelease,
   line,
   ourObjects,
   READY,
@@ -207,7 +209,7 @@ describe("drift", () => {
       }),
     });
     const image = async () => (await podSpec("DaemonSet", CONTROLLER)).containers[0].image;
-    const mirrored = `mirror.example.com/provider-os/${CONTROLLER}:v1.34.1`;
+    const mirrored = `mirror.example.com/provider-os/${CONTROLLER}:${await clusterRelease(w.api)}`;
     expect(await rollsOf(w.api, rotate)).toEqual([1, 1, 1]);
     expect(await image()).toBe(mirrored);
     expect(await writesOf(w, () => w.until("active", READY))).toEqual([]);

@@ -11,10 +11,14 @@ describe.runIf(hasRelease(FIRST_RELEASE))(`after a refresh from ${FIRST_RELEASE}
   const library = startLibrary();
   let w: World;
   let consumer: Awaited<ReturnType<typeof relateConsumer>>;
+  /** Juju reports an unused revision once, and the first release did not remove it. */
+  let ignoredRevisions: number[];
   let before: Awaited<ReturnType<typeof picture>>;
 
+  const stateSecret = () => [...w.juju.secrets.values()].find(({ label }) => label === "openstack-integrator-state");
+
   async function picture() {
-    const secret = [...w.juju.secrets.values()].find(({ label }) => label === "openstack-integrator-state");
+    const secret = stateSecret();
     const balancers = await w.tenant.member.octavia.list("/loadbalancers");
     return {
       objects: Object.fromEntries(
@@ -37,6 +41,7 @@ describe.runIf(hasRelease(FIRST_RELEASE))(`after a refresh from ${FIRST_RELEASE}
     await consumer.request({ "api-server": { ...EXTERNAL, public: false } });
     await w.until("active", `${READY}; 1 load balancer`);
     before = await picture();
+    ignoredRevisions = [...stateSecret().reported];
     await w.app.refresh();
     await w.until("active", `${READY}; 1 load balancer`);
   });
@@ -51,10 +56,11 @@ describe.runIf(hasRelease(FIRST_RELEASE))(`after a refresh from ${FIRST_RELEASE}
     expect(w.juju.debugLog.filter(({ level }) => level === "WARNING" || level === "ERROR")).toEqual([]);
   });
 
-  test("the secret's unused revisions are removed", async () => {
-    const secret = [...w.juju.secrets.values()].find(({ label }) => label === "openstack-integrator-state");
+  test("the secret's revisions that fall out of use are removed", async () => {
+    const secret = stateSecret();
     const pinned = [...secret.readers.values()].map(({ revision }) => revision);
-    expect([...secret.revisions.keys()]).toEqual([...new Set([...pinned, secret.revision])].sort());
+    expect(secret.revision).toBeGreaterThan(ignoredRevisions.length + 1);
+    expect(new Set(secret.revisions.keys())).toEqual(new Set([...ignoredRevisions, ...pinned, secret.revision]));
   });
 
   test("a damaged identity blocks the charm until it is removed, and the cluster then keeps its name", async () => {

@@ -1,3 +1,4 @@
+import { releaseFor } from "../../src/charm/components/releases.ts";
 import type { Api, Json } from "./cluster/api.ts";
 import type { World } from "./world.ts";
 
@@ -46,3 +47,8 @@ export async function cloudConf(api: Api) {
 }
 
 export const line = ({ name, message }: { name: string; message: string }) => `${name}: ${message}`;
+
+/** The newest release for the version of Kubernetes under test. */
+export async function clusterRelease(api: Api) {
+  return releaseFor(Number.parseInt((await api.request("GET", "/version")).minor, 10)).tag;
+}

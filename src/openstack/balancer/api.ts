@@ -5,7 +5,7 @@ import { isMapping, type Mapping, parseJson } from "../../base/json.ts";
 import { sanitize } from "../../base/redact.ts";
 import type { Session } from "../keystone.ts";
 
-/** A write that we gave up on could still land, and the next hook would make its twin. So none starts with less time left. */
+/** No write starts with less time left than this. One that we gave up on could still succeed, and the next hook would make a duplicate. */
 const WRITE_MS = 4000;
 const MOST_PAGES = 1000;
 

@@ -3,7 +3,7 @@ export interface Member {
   readonly port: number;
 }
 
-/** As Octavia takes it. */
+/** The health monitor's settings, as Octavia takes them. */
 export interface Monitor {
   readonly type: string;
   readonly delay: number;

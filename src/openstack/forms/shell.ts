@@ -3,7 +3,7 @@ import { invalidOption } from "../../base/finding.ts";
 // Enough of a shell's grammar to find a file's assignments. It takes one pass and runs nothing.
 
 export interface Word {
-  /** As written. */
+  /** The word as it is written. */
   readonly text: string;
   /** Without quotes and with variables filled in. Undefined if only a shell could work it out. */
   readonly value: string | undefined;
@@ -100,7 +100,7 @@ export class ShellReader {
     throw invalidOption(this.#option, `line ${line} has an unclosed quote or bracket`, "close it");
   }
 
-  /** False if it never ends. */
+  /** Reads a quoted part of a word. Returns false if the quote is never closed. */
   #skipSubstitution(): boolean {
     for (let depth = 1; depth > 0; ) {
       const token = this.#take(NESTING)?.[0];
