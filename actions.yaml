@@ -13,7 +13,7 @@ wait-ready:
       maximum: 86400
       description: How many seconds to wait. Give `juju run` a longer --wait.
 rollout:
-  description: Restarts pods by a rolling update. Leader only.
+  description: Restarts pods by a rolling update, and tries a change that was rolled back again. Leader only.
   parallel: true
   additionalProperties: false
   params:
@@ -35,6 +35,16 @@ diagnose:
   description: Shows the findings in full, the worst 20 at most, with events, log lines and the next command to run. It writes nothing to the cluster.
   parallel: true
   additionalProperties: false
+plan:
+  description: >-
+    Shows what the given options, or a change that `paused` holds back, would do to objects, pods, load balancers and
+    clients, and what would refuse it. It changes nothing. Leader only.
+  parallel: true
+  additionalProperties: false
+  params:
+    config:
+      type: [string, object]
+      description: "A YAML map of options, such as '{lb-method: SOURCE_IP}'. null stands for an option's default."
 adopt:
   description: Takes over another owner's objects that have our names. Leader only.
   additionalProperties: false

@@ -155,6 +155,12 @@ options:
     description: >-
       Where the cloud controller and the CSI controller run: labels as key=value or key, separated by commas. Empty,
       the cloud controller needs node-role.kubernetes.io/control-plane and the CSI controller prefers it.
+  node-selector:
+    type: string
+    default: ""
+    description: >-
+      Which nodes are OpenStack servers, as a Kubernetes label selector such as `cloud=openstack` or `!bare-metal`.
+      Other nodes get no pod of ours and are not judged. Empty, it is every node.
   kubelet-dir:
     type: string
     default: /var/lib/kubelet
@@ -270,6 +276,12 @@ options:
     default: false
     description: >-
       Report, but write nothing to the cluster or the cloud, so that a hot-fix stands.
+  on-failed-rollout:
+    type: string
+    default: rollback
+    description: >-
+      What happens when none of a change's new pods works: rollback returns the component to its last proven settings,
+      and hold leaves the failed pods for inspection.
   on-remove:
     type: string
     default: delete

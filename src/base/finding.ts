@@ -19,6 +19,8 @@ export interface Evidence {
   readonly isFromAssessment?: boolean;
   /** When the fault was first seen, in milliseconds since the epoch. */
   readonly since?: number;
+  /** When the charm will try again unasked. */
+  readonly retryAt?: number;
   readonly cure?: string;
   /** The end of the message, if it quotes another program. A quote is cut at its start, since Go puts the cause last. */
   readonly quoted?: string;

@@ -18,11 +18,11 @@ export function open(url: URL, options: RequestOptions): ClientRequest {
 export function send(url: URL, options: RequestOptions, deadline: Deadline, body?: string): Promise<Reply> {
   const { promise, resolve, reject } = Promise.withResolvers<Reply>();
   const request = open(url, options);
-  const giveUp = (why: string): void => {
-    reject(new Error(why));
+  const giveUp = (why: string, code?: string): void => {
+    reject(Object.assign(new Error(why), { code }));
     request.destroy();
   };
-  const timer = setTimeout(giveUp, deadline.remainingMs, "no answer in time");
+  const timer = setTimeout(giveUp, deadline.remainingMs, "no answer in time", "ETIMEDOUT");
   request.on("error", reject).on("response", (response: IncomingMessage) => {
     let text = "";
     response.setEncoding("utf8").on("error", reject);

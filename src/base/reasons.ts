@@ -27,6 +27,8 @@ export const REASONS = [
   "ForeignObject",
   "Remains",
   "WriteRefused",
+  "Rewritten",
+  "RolledBack",
   "AwaitingLeader",
   "Drifted",
   "ScaledToZero",
@@ -39,6 +41,7 @@ export const REASONS = [
   "CrashLoop",
   "ContainerError",
   "NoLiveNode",
+  "PodEdited",
   "PodFailed",
   "PodNetwork",
   "Unschedulable",
@@ -57,4 +60,10 @@ export const REASONS = [
 export type Reason = (typeof REASONS)[number];
 
 /** Finer codes than the reasons. They are internal: code tests them, so that it never has to test a message's words. */
-export type Cause = "HostPathMissing" | "NoMatchingNode" | "NoProviderId" | "RbacDenied";
+export type Cause =
+  "DryRun" | "HostPathMissing" | "NoMatchingNode" | "NoProviderId" | "NoRoute" | "Outage" | "RbacDenied" | "Timeout";
+
+/** The codes of notices, in the order in which the status shows them. */
+export const NOTICE_REASONS = ["NodesLeftOut", "PolicyRewrite"] as const;
+
+export type NoticeReason = (typeof NOTICE_REASONS)[number];

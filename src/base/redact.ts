@@ -53,3 +53,12 @@ function asWholeWord(word: string): RegExp {
 export function sanitize(text: string, limit = 300): string {
   return cut(oneLine(redact(text)), limit);
 }
+
+/** Masks all that looks like base64, hex or a list of bytes, for text that may quote any part of a Secret's data. */
+export function redactEncoded(text: string): string {
+  const isEncoded = (word: string): boolean =>
+    word.length >= 40 || (/[\d+=]/.test(word) && /[A-Z]/.test(word) && /[a-z]/.test(word));
+  return text
+    .replace(/(?<!\\)[A-Za-z0-9+/]{12,}={0,2}/g, (word) => (isEncoded(word) ? MASK : word))
+    .replace(/\b(?:0x[\da-f]{1,2}|\d{1,3})(?:(?:, ?| )(?:0x[\da-f]{1,2}|\d{1,3})){7,}/g, MASK);
+}

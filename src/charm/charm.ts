@@ -2,6 +2,7 @@ import { type Action, type ActionHandler, Charm, Problem, type Results, type Sta
 import { stopWatcher } from "../watcher/supervisor.ts";
 import { adopt } from "./actions/adopt.ts";
 import { diagnose } from "./actions/diagnose.ts";
+import { plan } from "./actions/plan.ts";
 import { refreshCredentials } from "./actions/refresh-credentials.ts";
 import { listResources, listVersions, scrubResources, syncResources } from "./actions/resources.ts";
 import { rollout } from "./actions/rollout.ts";
@@ -17,6 +18,7 @@ export class OpenStackIntegrator extends Charm {
     diagnose: this.#action(diagnose),
     "list-resources": this.#action(listResources),
     "list-versions": listVersions,
+    plan: this.#action(plan),
     "refresh-credentials": this.#action(refreshCredentials),
     rollout: this.#action(rollout),
     "scrub-resources": this.#action(scrubResources),

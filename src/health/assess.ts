@@ -5,9 +5,10 @@ import type { Pod } from "../kube/types.ts";
 import { crashesOf } from "./crash.ts";
 import { creationFailure, replicaSetFailure } from "./creation.ts";
 import { about, indexEvents } from "./evidence.ts";
+import { joiningNodes } from "./joining.ts";
 import { type LogRequest, logsWorthReading, terminationCauseLookup } from "./logs.ts";
 import { isLive, uninitialisedNodes } from "./nodes.ts";
-import { asDaemon } from "./placement.ts";
+import { asDaemon, meetsAll } from "./placement.ts";
 import { isSettled, readySince } from "./pod.ts";
 import type { PodContext } from "./pod-fault.ts";
 import { podFindings } from "./pod-findings.ts";
@@ -23,10 +24,23 @@ export interface Assessment {
   readonly workloads: readonly { readonly name: string; readonly settled: number; readonly wanted: number }[];
   /** Nodes that are not Ready. They and their pods are left out of the proof. */
   readonly deadNodes: readonly string[];
+  /** With `sparesJoiningNodes`, the new nodes that are left out too. */
+  readonly joiningNodes?: readonly string[];
 }
 
 /** Judges a snapshot. The order of its objects does not matter. */
-export function assess(given: Snapshot, options: AssessOptions = {}): Assessment {
+export function assess(snapshot: Snapshot, options: AssessOptions = {}): Assessment {
+  const { rollouts, ...whole } = assessAllNodes(snapshot, options);
+  if (!options.sparesJoiningNodes || whole.findings.length === 0) return whole;
+  const joining = joiningNodes(snapshot.nodes, rollouts, whole.findings, snapshot.now);
+  if (joining.size === 0) return whole;
+  // Without its Ready condition a node is left out of the proof, with its pods.
+  const nodes = snapshot.nodes.map((node) => (joining.has(node.metadata.name) ? { ...node, status: {} } : node));
+  const { findings, workloads } = assessAllNodes({ ...snapshot, nodes }, options);
+  return { findings, workloads, deadNodes: whole.deadNodes, joiningNodes: [...joining].sort() };
+}
+
+function assessAllNodes(given: Snapshot, options: AssessOptions): Assessment & { readonly rollouts: Rollout[] } {
   const snapshot = { ...given, nodes: byName(given.nodes) };
   const { now, nodes, others = [] } = snapshot;
   const nodesByName = new Map(nodes.map((node) => [node.metadata.name, node]));
@@ -42,9 +56,11 @@ export function assess(given: Snapshot, options: AssessOptions = {}): Assessment
   if (provider) {
     const controller = rollouts.find(({ workload }) => workload.metadata.name === provider.workload);
     const since = earliest(controller?.current.filter((pod) => isSettled(pod, now)).map(readySince) ?? []);
-    findings.push(...uninitialisedNodes(nodes, provider.prefix, since, now));
+    const served = nodes.filter((node) => meetsAll(node, options.providerNodes ?? []));
+    findings.push(...uninitialisedNodes(served, provider.prefix, since, now));
   }
   return {
+    rollouts,
     findings: worstFirst(findings),
     workloads: rollouts.map(({ workload, counted, wanted }) => ({
       name: workload.metadata.name,

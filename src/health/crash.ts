@@ -95,6 +95,7 @@ export function crashFault(pod: Pod, context: PodContext): PodFault | undefined 
     container: container.name,
     what: isLooping ? "in CrashLoopBackOff" : "exited",
     ...causeOf(first),
+    code: explanationOf(first)?.code,
     cure: explanationOf(first)?.cure,
     log: logged?.tail,
     logArguments: `-c ${container.name}${container.state?.terminated ? "" : " --previous"}`,

@@ -1,4 +1,5 @@
 import { afterGrace, type Finding, type Severity } from "../base/finding.ts";
+import type { Cause } from "../base/reasons.ts";
 import { sanitize } from "../base/redact.ts";
 import { earliest, latest, timeOf } from "../base/time.ts";
 import { admissionRefusal } from "../kube/admission.ts";
@@ -29,11 +30,12 @@ export function creationFailure(
   const firstEvent = earliest(events.map((event) => timeOf(event.firstTimestamp) ?? lastSeen(event)));
   // One event can span two outages. A pod made in between tells them apart.
   const since = timeOf(failure?.lastTransitionTime) ?? latest([firstEvent, lastCreated(rollout.all)]);
-  const { severity, cause } = refusalOf(message, since, now);
+  const { severity, cause, code } = refusalOf(message, since, now);
   return {
     severity,
     reason: "CannotCreatePods",
     message: `${shortName(creator)} cannot create pods: ${cause}`,
+    cause: code,
     ...about(creator),
     events: events.length > 0 ? eventLines(events) : [sanitize(message, 500)],
   };
@@ -43,12 +45,13 @@ export function creationFailure(
 export function replicaSetFailure(workload: Workload, now: number): Finding | undefined {
   const { reason, message = "", lastTransitionTime } = conditionOf(workload, "Progressing") ?? {};
   if (reason !== "ReplicaSetCreateError") return undefined;
-  const { severity, cause } = refusalOf(message, timeOf(lastTransitionTime), now);
+  const { severity, cause, code } = refusalOf(message, timeOf(lastTransitionTime), now);
   return {
     ...about(workload),
     severity,
     reason: "CannotCreatePods",
     message: `${shortName(workload)} cannot create its ReplicaSet: ${cause}`,
+    cause: code,
     events: [sanitize(message, 500)],
   };
 }
@@ -57,9 +60,14 @@ function lastCreated(pods: readonly Pod[]): number | undefined {
   return latest(pods.map(({ metadata }) => timeOf(metadata.creationTimestamp)));
 }
 
-function refusalOf(message: string, since: number | undefined, now: number): { severity: Severity; cause: string } {
+function refusalOf(
+  message: string,
+  since: number | undefined,
+  now: number,
+): { severity: Severity; cause: string; code?: Cause } {
   const refusal = admissionRefusal(message);
   return {
+    code: refusal?.code,
     severity: refusal?.lasting ? "blocked" : afterGrace(since, now),
     cause:
       refusal?.cause ?? sanitize(message.replace(/^.*(is forbidden|Error creating|new replica set "[^"]*"): /, "")),

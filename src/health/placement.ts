@@ -23,6 +23,16 @@ export function selects(placement: Placement, { metadata }: Node): boolean {
   );
 }
 
+/** Whether a DaemonSet with this pod spec starts a pod on the node. */
+export function fitsDaemon(spec: Placement, node: Node): boolean {
+  const placement = asDaemon(spec);
+  return selects(placement, node) && untoleratedTaints(placement, node).length === 0;
+}
+
+export function meetsAll({ metadata }: Node, requirements: readonly Requirement[]): boolean {
+  return requirements.every((requirement) => meets(metadata.labels ?? {}, requirement));
+}
+
 /** The node's taints that keep such a pod away. */
 export function untoleratedTaints({ tolerations = [] }: Placement, { spec }: Node): Taint[] {
   return (spec?.taints ?? []).filter(

@@ -1,6 +1,7 @@
 import type { Finding } from "../base/finding.ts";
 import { kubectl, namesOf, shortName } from "../kube/objects.ts";
 import type { Pod, Workload } from "../kube/types.ts";
+import { editFault } from "./edited-pod.ts";
 import { eventLines } from "./evidence.ts";
 import { nodeNameOf } from "./placement.ts";
 import { isSettled, podFault } from "./pod.ts";
@@ -13,7 +14,7 @@ const LONG_NODE_NAME = 30;
 /** One finding for all pods that fail in the same way. */
 export function podFindings({ workload, wanted }: Rollout, pods: readonly Pod[], context: PodContext): Finding[] {
   const faulty = pods.flatMap((pod) => {
-    const fault = isSettled(pod, context.now) ? undefined : podFault(pod, context);
+    const fault = editFault(pod, workload) ?? (isSettled(pod, context.now) ? undefined : podFault(pod, context));
     return fault ? [{ pod, fault }] : [];
   });
   // Addresses, ports and ids differ from pod to pod where the cause does not.

@@ -5,6 +5,7 @@ import type { Snapshot } from "../health/snapshot.ts";
 import type { KubeClient, Query, Unavailability } from "../kube/client.ts";
 import { whyUnavailable } from "../kube/client.ts";
 import { isWorkload, objectPath } from "../kube/objects.ts";
+import { isOurs, type Owner } from "../kube/owner.ts";
 import type { ControllerRevision, Event, KubeObject, Node, Pod, ReplicaSet, Workload } from "../kube/types.ts";
 import { evidenceWanted } from "./assess.ts";
 import { isReduced, reduce } from "./reduce.ts";
@@ -40,6 +41,11 @@ export async function readAll(client: KubeClient, queries: readonly Query[]): Pr
     }
   };
   return { found: (await allInOrder(queries.map(list))).flat(), unavailable };
+}
+
+/** Drops the whole objects that only look like ours. Pods, nodes and the like stay. */
+export function onlyOurs(found: readonly KubeObject[], owner: Owner): KubeObject[] {
+  return found.filter((object) => isReduced(object) || isOurs(object, owner));
 }
 
 export function observedOf(found: readonly KubeObject[], now: number): Observed {

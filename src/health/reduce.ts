@@ -9,6 +9,7 @@ import type {
   Pod,
   ReplicaSet,
 } from "../kube/types.ts";
+import { containerEdits } from "./edited-pod.ts";
 
 // A node or a pod is many kilobytes, of which the health rules read a few fields.
 
@@ -26,11 +27,19 @@ function container({ name, image, restartCount, state, lastState }: ContainerSta
   return { name, image, restartCount, state, lastState };
 }
 
-function pod({ metadata: meta, spec, status = {} }: Pod): Pod {
+function pod(whole: Pod): Pod {
+  const { metadata: meta, spec, status = {} } = whole;
+  const edits = containerEdits(whole);
   return {
-    metadata: metadata(meta),
-    // Until it is scheduled, only its affinity names a daemon pod's node.
-    spec: spec.nodeName ? { nodeName: spec.nodeName } : { affinity: spec.affinity },
+    metadata: edits.length > 0 ? { ...metadata(meta), managedFields: edits } : metadata(meta),
+    spec: {
+      // Until it is scheduled, only its affinity names a daemon pod's node.
+      ...(spec.nodeName ? { nodeName: spec.nodeName } : { affinity: spec.affinity }),
+      volumes: spec.volumes?.flatMap(({ name, secret }) =>
+        secret ? { name, secret: { secretName: secret.secretName } } : [],
+      ),
+      containers: edits.length > 0 ? spec.containers?.map(({ name, image }) => ({ name, image })) : undefined,
+    },
     status: {
       phase: status.phase,
       reason: status.reason,

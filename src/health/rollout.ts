@@ -94,11 +94,15 @@ function daemonCounts({ spec, status }: Workload, { all, current }: Pods, nodes:
   const deadNodes = nodes.filter(
     (node) => !isLive(node) && (selects(placement, node) || holding.has(node.metadata.name)),
   );
+  // A node with a new NoSchedule taint keeps its pod, and the controller does not count again.
+  const tainted = nodes
+    .filter(({ metadata }) => holding.has(metadata.name) && !unserved.has(metadata.name))
+    .filter(isLive);
   return {
     wanted: fitting.length,
     counted: current.filter((pod) => unserved.delete(nodeNameOf(pod) ?? "")),
     deadNodes,
-    seesNodes: (status?.desiredNumberScheduled ?? 0) <= fitting.length + deadNodes.length,
+    seesNodes: (status?.desiredNumberScheduled ?? 0) <= fitting.length + deadNodes.length + tainted.length,
     updated: status?.updatedNumberScheduled ?? 0,
     available: status?.numberAvailable ?? 0,
   };

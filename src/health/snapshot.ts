@@ -1,5 +1,14 @@
 import type { Explanation } from "../base/explanation.ts";
-import type { ControllerRevision, Event, Node, Pod, ReplicaSet, Resource, Workload } from "../kube/types.ts";
+import type {
+  ControllerRevision,
+  Event,
+  Node,
+  Pod,
+  ReplicaSet,
+  Requirement,
+  Resource,
+  Workload,
+} from "../kube/types.ts";
 
 /** The cluster at one moment. */
 export interface Snapshot {
@@ -21,8 +30,12 @@ export interface Snapshot {
 /** What the rules cannot know of the programs that the workloads run. */
 export interface AssessOptions {
   readonly explain?: (line: string) => Explanation | undefined;
-  /** Secrets that their owner restores, so that a pod that misses one need only wait. */
+  /** Secrets that their owner restores, so that a pod that misses one need only wait. A name may end in `*`. */
   readonly restoredSecrets?: readonly string[];
   /** A cloud controller among the workloads, which must give every node a provider id with this prefix. */
   readonly provider?: { readonly workload: string; readonly prefix: string };
+  /** Which nodes the cloud controller must initialise. By default all. */
+  readonly providerNodes?: readonly Requirement[];
+  /** Leave a node that has just joined out of the proof until its pods run, unless they are blocked. */
+  readonly sparesJoiningNodes?: boolean;
 }

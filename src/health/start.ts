@@ -71,7 +71,9 @@ function missingSecretSeverity(pod: Pod, message: string, context: PodContext): 
   const match = /secrets? "([^"]+)" not found|in Secret [^/\s]+\/(\S+)/.exec(message);
   if (!match) return undefined;
   const name = match[1] ?? match[2] ?? "";
-  if (!context.restoredSecrets?.includes(name)) return "blocked";
+  const isNamed = (pattern: string): boolean =>
+    pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern;
+  if (!context.restoredSecrets?.some(isNamed)) return "blocked";
   const secret = context.others.find(({ kind, metadata }) => kind === "Secret" && metadata.name === name);
   // The kubelet needs time to notice that the Secret is back.
   return afterGrace(

@@ -6,8 +6,8 @@ const REFUSALS: readonly MessageRule[] = [
   [/violates PodSecurity "([^"]+)"/, "PodSecurity $1 forbids it", true],
   [/admission webhook "([^"]+)" denied the request:? ?(.*)/s, "webhook $1 denied it: $2", true],
   [/ValidatingAdmissionPolicy '([^']+)'.*denied request: (.*)/s, "policy $1 denied it: $2", true],
-  [/failed calling webhook "([^"]+)".*x509: /s, "webhook $1 has a bad certificate", false],
-  [/failed calling webhook "([^"]+)"/, "webhook $1 is unreachable", false],
+  [/failed calling webhook "([^"]+)".*x509: /s, "webhook $1 has a bad certificate", false, undefined, "Outage"],
+  [/failed calling webhook "([^"]+)"/, "webhook $1 is unreachable", false, undefined, "Outage"],
   [/serviceaccount "([^"]+)" not found/, "service account $1 is missing", false],
   [
     /privileged: Forbidden: disallowed by cluster policy/,

@@ -1,7 +1,10 @@
 import { hasCode, ignoring, KubeError } from "./errors.ts";
 import { kindNamed } from "./kinds.ts";
+import { extractOurs } from "./managed-fields.ts";
+import { isWorkload } from "./objects.ts";
+import { FIELD_MANAGER } from "./owner.ts";
 import { relabel } from "./take-over.ts";
-import type { KubeObject } from "./types.ts";
+import type { KubeObject, Metadata } from "./types.ts";
 import type { KubeWriter } from "./writer.ts";
 
 const IMMUTABLE = /immutable|updates to .* are forbidden|cannot change roleRef/i;
@@ -21,7 +24,7 @@ export async function applyOver(writer: KubeWriter, wanted: KubeObject, live: Ku
   }
 }
 
-function onlyImmutableFields(error: unknown): boolean {
+export function onlyImmutableFields(error: unknown): boolean {
   const causes = (error instanceof KubeError && error.status.details?.causes) || [];
   return causes.length > 0 && causes.every(({ message = "" }) => IMMUTABLE.test(message));
 }
@@ -31,7 +34,19 @@ async function replace(writer: KubeWriter, wanted: KubeObject, live: KubeObject)
   await writer.client.dryRun("create", wanted).catch(ignoring(409));
   await writer.delete(live);
   // A finalizer may keep the old one for a while. The next reading finds it terminating.
-  await writer.apply(wanted).catch(ignoring(422));
+  const created = await writer.apply(wanted).catch(ignoring(422));
+  const metadata = othersMetadata(live);
+  if (created && metadata) await writer.mergePatch(created, { metadata }, `${FIELD_MANAGER}-replace`);
+}
+
+/** The labels and annotations that others gave an object of ours. Undefined if there are none. */
+function othersMetadata(live: KubeObject): Pick<Metadata, "labels" | "annotations"> | undefined {
+  const ours = extractOurs(live)?.metadata;
+  if (!ours || isWorkload(live)) return undefined;
+  const [labels, annotations] = (["labels", "annotations"] as const).map((field) =>
+    Object.fromEntries(Object.entries(live.metadata[field] ?? {}).filter(([key]) => ours[field]?.[key] === undefined)),
+  );
+  return Object.keys({ ...labels, ...annotations }).length > 0 ? { labels, annotations } : undefined;
 }
 
 /** Undoes an edit that excludes a field of ours, such as a `valueFrom` in the place of our `value`. */

@@ -25,6 +25,7 @@ interface Page {
 /** The parameters of every write, and of its dry run. */
 export const WRITE_PARAMETERS = { fieldManager: FIELD_MANAGER, fieldValidation: "Strict" };
 export const APPLY_PATCH = "application/apply-patch+yaml";
+export const MERGE_PATCH = "application/merge-patch+json";
 
 /** Reads and dry runs, none of which outlasts the client's deadline. To write, use a `KubeWriter`. */
 export class KubeClient {
@@ -97,6 +98,18 @@ export class KubeClient {
     }[verb];
     const path = verb === "create" ? collectionPath(body.kind, body.metadata.namespace) : objectPath(body);
     return this.connection.request(path, { ...request, body }, this.deadline);
+  }
+
+  /** What the server would store after this merge patch. */
+  dryRunPatch(object: Resource, body: unknown): Promise<KubeObject> {
+    const request = { method: "PATCH", contentType: MERGE_PATCH, parameters: { dryRun: "All" }, body };
+    return this.connection.request(objectPath(object), request, this.deadline);
+  }
+
+  /** Throws if the server would not delete the object. */
+  async dryRunDelete(object: Resource): Promise<void> {
+    const request = { method: "DELETE", parameters: { dryRun: "All" } };
+    await this.connection.request(objectPath(object), request, this.deadline).catch(ignoring(404));
   }
 }
 

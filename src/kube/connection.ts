@@ -3,6 +3,7 @@ import type { RequestOptions } from "node:https";
 import type { Deadline } from "../base/deadline.ts";
 import { open, type Reply, send } from "../base/http.ts";
 import { isMapping, parseJson } from "../base/json.ts";
+import { redactEncoded } from "../base/redact.ts";
 import type { ClusterAccess } from "./access.ts";
 import { KubeError, replyError, transportError } from "./errors.ts";
 import { requestOptions } from "./request-options.ts";
@@ -103,7 +104,11 @@ export class Connection {
       throw transportError(error, url.host, source);
     });
     const answer = reply.status < 300 ? parseJson(reply.body) : undefined;
-    if (!isMapping(answer)) throw replyError(reply, url.host, source);
+    if (!isMapping(answer)) {
+      // A webhook or a policy may quote the Secret that it refuses.
+      const isOfSecret = /\/secrets(\/|$)/.test(path);
+      throw replyError(isOfSecret ? { ...reply, body: redactEncoded(reply.body) } : reply, url.host, source);
+    }
     this.#setClock(reply.headers);
     return answer as T;
   }

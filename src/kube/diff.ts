@@ -1,11 +1,23 @@
+import { isDeepStrictEqual } from "node:util";
 import { allInOrder } from "../base/concurrency.ts";
 import type { KubeClient } from "./client.ts";
-import { isRefusal } from "./errors.ts";
+import { isRefusal, isTimeout } from "./errors.ts";
 import { kindNamed } from "./kinds.ts";
-import { agreeOnOurFields, hasSameRenderedHash, holdsOurFields, maxUnavailableOf } from "./match.ts";
+import {
+  agreeOnOurFields,
+  contentOf,
+  holdsOurConfiguration,
+  holdsOurFields,
+  isLastApplied,
+  isUntouched,
+  maxUnavailableOf,
+  maxUnavailablePatch,
+} from "./match.ts";
 import { findObject, isTerminating } from "./objects.ts";
-import { isCopy, isOurs, type Owner } from "./owner.ts";
+import { hasOurManager, isOurs, type Owner } from "./owner.ts";
 import type { KubeObject } from "./types.ts";
+
+const DRY_RUN_MS = 3000;
 
 /** `max-unavailable`: as rendered but for a DaemonSet's maxUnavailable. `extra`: ours, and no longer rendered. */
 export type SyncStatus = "correct" | "max-unavailable" | "changed" | "missing" | "terminating" | "foreign" | "extra";
@@ -15,6 +27,8 @@ export interface ChangeSetEntry {
   /** The object as rendered or, if it is extra, as it is in the cluster. */
   readonly object: KubeObject;
   readonly live?: KubeObject;
+  /** Set on a DaemonSet whose maxUnavailable a policy does not let us change without a roll. */
+  readonly isPinned?: boolean;
 }
 
 /** How each object of ours compares with the cluster. */
@@ -37,14 +51,24 @@ export async function diff(
 ): Promise<ChangeSet> {
   const compare = async (object: KubeObject): Promise<ChangeSetEntry> => {
     const live = findObject(listed, object) ?? (await client.get(object));
-    const sync = syncStatusOf(object, live, owner);
-    if (sync !== "needs-dry-run") return { object, live, sync };
-    return { object, live, sync: syncStatusAfterDryRun(object, live ?? object, await dryRunApply(client, object)) };
+    const first = syncStatusOf(object, live, owner);
+    const sync =
+      first === "needs-dry-run"
+        ? syncStatusAfterDryRun(object, live ?? object, await tryDryRun(client, (it) => it.dryRun("apply", object)))
+        : first;
+    if (sync !== "max-unavailable" || !live) return { object, live, sync };
+    const patched = await tryDryRun(client, (it) => it.dryRunPatch(object, maxUnavailablePatch(object)));
+    return isOnlyMaxUnavailable(object, live, patched)
+      ? { object, live, sync }
+      : { object, live, sync: "correct", isPinned: true };
   };
   return [...(await allInOrder(desired.map(compare))), ...extraEntries(desired, listed, owner)];
 }
 
-/** A webhook may rewrite what we apply, such as images. So where a field differs, only a dry run can tell drift. */
+/**
+ * A policy may rewrite what we apply, such as images, and may later stop. Neither is drift, or an idle hook would roll
+ * pods. Only where someone else has set a field of ours does a dry run tell whether applying would change it.
+ */
 export function syncStatusOf(
   wanted: KubeObject,
   live: KubeObject | undefined,
@@ -53,8 +77,9 @@ export function syncStatusOf(
   if (!live) return "missing";
   if (isTerminating(live)) return "terminating";
   if (!isOurs(live, owner)) return "foreign";
-  if (!hasSameRenderedHash(wanted, live)) return "changed";
-  return holdsOurFields(wanted, live) ? unchangedStatus(wanted, live) : "needs-dry-run";
+  if (!isLastApplied(wanted, live)) return "changed";
+  const isIntact = holdsOurFields(wanted, live) || (isUntouched(wanted, live) && holdsOurConfiguration(wanted, live));
+  return isIntact ? unchangedStatus(wanted, live) : "needs-dry-run";
 }
 
 /** `applied` is what the server would store. It is undefined if the server refused the dry run. */
@@ -72,14 +97,25 @@ function unchangedStatus(wanted: KubeObject, live: KubeObject): SyncStatus {
 
 export function extraEntries(desired: readonly KubeObject[], listed: readonly KubeObject[], owner: Owner): ChangeSet {
   return listed
-    .filter((live) => !findObject(desired, live) && isOurs(live, owner) && !isCopy(live) && !isTerminating(live))
+    .filter((live) => !findObject(desired, live) && isOurs(live, owner) && hasOurManager(live) && !isTerminating(live))
     .filter(({ kind }) => !kindNamed(kind).neverPrune)
     .map((live) => ({ sync: "extra", object: live, live }));
 }
 
-/** Undefined if the server refuses. The real apply then meets the same refusal, and reports it. */
-function dryRunApply(client: KubeClient, object: KubeObject): Promise<KubeObject | undefined> {
-  return client
-    .dryRun("apply", object)
-    .catch((error: unknown) => (isRefusal(error) ? undefined : Promise.reject(error)));
+function isOnlyMaxUnavailable(wanted: KubeObject, live: KubeObject, patched: KubeObject | undefined): boolean {
+  if (!patched || maxUnavailableOf(patched) !== maxUnavailableOf(wanted)) return false;
+  return isDeepStrictEqual(contentOf(patched).spec, contentOf(live).spec);
+}
+
+/** Undefined if the server refuses, or a webhook stalls. The real write then meets the same, and reports it. */
+async function tryDryRun(
+  client: KubeClient,
+  dryRun: (client: KubeClient) => Promise<KubeObject>,
+): Promise<KubeObject | undefined> {
+  try {
+    return await dryRun(client.until(client.deadline.within(DRY_RUN_MS)));
+  } catch (error) {
+    if (isRefusal(error) || isTimeout(error)) return undefined;
+    throw error;
+  }
 }

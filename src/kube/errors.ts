@@ -33,6 +33,10 @@ export function isRefusal(error: unknown): error is KubeError {
   return error instanceof KubeError && error.finding.reason === "ApiRefused";
 }
 
+export function isTimeout(error: unknown): error is KubeError {
+  return error instanceof KubeError && (error.finding.cause === "Timeout" || error.status.code === 504);
+}
+
 /** A webhook or a policy may choose any code, so theirs says nothing about the object or our login. */
 export function hasCode(error: unknown, ...codes: number[]): boolean {
   if (!(error instanceof KubeError)) return false;
@@ -41,11 +45,13 @@ export function hasCode(error: unknown, ...codes: number[]): boolean {
 }
 
 export function transportError(error: unknown, host: string, source: string): KubeError {
-  const { cause, certificate } = transportFault(error);
+  const { cause, code, certificate } = transportFault(error);
   return new KubeError(
     certificate
       ? blocked("ApiCertificate", `API server ${host}: ${cause}; check the CA and address in ${source}`)
-      : waiting("ApiUnreachable", `API server ${host} is unreachable: ${sanitize(cause)}`),
+      : waiting("ApiUnreachable", `API server ${host} is unreachable: ${sanitize(cause)}`, {
+          cause: code === "ETIMEDOUT" ? "Timeout" : undefined,
+        }),
   );
 }
 

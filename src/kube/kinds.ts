@@ -12,6 +12,7 @@ export interface Kind {
   readonly neverReplace?: boolean;
 }
 
+const ADMISSION = "admissionregistration.k8s.io/v1";
 const RBAC = "rbac.authorization.k8s.io/v1";
 const BUILT_IN: readonly Kind[] = [
   { name: "ClusterRole", apiVersion: RBAC, plural: "clusterroles", namespaced: false },
@@ -22,6 +23,12 @@ const BUILT_IN: readonly Kind[] = [
   { name: "Deployment", apiVersion: "apps/v1", plural: "deployments", namespaced: true },
   { name: "Event", apiVersion: "v1", plural: "events", namespaced: true },
   { name: "Lease", apiVersion: "coordination.k8s.io/v1", plural: "leases", namespaced: true },
+  {
+    name: "MutatingWebhookConfiguration",
+    apiVersion: ADMISSION,
+    plural: "mutatingwebhookconfigurations",
+    namespaced: false,
+  },
   { name: "Namespace", apiVersion: "v1", plural: "namespaces", namespaced: false },
   { name: "Node", apiVersion: "v1", plural: "nodes", namespaced: false },
   { name: "PersistentVolume", apiVersion: "v1", plural: "persistentvolumes", namespaced: false },
@@ -32,6 +39,12 @@ const BUILT_IN: readonly Kind[] = [
   { name: "ServiceAccount", apiVersion: "v1", plural: "serviceaccounts", namespaced: true },
   { name: "StatefulSet", apiVersion: "apps/v1", plural: "statefulsets", namespaced: true },
   { name: "StorageClass", apiVersion: "storage.k8s.io/v1", plural: "storageclasses", namespaced: false },
+  {
+    name: "ValidatingWebhookConfiguration",
+    apiVersion: ADMISSION,
+    plural: "validatingwebhookconfigurations",
+    namespaced: false,
+  },
 ];
 const kinds = new Map(BUILT_IN.map((kind) => [kind.name, kind]));
 

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { digest } from "../base/digest.ts";
 import { isMapping, type Mapping } from "../base/json.ts";
-import { withMetadata } from "./objects.ts";
-import { RENDERED_HASH } from "./owner.ts";
+import { managesAll } from "./managed-fields.ts";
+import { mountedSecrets, withMetadata } from "./objects.ts";
+import { RENDERED_HASH, stampOf } from "./owner.ts";
 import type { KubeObject } from "./types.ts";
 
 /** Lists that the server merges by a key, so that others may add to them. */
@@ -18,11 +19,28 @@ const LIST_KEYS: Readonly<Record<string, string>> = {
 
 /** The hash tells when a field is no longer rendered, which a comparison of our fields with the live ones cannot. */
 export function withRenderedHash(object: KubeObject): KubeObject {
-  return withMetadata(object, { annotations: { [RENDERED_HASH]: digest(object) } });
+  const hash = digest(object);
+  return withMetadata(object, { annotations: { [RENDERED_HASH]: hash, ...stampOf(object.metadata.name, hash) } });
 }
 
-export function hasSameRenderedHash(wanted: KubeObject, live: KubeObject): boolean {
-  return wanted.metadata.annotations?.[RENDERED_HASH] === live.metadata.annotations?.[RENDERED_HASH];
+/** Whether this very rendering is the one that we last applied. */
+export function isLastApplied(wanted: KubeObject, live: KubeObject): boolean {
+  const hash = wanted.metadata.annotations?.[RENDERED_HASH];
+  if (hash === live.metadata.annotations?.[RENDERED_HASH]) return true;
+  return managesAll(live, { metadata: { annotations: stampOf(wanted.metadata.name, hash ?? "") } });
+}
+
+/** Whether nobody has touched a field of ours since we applied it. A policy may have rewritten it in that apply. */
+export function isUntouched(wanted: KubeObject, live: KubeObject): boolean {
+  const { apiVersion: _version, kind: _kind, metadata, ...content } = withMaxUnavailable(wanted, undefined);
+  return managesAll(live, { ...content, metadata: { ...metadata, name: undefined, namespace: undefined } });
+}
+
+/** Whether pods would read what we mean them to: a Secret has our data, and a workload mounts our Secrets. */
+export function holdsOurConfiguration(wanted: KubeObject, live: KubeObject): boolean {
+  if (wanted.kind === "Secret") return agree(wanted.data ?? {}, wanted.data ?? {}, live.data ?? {});
+  const mounted = mountedSecrets(live);
+  return mountedSecrets(wanted).every((name) => mounted.includes(name));
 }
 
 /** Every field that we render has our value. What others added does not count. */
@@ -39,9 +57,14 @@ function agree(shape: unknown, a: unknown, b: unknown, field = ""): boolean {
   const key = LIST_KEYS[field];
   if (Array.isArray(shape) && key)
     return shape.every((item: Mapping) => agree(item, twinIn(a, item, key), twinIn(b, item, key)));
-  // Any other list, and a selector, is one value to the server. It leaves out an empty string.
-  if (!isMapping(shape) || field === "selector") return isDeepStrictEqual(a ?? "", b ?? "");
+  // Any other list, and a selector, is one value to the server.
+  if (!isMapping(shape) || field === "selector") return (isEmpty(a) && isEmpty(b)) || isDeepStrictEqual(a, b);
   return Object.entries(shape).every(([name, value]) => agree(value, fieldOf(a, name), fieldOf(b, name), name));
+}
+
+/** The server leaves out an empty string or list. */
+function isEmpty(value: unknown): boolean {
+  return (value ?? "") === "" || (Array.isArray(value) && value.length === 0);
 }
 
 function fieldOf(value: unknown, name: string): unknown {
@@ -72,4 +95,9 @@ export function withMaxUnavailable(object: KubeObject, maxUnavailable: number | 
   const spec = object.spec as WithUpdateStrategy;
   const rollingUpdate = { ...spec.updateStrategy?.rollingUpdate, maxUnavailable };
   return { ...object, spec: { ...spec, updateStrategy: { ...spec.updateStrategy, rollingUpdate } } };
+}
+
+/** A merge patch that sets only the DaemonSet's maxUnavailable. */
+export function maxUnavailablePatch(wanted: KubeObject): Mapping {
+  return { spec: { updateStrategy: { rollingUpdate: { maxUnavailable: maxUnavailableOf(wanted) } } } };
 }

@@ -7,6 +7,8 @@ export interface Named {
   readonly metadata: Metadata;
 }
 
+type WithSpec = KubeObject | { readonly spec: unknown };
+
 export function objectPath({ kind, metadata }: Resource): string {
   return `${collectionPath(kind, metadata.namespace)}/${encodeURIComponent(metadata.name)}`;
 }
@@ -32,12 +34,12 @@ export function isWorkload({ kind }: Pick<Resource, "kind">): boolean {
 }
 
 /** The spec of a pod, or of a workload's pod template. */
-export function podSpecOf(object: KubeObject | undefined): PodSpec {
+export function podSpecOf(object: WithSpec | undefined): PodSpec {
   const spec = object?.spec as (PodSpec & { template?: { spec: PodSpec } }) | undefined;
   return spec?.template?.spec ?? spec ?? {};
 }
 
-export function mountedSecrets(object: KubeObject): string[] {
+export function mountedSecrets(object: WithSpec): string[] {
   return (podSpecOf(object).volumes ?? []).flatMap(({ secret }) => secret?.secretName ?? []);
 }
 

@@ -1,9 +1,7 @@
-import { isDeepStrictEqual } from "node:util";
 import { isMapping, type Mapping } from "../base/json.ts";
-import { sanitize } from "../base/redact.ts";
 import type { KubeClient } from "./client.ts";
 import { hasCode, ignoring } from "./errors.ts";
-import { contentOf } from "./match.ts";
+import { changedFields, describeChange } from "./field-changes.ts";
 import { FIELD_MANAGER } from "./owner.ts";
 import type { KubeObject, Labels, ManagedFields } from "./types.ts";
 import type { KubeWriter } from "./writer.ts";
@@ -12,8 +10,6 @@ const TRIES = 4;
 const LAST_APPLIED = "annotations.kubectl.kubernetes.io/last-applied-configuration";
 /** What anyone may add to an object without owning it. */
 const ADDITIONS = /^(labels\.|annotations\.|imagePullSecrets$|secrets$)/;
-/** The records of kubectl, the API server and ourselves, which tell an operator nothing. */
-const BOOKKEEPING = /^annotations\.(kubectl\.kubernetes\.io\/last-|deprecated\.daemonset\.|openstack-integrator\.)/;
 
 interface Claim {
   readonly labels: Labels;
@@ -95,29 +91,7 @@ export async function fieldChanges(
   // Replacing it whole is what our apply comes to once the old fields are ours, with the server's defaults filled in.
   const after = (await client.dryRun("replace", wanted).catch(ignoring(422))) ?? wanted;
   const kept = (live.metadata.managedFields ?? []).filter((entry) => isBystander(entry, oldLabels)).flatMap(pathsOf);
-  const show = (path: string, value: unknown): string => {
-    if (value === undefined) return "(none)";
-    return live.kind === "Secret" && !path.startsWith("labels.") ? "(hidden)" : sanitize(JSON.stringify(value), 160);
-  };
-  const comparable = (object: KubeObject): Mapping => {
-    const { labels = {}, annotations = {}, ...content } = contentOf(object);
-    return { ...content, labels, annotations };
-  };
-  return differences(comparable(live), comparable(after), "")
-    .filter(([path, , to]) => !BOOKKEEPING.test(path) && !(to === undefined && kept.includes(path)))
-    .map(([path, from, to]) => `${path}: ${show(path, from)} -> ${show(path, to)}`);
-}
-
-function differences(before: unknown, after: unknown, path: string): [path: string, before: unknown, after: unknown][] {
-  if (isDeepStrictEqual(before, after)) return [];
-  const [a, b] = [fieldsOf(before), fieldsOf(after)];
-  if (!a || !b) return [[path, before, after]];
-  return Object.keys({ ...a, ...b }).flatMap((key) => differences(a[key], b[key], path ? `${path}.${key}` : key));
-}
-
-/** A list of named items is compared by name. */
-function fieldsOf(value: unknown): Mapping | undefined {
-  if (isMapping(value)) return value;
-  const named = Array.isArray(value) && value.every((item) => isMapping(item) && "name" in item);
-  return named ? Object.fromEntries(value.map((item: Mapping) => [item.name, item])) : undefined;
+  return changedFields(live, after)
+    .filter(([path, , to]) => !(to === undefined && kept.includes(path)))
+    .map((change) => describeChange(change, live.kind === "Secret" && !change[0].startsWith("labels.")));
 }

@@ -52,6 +52,7 @@ export type Toleration = Json<k8s.V1Toleration>;
 export type Container = Json<k8s.V1Container>;
 export type PodSpec = Partial<Json<k8s.V1PodSpec>>;
 export type PolicyRule = Json<k8s.V1PolicyRule>;
+export type Webhook = Some<k8s.V1MutatingWebhook, "name" | "rules" | "timeoutSeconds">;
 export type LeaseSpec = Json<k8s.V1LeaseSpec>;
 export type ServiceSpec = Json<k8s.V1ServiceSpec>;
 export type VolumeSpec = Json<k8s.V1PersistentVolumeSpec>;
@@ -65,7 +66,7 @@ export interface Workload extends Resource {
   readonly kind: "DaemonSet" | "Deployment" | "StatefulSet";
   readonly spec: Some<k8s.V1DeploymentSpec, "replicas" | "paused"> & {
     readonly updateStrategy?: Some<k8s.V1StatefulSetUpdateStrategy, "type" | "rollingUpdate">;
-    readonly template: { readonly spec: Placement };
+    readonly template: { readonly spec: Placement & Pick<PodSpec, "containers" | "volumes"> };
   };
   readonly status?: Some<k8s.V1DeploymentStatus, "observedGeneration" | "updatedReplicas" | "availableReplicas"> &
     Some<k8s.V1DaemonSetStatus, "desiredNumberScheduled" | "updatedNumberScheduled" | "numberAvailable"> &
@@ -101,8 +102,8 @@ export interface ContainerStatus
 }
 
 export interface Pod {
-  readonly metadata: Metadata;
-  readonly spec: Pick<Placement, "affinity"> & Some<k8s.V1PodSpec, "nodeName">;
+  readonly metadata: Metadata & { readonly managedFields?: readonly ManagedFields[] };
+  readonly spec: Pick<Placement, "affinity"> & Some<k8s.V1PodSpec, "nodeName" | "containers" | "volumes">;
   readonly status?: Some<k8s.V1PodStatus, "phase" | "reason" | "message"> & {
     readonly conditions?: readonly Condition[];
     readonly initContainerStatuses?: readonly ContainerStatus[];

@@ -1,4 +1,5 @@
-import { APPLY_PATCH, type KubeClient, WRITE_PARAMETERS } from "./client.ts";
+import type { Deadline } from "../base/deadline.ts";
+import { APPLY_PATCH, type KubeClient, MERGE_PATCH, WRITE_PARAMETERS } from "./client.ts";
 import type { Request } from "./connection.ts";
 import { ignoring } from "./errors.ts";
 import { objectPath } from "./objects.ts";
@@ -12,6 +13,11 @@ export class KubeWriter {
     this.client = client;
   }
 
+  /** A writer on the same connection, with another deadline. */
+  until(deadline: Deadline): KubeWriter {
+    return new KubeWriter(this.client.until(deadline));
+  }
+
   apply(object: KubeObject): Promise<KubeObject> {
     const parameters = { ...WRITE_PARAMETERS, force: "true" };
     return this.#send(object, { method: "PATCH", parameters, contentType: APPLY_PATCH, body: object });
@@ -19,8 +25,7 @@ export class KubeWriter {
 
   /** Patches under a field manager of its own, so that our applies leave the patched fields alone. */
   mergePatch(object: Resource, body: unknown, fieldManager: string): Promise<KubeObject> {
-    const contentType = "application/merge-patch+json";
-    return this.#send(object, { method: "PATCH", parameters: { fieldManager }, contentType, body });
+    return this.#send(object, { method: "PATCH", parameters: { fieldManager }, contentType: MERGE_PATCH, body });
   }
 
   /**

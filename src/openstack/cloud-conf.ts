@@ -1,4 +1,5 @@
 import type { Credentials } from "./credentials.ts";
+import type { Fields } from "./fields.ts";
 import { isGlobal, type Setting } from "./gcfg.ts";
 import { SECTIONS } from "./known-settings.ts";
 
@@ -17,13 +18,8 @@ export interface CloudOptions {
 
 /** Everything in cloud.conf, with `extra` merged over ours. Its [Global] is already part of the credentials. */
 export function cloudSettings({ login }: Credentials, options: CloudOptions, extra: readonly Setting[]): Setting[] {
-  const { "endpoint-tls-ca": ca, interface: endpointType, ...fields } = login;
-  const section = (name: string, values: Readonly<Record<string, string | false | undefined>>): Setting[] =>
-    Object.entries(values).flatMap(([key, value]) =>
-      value ? { section: name, key: key.replace(/^project-/, "tenant-"), value } : [],
-    );
   const ours = [
-    ...section("Global", { ...fields, "os-endpoint-type": endpointType, "ca-file": ca && CA_PATH }),
+    ...loginSettings(login),
     ...section("LoadBalancer", {
       enabled: !options.lbEnabled && "false",
       "internal-lb": options.internalLb && "true",
@@ -37,6 +33,17 @@ export function cloudSettings({ login }: Credentials, options: CloudOptions, ext
   const slot = ({ section: name, subsection, key, value }: Setting): string =>
     JSON.stringify([name, subsection, key, SECTIONS[name]?.keys[key] === "list" && value]);
   return [...new Map([...ours, ...extra.filter((it) => !isGlobal(it))].map((it) => [slot(it), it])).values()];
+}
+
+/** The [Global] section. */
+export function loginSettings({ "endpoint-tls-ca": ca, interface: endpointType, ...fields }: Fields): Setting[] {
+  return section("Global", { ...fields, "os-endpoint-type": endpointType, "ca-file": ca && CA_PATH });
+}
+
+function section(name: string, values: Readonly<Record<string, string | false | undefined>>): Setting[] {
+  return Object.entries(values).flatMap(([key, value]) =>
+    value ? { section: name, key: key.replace(/^project-/, "tenant-"), value } : [],
+  );
 }
 
 export function servesBalancers(settings: readonly Setting[]): boolean {

@@ -20,6 +20,7 @@ export interface Account {
   readonly services: string[];
   /** The names behind a login that used ids. */
   readonly names: Record<string, string>;
+  readonly projectId?: string;
 }
 
 export interface Session {
@@ -99,7 +100,7 @@ function readToken({ token }: TokenReply, login: Fields): Pick<Session, "account
   return {
     endpoints,
     projectId: token.project?.id,
-    account: { regions, services: [...endpoints.keys()].sort(), names },
+    account: { regions, services: [...endpoints.keys()].sort(), names, projectId: token.project?.id },
   };
 }
 

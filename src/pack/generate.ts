@@ -20,7 +20,9 @@ export async function generate({ root, entry, templates }: Project): Promise<voi
   const beside = (file: string, name: string): string => join(root, dirname(file), "generated", name);
   const options = readYaml(join(root, "config.yaml")) as Options | undefined;
   const actions = readYaml(join(root, "actions.yaml")) as Actions | undefined;
-  write(beside(entry, "config.ts"), await validatorModule({ Config: configSchema(options?.options ?? {}) }));
+  const declared = options?.options ?? {};
+  const config = await validatorModule({ Config: configSchema(declared) });
+  write(beside(entry, "config.ts"), `${config}\n${declarationsModule(declared)}`);
   write(beside(entry, "actions.ts"), await validatorModule(actionSchemas(actions ?? {})));
   for (const file of globSync("src/**/schemas.yaml", { cwd: root })) {
     write(beside(file, "schemas.ts"), await validatorModule(readYaml(join(root, file)) as Record<string, JSONSchema>));
@@ -31,6 +33,16 @@ export async function generate({ root, entry, templates }: Project): Promise<voi
 function configSchema(options: NonNullable<Options["options"]>): JSONSchema {
   const types = Object.entries(options).map(([name, { type }]) => [name, { type: JSON_TYPES[type] ?? "string" }]);
   return { type: "object", properties: Object.fromEntries(types), required: withDefaults(options) };
+}
+
+/** Each option's type and default, for a charm that reads options which Juju has not seen yet. */
+function declarationsModule(options: NonNullable<Options["options"]>): string {
+  const entries = Object.entries(options).map(([name, it]) => [
+    name,
+    { type: it.type, default: it.default ?? undefined },
+  ]);
+  const type = "Readonly<Record<string, { readonly type: string; readonly default?: string | number | boolean }>>";
+  return `export const OPTIONS: ${type} = ${JSON.stringify(Object.fromEntries(entries))};`;
 }
 
 function actionSchemas(actions: Actions): Record<string, JSONSchema> {

@@ -1,6 +1,6 @@
 import { type ProxySettings, proxyVariables } from "../base/proxy.ts";
 import { toBase64 } from "../base/text.ts";
-import type { Relation } from "../framework/index.ts";
+import type { Databag } from "../framework/index.ts";
 
 /** A client cannot work without these. */
 export const REQUIRED_FIELDS = [
@@ -34,7 +34,7 @@ export interface ClientOffer {
 }
 
 /** Every unit sends every key, each as JSON, since a client reads one unit of its own choosing. */
-export function publishToClient(relation: Relation, { fields, ca, proxy, settings }: ClientOffer): void {
+export function clientData({ fields, ca, proxy, settings }: ClientOffer): Databag {
   const values = {
     ...Object.fromEntries(
       [...REQUIRED_FIELDS, ...OPTIONAL_FIELDS].map((field) => [field.replaceAll("-", "_"), fields[field] ?? ""]),
@@ -44,8 +44,5 @@ export function publishToClient(relation: Relation, { fields, ca, proxy, setting
     version: "3",
     proxy_config: proxy ? proxyVariables(proxy) : {},
   };
-  relation.write(
-    "unit",
-    Object.fromEntries(Object.entries(values).map(([key, value]) => [key, JSON.stringify(value)])),
-  );
+  return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, JSON.stringify(value)]));
 }

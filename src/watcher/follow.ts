@@ -1,6 +1,6 @@
 import { Deadline } from "../base/deadline.ts";
 import { worstFirst } from "../base/finding.ts";
-import { observedOf, warningsQuery } from "../health/read.ts";
+import { observedOf, onlyOurs, warningsQuery } from "../health/read.ts";
 import { reduce } from "../health/reduce.ts";
 import { KubeClient } from "../kube/client.ts";
 import { KubeError } from "../kube/errors.ts";
@@ -49,12 +49,12 @@ export class FollowedCluster {
     if (this.#known && Date.now() < this.#known.until) return this.#known.verdict;
     const informers = this.#events ? [...this.#informers, this.#events.informer] : this.#informers;
     const found = informers.flatMap(({ objects }) => [...objects.values()]);
-    const verdict = verdictOf(observedOf(found, this.#client.now), this.#target);
+    const verdict = verdictOf(observedOf(onlyOurs(found, this.#target.owner), this.#client.now), this.#target);
     const isHealthy = verdict.state === "healthy";
     if (isHealthy) this.#dropEvents();
     // Like the hook, we do without events that cannot be read.
     else if (this.#followEvents().fault === "unread") return undefined;
-    this.#known = { verdict, until: isHealthy ? Infinity : Date.now() + FRESH_MS };
+    this.#known = { verdict, until: isHealthy && !verdict.isProvisional ? Infinity : Date.now() + FRESH_MS };
     return verdict;
   }
 

@@ -3,6 +3,7 @@ import type { AssessOptions } from "../health/snapshot.ts";
 import type { ClusterAccess } from "../kube/access.ts";
 import type { Query } from "../kube/client.ts";
 import type { Kind } from "../kube/kinds.ts";
+import type { Owner } from "../kube/owner.ts";
 import type { KubeObject } from "../kube/types.ts";
 
 /** What to follow in a cluster, and what to hold it against. */
@@ -11,6 +12,8 @@ export interface WatchTarget {
   readonly queries: readonly Query[];
   /** The kinds of those queries, since a component may define its own. */
   readonly kinds: readonly Kind[];
+  /** What the queries find of another owner's, such as copies, is ignored. */
+  readonly owner: Owner;
   readonly namespace: string;
   /** Events about objects whose names start otherwise are dropped. */
   readonly namePrefixes: readonly string[];
@@ -41,6 +44,8 @@ export interface Verdict {
   readonly state: "healthy" | "waiting" | "blocked" | "unreadable";
   /** Changes whenever the status or our objects would. */
   readonly fingerprint: string;
+  /** Set on a healthy verdict that time alone can change. */
+  readonly isProvisional?: boolean;
 }
 
 export function watcherFiles(unitDir: string): Record<"pid" | "shown" | "log" | "oldLog", string> {

@@ -22,15 +22,16 @@ export function verdictOf(
   { objects, snapshot }: Observed,
   { assessOptions, desired }: Pick<WatchTarget, "assessOptions" | "desired">,
 ): Verdict {
-  const { findings, workloads, deadNodes } = assess({ ...snapshot, logs: undefined }, assessOptions);
+  const { findings, workloads, deadNodes, joiningNodes } = assess({ ...snapshot, logs: undefined }, assessOptions);
   const facts = [
     findings.map(({ severity, message }) => [severity, message]),
     workloads.map(({ name, wanted }) => [name, wanted]),
     deadNodes,
+    joiningNodes?.length,
     [...new Set(snapshot.nodes.map(versionByRole))].sort(),
     desired && drift(desired, objects),
   ];
-  return { state: findings[0]?.severity ?? "healthy", fingerprint: digest(facts) };
+  return { state: findings[0]?.severity ?? "healthy", fingerprint: digest(facts), isProvisional: joiningNodes && true };
 }
 
 /** The release follows the control plane, whose upgrade ends while workers still run the old version. */

@@ -18,8 +18,6 @@ spec:
       labels:
         app: csi-cinder-controllerplugin
         juju.io/application: ${application}
-      annotations:
-        openstack-integrator.juju.io/config-digest: ${configDigest}
     spec:
       serviceAccountName: csi-cinder-controller-sa
       priorityClassName: system-cluster-critical
@@ -103,7 +101,6 @@ spec:
             - { name: CSI_ENDPOINT, value: "unix://csi/csi.sock" }
             - { name: CLOUD_CONFIG, value: /etc/config/cloud.conf }
             - { name: CLUSTER_NAME, value: "${clusterName}" }
-            - ${proxyVariables}
           ports:
             - { name: healthz, containerPort: 9808, protocol: TCP }
           livenessProbe:
@@ -118,4 +115,4 @@ spec:
             - { name: secret-cinderplugin, mountPath: /etc/config, readOnly: true }
       volumes:
         - { name: socket-dir, emptyDir: {} }
-        - { name: secret-cinderplugin, secret: { secretName: cloud-config } }
+        - { name: secret-cinderplugin, secret: { secretName: "${configSecret}" } }

@@ -18,12 +18,11 @@ spec:
       labels:
         app: csi-cinder-nodeplugin
         juju.io/application: ${application}
-      annotations:
-        openstack-integrator.juju.io/config-digest: ${configDigest}
     spec:
       serviceAccountName: csi-cinder-node-sa
       priorityClassName: system-node-critical
       hostNetwork: true
+      affinity: ${nodeAffinity}
       tolerations:
         - operator: Exists
       containers:
@@ -59,7 +58,6 @@ spec:
           env:
             - { name: CSI_ENDPOINT, value: "unix://csi/csi.sock" }
             - { name: CLOUD_CONFIG, value: /etc/config/cloud.conf }
-            - ${proxyVariables}
           securityContext:
             privileged: true
             allowPrivilegeEscalation: true
@@ -86,4 +84,4 @@ spec:
         - { name: registration-dir, hostPath: { path: "${kubeletDir}/plugins_registry/", type: Directory } }
         - { name: kubelet-dir, hostPath: { path: "${kubeletDir}", type: Directory } }
         - { name: pods-probe-dir, hostPath: { path: /dev, type: Directory } }
-        - { name: secret-cinderplugin, secret: { secretName: cloud-config } }
+        - { name: secret-cinderplugin, secret: { secretName: "${configSecret}" } }

@@ -6,9 +6,7 @@ metadata:
   annotations:
     storageclass.kubernetes.io/is-default-class: ${isDefault}
 provisioner: cinder.csi.openstack.org
-parameters:
-  availability: ${zone}
-  type: ${volumeType}
+parameters: ${parameters}
 reclaimPolicy: ${reclaimPolicy}
 volumeBindingMode: WaitForFirstConsumer
 allowVolumeExpansion: ${allowExpansion}

@@ -20,8 +20,6 @@ spec:
       labels:
         k8s-app: openstack-cloud-controller-manager
         juju.io/application: ${application}
-      annotations:
-        openstack-integrator.juju.io/config-digest: ${configDigest}
     spec:
       serviceAccountName: cloud-controller-manager
       priorityClassName: system-cluster-critical
@@ -57,7 +55,6 @@ spec:
           env:
             - { name: CLOUD_CONFIG, value: /etc/config/cloud.conf }
             - { name: CLUSTER_NAME, value: "${clusterName}" }
-            - ${proxyVariables}
           resources:
             requests:
               cpu: 200m
@@ -67,6 +64,6 @@ spec:
             - { name: k8s-certs, mountPath: /etc/kubernetes/pki, readOnly: true }
             - { name: ca-certs, mountPath: /etc/ssl/certs, readOnly: true }
       volumes:
-        - { name: cloud-config-volume, secret: { secretName: cloud-config } }
+        - { name: cloud-config-volume, secret: { secretName: "${configSecret}" } }
         - { name: k8s-certs, hostPath: { path: /etc/kubernetes/pki, type: DirectoryOrCreate } }
         - { name: ca-certs, hostPath: { path: /etc/ssl/certs, type: DirectoryOrCreate } }

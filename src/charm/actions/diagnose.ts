@@ -1,5 +1,6 @@
 import { Deadline } from "../../base/deadline.ts";
 import type { Finding } from "../../base/finding.ts";
+import type { Notice } from "../../base/notice.ts";
 import { attemptAsync } from "../../base/result.ts";
 import { counted, nameSome } from "../../base/text.ts";
 import type { Results } from "../../framework/index.ts";
@@ -13,6 +14,7 @@ import { roleOf } from "../reconcile/gate.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import { RECONCILE_MS, reconcile } from "../reconcile/reconcile.ts";
 import type { ReconcileResult } from "../reconcile/result.ts";
+import { numbered } from "./numbered.ts";
 
 const MOST_FINDINGS = 20;
 const MOST_NAMES = 10;
@@ -40,10 +42,8 @@ export async function diagnose(hook: Hook): Promise<Results> {
     message: status.message,
     checked: checked(hook, result, logins).join("\n"),
     count: findings.length,
-    // Juju sorts keys as text.
-    findings: Object.fromEntries(
-      shown.map((finding, index) => [`${index + 1}`.padStart(shown.length > 9 ? 2 : 1, "0"), inFull(finding)]),
-    ),
+    findings: numbered(shown.map((finding) => ({ status: finding.severity, ...inFull(finding) }))),
+    notices: numbered(result.notices.slice(0, MOST_FINDINGS).map(inFull)),
     "left-after-removal": whyUnknown ? `unknown: ${whyUnknown}` : lines(served?.value),
   };
 }
@@ -101,11 +101,23 @@ function nextCommand({ reason }: Finding, application: string): string {
   }
 }
 
-function inFull({ severity, reason, message, cure, object, nodes, pods, events, log, next }: Finding): Results {
+function inFull({
+  reason,
+  message,
+  cure,
+  object,
+  nodes,
+  pods,
+  events,
+  log,
+  next,
+  since,
+  retryAt,
+}: Finding | Notice): Results {
+  const time = (at: number | undefined): string | undefined => (at ? new Date(at).toISOString() : undefined);
   const some = (names: readonly string[] = []): string | undefined =>
     nameSome(names.toSorted(), MOST_NAMES) || undefined;
   return {
-    status: severity,
     reason,
     message,
     cure,
@@ -114,6 +126,8 @@ function inFull({ severity, reason, message, cure, object, nodes, pods, events, 
     pods: some(pods),
     events: lines(events),
     log: lines(log),
+    since: time(since),
+    "retry-at": time(retryAt),
     next,
   };
 }
@@ -127,9 +141,10 @@ function checked(hook: Hook, { cluster }: ReconcileResult, { login, runningLogin
   if (!client || !observation || !assessment)
     return [...checks, `cluster: ${client ? "could not be read" : "no access"}`];
   const { nodes, pods } = observation.snapshot;
-  const objects = changes
-    ? `${having(changes, "correct", "max-unavailable").length}/${desiredIn(changes).length} as rendered`
-    : "not compared while the input is held back";
+  const objects =
+    changes && !cluster.plan?.isHeld
+      ? `${having(changes, "correct", "max-unavailable").length}/${desiredIn(changes).length} as rendered`
+      : "not compared while the input is held back";
   return [
     ...checks,
     `cluster: read through ${client.connection.access.source}, with ${counted(nodes.length, "node")} and ${counted(pods.length, "pod")} of ours`,

@@ -4,13 +4,14 @@ import { attemptAsync } from "../../base/result.ts";
 import type { Action, Results } from "../../framework/index.ts";
 import type { ChangeSetEntry, SyncStatus } from "../../kube/diff.ts";
 import { having } from "../../kube/diff.ts";
-import { idOf, shortName } from "../../kube/objects.ts";
+import { findObject, idOf, shortName } from "../../kube/objects.ts";
 import { OWNED_KINDS } from "../components/inventory.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { RELEASES } from "../components/releases.ts";
 import type { ListResourcesParams } from "../generated/actions.ts";
 import { isListResourcesParams } from "../generated/actions.ts";
 import { COMPONENT_LABEL } from "../names.ts";
+import { bookkeeping } from "../reconcile/apply.ts";
 import { applyStep } from "../reconcile/cluster-steps.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import { reconcile } from "../reconcile/reconcile.ts";
@@ -98,7 +99,15 @@ async function convergeSome(
 ): Promise<Finding | undefined> {
   const isChosen = (entry: ChangeSetEntry): boolean =>
     entry.sync === sync && controllersOf(hook, entry).some((name) => filter(name, entry.object.kind));
-  const { fault, changes = [] } = await applyStep(hook, requireMayWrite(hook), requireCompared(result), isChosen);
+  const cluster = requireCompared(result);
+  const isNeeded = ({ object }: ChangeSetEntry): boolean =>
+    sync === "missing" && findObject(bookkeeping(cluster.plan).flat(), object) !== undefined;
+  const { fault, changes = [] } = await applyStep(
+    hook,
+    requireMayWrite(hook).mayWrite,
+    cluster,
+    (it) => isChosen(it) || isNeeded(it),
+  );
   if (fault) return fault;
   if (having(changes, "foreign").length === 0 && !lastApply(changes, hook.store.state)) return undefined;
   const { findings } = await reconcileAndShow(hook, { write: false });

@@ -5,13 +5,17 @@ import { oneOf } from "../../base/option-values.ts";
 import { attemptAsync } from "../../base/result.ts";
 import type { Action, Results } from "../../framework/index.ts";
 import { ActionFailure } from "../../framework/index.ts";
+import { readySince } from "../../health/pod.ts";
 import { isApiFault } from "../../kube/errors.ts";
 import { FIELD_MANAGER, isOurs } from "../../kube/owner.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
-import { findWorkload, WORKLOADS } from "../components/inventory.ts";
+import { findWorkload, isPodOf, WORKLOADS } from "../components/inventory.ts";
 import { isRolloutParams } from "../generated/actions.ts";
+import { confirmLogin, loginOf } from "../login/login.ts";
+import { credentialsIn, mountedConfig } from "../login/running.ts";
 import type { Hook } from "../reconcile/hook.ts";
-import type { ReconcileOptions } from "../reconcile/reconcile.ts";
+import type { Observation } from "../reconcile/observe.ts";
+import { RECONCILE_MS, type ReconcileOptions } from "../reconcile/reconcile.ts";
 import type { ReconcileResult } from "../reconcile/result.ts";
 import { statusOf } from "../reconcile/status.ts";
 import { failure, reconcileAndShow, reconcileUntil, requireMayWrite, requireWriter } from "./run.ts";
@@ -44,11 +48,12 @@ function chosen({ inventory }: Hook, given: string): WorkloadDefinition[] {
 
 async function restart(hook: Hook, action: Action, chosen: readonly WorkloadDefinition[]): Promise<void> {
   // The new pods must read the current configuration, and no hook can apply it while this action runs.
-  const { cluster, findings } = await reconcileAndShow(hook, { write: true, login: "when-due" });
-  const { client, observation, assessment } = cluster;
+  const retries = hook.inventory.components.filter(({ workloads }) => workloads.some((it) => chosen.includes(it)));
+  const result = await reconcileAndShow(hook, { write: true, login: "when-due", retries });
+  const { client, observation, assessment } = result.cluster;
+  const { findings } = result;
   if (!client || !observation || !assessment) throw failure(findings[0]);
-  const down = findings.find(({ reason }) => reason === "ProvisioningDown");
-  if (down) throw failure(down, {}, "restarted pods could not log in: ");
+  await requireLiveLogins(hook, chosen, observation, result);
   const workloads = chosen.map((definition) => {
     const workload = findWorkload(observation.objects, definition);
     if (workload && isOurs(workload, hook.inventory.owner)) return workload;
@@ -71,6 +76,32 @@ async function restart(hook: Hook, action: Action, chosen: readonly WorkloadDefi
       throw failure(finding, {}, `cannot restart ${name}: `);
     }
     action.log(`restarting ${name}`);
+  }
+}
+
+/** No pod is restarted onto a login that Keystone refuses, and no healthy one onto a login that it has not just accepted. */
+async function requireLiveLogins(
+  hook: Hook,
+  chosen: readonly WorkloadDefinition[],
+  { objects, snapshot }: Observation,
+  { login: configured }: ReconcileResult,
+): Promise<void> {
+  const { inputs, store } = hook;
+  const tried = new Map(configured && [[configured.digest, configured]]);
+  for (const workload of inputs.controls.verifiesCredentials ? chosen : []) {
+    const credentials = credentialsIn(mountedConfig(objects, workload));
+    if (!credentials) continue;
+    const running = loginOf({ credentials, proxy: inputs.proxy }, store.state, false);
+    const deadline = new Deadline(RECONCILE_MS);
+    const { login, session } = await store.keep(
+      confirmLogin(tried.get(running.digest) ?? running, store.state, deadline),
+    );
+    tried.set(login.digest, login);
+    const isHealthy = snapshot.pods.some((pod) => isPodOf(workload, pod) && readySince(pod) !== undefined);
+    if (!session.finding || (session.finding.reason !== "LoginRefused" && !isHealthy)) continue;
+    const { findings } = await reconcileAndShow(hook, LOOK);
+    const cause = findings.find(({ reason }) => reason === "ProvisioningDown") ?? session.finding;
+    throw failure(cause, {}, "restarted pods could not log in: ");
   }
 }
 

@@ -14,6 +14,12 @@ import type { ClusterResult, ReconcileResult } from "../reconcile/result.ts";
 
 const POLL_MS = 1000;
 
+/** Fails an action that needs the leader's login or its view of the relations, on any other unit. */
+export function requireLeader({ model, inputs }: Hook): void {
+  if (!roleOf(model, inputs.controls).isLeader)
+    throw new ActionFailure(`only the leader logs in; run this on ${model.environment.application}/leader`);
+}
+
 /** Fails the action unless this unit may write. */
 export function requireMayWrite({ model, inputs }: Hook): Role {
   const role = roleOf(model, inputs.controls);
@@ -36,10 +42,13 @@ export function failure(finding: Finding | undefined, results: Results = {}, pre
   return new ActionFailure(prefix + message, { reason: finding?.reason, ...results });
 }
 
+type Compared = Required<Pick<ClusterResult, "client" | "observation" | "plan" | "changes" | "assessment">>;
+
 /** The cluster, compared with a verified spec and judged. Fails the action with whatever prevented that. */
-export function requireCompared({ cluster, findings }: ReconcileResult): Required<Omit<ClusterResult, "fault">> {
+export function requireCompared({ cluster, findings }: ReconcileResult): Compared {
   const { client, observation, plan, changes, assessment } = cluster;
-  if (client && observation && plan && changes && assessment) return { client, observation, plan, changes, assessment };
+  if (client && observation && plan && !plan.isHeld && changes && assessment)
+    return { client, observation, plan, changes, assessment };
   throw failure(findings.find(({ isFromAssessment }) => !isFromAssessment));
 }
 
@@ -69,7 +78,9 @@ export async function reconcileUntil(
   for (;;) {
     const began = Date.now();
     hook.model.refresh();
-    const result = await reconcile(hook, options());
+    const looked = await reconcile(hook, options());
+    // No hook can record a proof or roll a change back while this action runs.
+    const result = looked.cluster.isReviewDue ? await reconcile(hook, { ...options(), write: true }) : looked;
     const line = `${result.status.name}: ${result.status.message}`;
     if (line !== last) {
       await show(hook, result);
@@ -90,5 +101,10 @@ export async function reconcileUntil(
 async function followDeadNodes(hook: Hook, cluster: ClusterResult): Promise<void> {
   if (having(cluster.changes ?? [], "max-unavailable").length === 0) return;
   // If this write fails, the next reconcile meets the same fault and reports it.
-  await applyStep(hook, roleOf(hook.model, hook.inputs.controls), cluster, ({ sync }) => sync === "max-unavailable");
+  await applyStep(
+    hook,
+    roleOf(hook.model, hook.inputs.controls).mayWrite,
+    cluster,
+    ({ sync }) => sync === "max-unavailable",
+  );
 }

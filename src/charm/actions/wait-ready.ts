@@ -9,6 +9,7 @@ import { roleOf } from "../reconcile/gate.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { ReconcileOptions } from "../reconcile/reconcile.ts";
 import type { ReconcileResult } from "../reconcile/result.ts";
+import { isRecord } from "../revisions/record.ts";
 import { failure, reconcileUntil } from "./run.ts";
 
 const TRY_AGAIN = "the charm must run a hook first, so try again: ";
@@ -58,9 +59,9 @@ function isOnItsWay(model: Model, endpoint: string): boolean {
   return model.relations(endpoint).length === 0 && model.plannedRemoteUnits(endpoint, "") !== undefined;
 }
 
-function isApplied({ cluster: { assessment, changes } }: ReconcileResult): boolean {
-  if (!assessment || !changes) return false;
-  return having(changes, "missing", "changed", "terminating").length === 0;
+function isApplied({ cluster: { assessment, plan, changes } }: ReconcileResult): boolean {
+  if (!assessment || !changes || plan?.isHeld) return false;
+  return having(changes, "missing", "changed", "terminating").every(({ object }) => isRecord(object));
 }
 
 /** Whether time will not cure the finding. */

@@ -1,7 +1,8 @@
 import { posix } from "node:path";
+import type { Mapping } from "../../base/json.ts";
 import { shaped } from "../../base/option-values.ts";
 import { idOf } from "../../kube/objects.ts";
-import type { KubeObject, VolumeSpec } from "../../kube/types.ts";
+import type { KubeObject, Requirement, VolumeSpec } from "../../kube/types.ts";
 import { NOVA, type ServiceNeed } from "../../openstack/catalog.ts";
 import type { Config } from "../generated/config.ts";
 import type { Component, RenderContext } from "./component.ts";
@@ -30,6 +31,15 @@ export const cinderCsi: Component = {
   name: "cinder-csi",
   listedAs: "cinder-csi-driver",
   releaseOption: "storage-release",
+  options: [
+    "kubelet-dir",
+    "topology",
+    "ignore-volume-az",
+    "availability-zone",
+    "reclaim-policy",
+    "storage-class-default",
+    "storage-classes",
+  ],
   formerSecret: "csi-cinder-cloud-config",
   kinds: [
     "ServiceAccount",
@@ -48,7 +58,14 @@ export const cinderCsi: Component = {
       shortName: "csi-controller",
       title: "CSI controller",
     },
-    { ...PLUGIN, kind: "DaemonSet", name: "csi-cinder-nodeplugin", shortName: "csi-node", title: "CSI nodes" },
+    {
+      ...PLUGIN,
+      kind: "DaemonSet",
+      name: "csi-cinder-nodeplugin",
+      shortName: "csi-node",
+      title: "CSI nodes",
+      withoutLogin: { since: "v1.32.0", reads: ["Metadata", "node-volume-attach-limit", "rescan-on-resize"] },
+    },
   ],
   leases: [
     "cinder-csi-openstack-org",
@@ -86,7 +103,7 @@ function readOptions(config: Config): CinderOptions {
 
 function render(
   { kubeletDir, topology, storageClasses }: CinderOptions,
-  { release, controllerNodes, podValues }: RenderContext,
+  { release, controllerNodes, nodes, podValues }: RenderContext,
 ): KubeObject[] {
   // A flag that a release does not know stops its program.
   const since = (tag: string, text: string): string | undefined => (isAtLeast(release, tag) ? text : undefined);
@@ -95,19 +112,28 @@ function render(
     ...release.sidecars,
     kubeletDir,
     topology,
-    requiredNodes:
-      controllerNodes.length > 0 ? { nodeSelectorTerms: [{ matchExpressions: controllerNodes }] } : undefined,
+    requiredNodes: nodeTerms([...controllerNodes, ...nodes]),
+    nodeAffinity:
+      nodes.length > 0
+        ? { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: nodeTerms(nodes) } }
+        : undefined,
     noTopologyFlag: topology ? undefined : since("v1.31.3", "--with-topology=false"),
     pvcAnnotationsFlag: since("v1.32.0", "--pvc-annotations"),
     nodeOnlyFlag: since("v1.32.0", "--provide-controller-service=false"),
     provisionerPatch: since("v1.32.0", "patch"),
   };
   const classes = storageClasses.flatMap((it) => {
-    const texts = { isDefault: `${it.isDefault}`, zone: it.zone || undefined, volumeType: it.volumeType || undefined };
-    return fromTemplate("cinder-csi/storage-class", { ...it, ...texts });
+    const given = Object.entries({ availability: it.zone, type: it.volumeType }).filter(([, value]) => value);
+    // The server stores no empty map, and would take one in a later apply for a change of an immutable field.
+    const parameters = given.length > 0 ? Object.fromEntries(given) : undefined;
+    return fromTemplate("cinder-csi/storage-class", { ...it, isDefault: `${it.isDefault}`, parameters });
   });
   const files = ["rbac", "driver", "controller", "node"];
   return [...files.flatMap((file) => fromTemplate(`cinder-csi/${file}`, values)), ...classes];
+}
+
+function nodeTerms(matchExpressions: readonly Requirement[]): Mapping | undefined {
+  return matchExpressions.length > 0 ? { nodeSelectorTerms: [{ matchExpressions }] } : undefined;
 }
 
 /** A volume with `cinder` set is of the former built-in plugin, which the CSI driver serves too. */

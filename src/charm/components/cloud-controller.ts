@@ -28,6 +28,7 @@ export const cloudController: Component = {
   name: "cloud-controller",
   listedAs: "openstack-cloud-controller-manager",
   releaseOption: "manager-release",
+  options: ["lb-enabled", "subnet-id", "floating-network-id", "internal-lb", "lb-method", "manage-security-groups"],
   formerSecret: "cloud-controller-config",
   kinds: ["ServiceAccount", "ClusterRole", "ClusterRoleBinding", "DaemonSet"],
   workloads: [CLOUD_CONTROLLER],
@@ -43,10 +44,13 @@ export const cloudController: Component = {
   cureFor: ({ cause, cure }) => (cause === "NoProviderId" ? `relate external-cloud-provider, or ${cure}` : undefined),
 };
 
-function render({ controllerNodes, podValues }: RenderContext): KubeObject[] {
+function render({ controllerNodes, nodes, podValues }: RenderContext): KubeObject[] {
   // The control-plane label's value is empty on some clusters and "true" on others.
   const byRole = [{ key: CONTROL_PLANE_LABEL, operator: "Exists" }];
-  const values = { ...podValues, nodeRequirements: controllerNodes.length > 0 ? controllerNodes : byRole };
+  const values = {
+    ...podValues,
+    nodeRequirements: [...(controllerNodes.length > 0 ? controllerNodes : byRole), ...nodes],
+  };
   return ["rbac", "daemonset"].flatMap((file) => fromTemplate(`cloud-controller/${file}`, values));
 }
 

@@ -16,6 +16,8 @@ export interface Component {
   readonly listedAs: string;
   /** The option that pins its release. */
   readonly releaseOption: string;
+  /** The other options that shape its objects. A rollback names those that changed. */
+  readonly options?: readonly (keyof Config)[];
   /** The Secret in which the charm that it replaces kept cloud.conf. */
   readonly formerSecret?: string;
   /** Every kind that it has ever rendered. A kind stays listed after its last use, so that its objects are pruned. */
@@ -52,6 +54,8 @@ export interface WorkloadDefinition {
   readonly podLabel: string;
   /** The container whose image gives the release. */
   readonly container: string;
+  /** From this release on its program does not log in, and reads only these sections or keys of cloud.conf. */
+  readonly withoutLogin?: { readonly since: string; readonly reads: readonly string[] };
 }
 
 /** A component with its checked options. */
@@ -66,6 +70,8 @@ export interface RenderContext {
   readonly release: Release;
   /** Which nodes the operator has chosen for the controllers. Empty if none was chosen. */
   readonly controllerNodes: readonly Requirement[];
+  /** Which nodes are OpenStack servers. Empty if all are. */
+  readonly nodes: readonly Requirement[];
   /** The values that every pod template takes. */
   readonly podValues: Mapping;
 }

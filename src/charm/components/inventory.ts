@@ -3,7 +3,7 @@ import type { AssessOptions } from "../../health/snapshot.ts";
 import type { Query } from "../../kube/client.ts";
 import { findObject, isWorkload, podSpecOf, reference } from "../../kube/objects.ts";
 import { type Owner, selectorOf } from "../../kube/owner.ts";
-import type { Container, KubeObject, Resource } from "../../kube/types.ts";
+import type { Container, KubeObject, Requirement, Resource } from "../../kube/types.ts";
 import { APPLICATION_LABEL, CLOUD_CONFIG, MODEL_LABEL, NAMESPACE } from "../names.ts";
 import type { Component, WorkloadDefinition } from "./component.ts";
 import { COMPONENTS } from "./list.ts";
@@ -35,10 +35,12 @@ export interface Inventory {
 export function inventoryOf(
   { application, modelUuid }: Pick<Environment, "application" | "modelUuid">,
   components: readonly Component[],
+  nodes: readonly Requirement[] = [],
 ): Inventory {
   const labels = { [APPLICATION_LABEL]: application, [MODEL_LABEL]: modelUuid };
   const workloads = components.flatMap((component) => component.workloads);
   const disabled = WORKLOADS.filter((workload) => !workloads.includes(workload));
+  const restoredSecrets = [CLOUD_CONFIG, ...WORKLOADS.map((workload) => configSecretName(workload, "*"))];
   const ofKind = (kind: string): WorkloadDefinition[] => WORKLOADS.filter((workload) => workload.kind === kind);
   return {
     owner: { labels, rivalLabels: ["cdk-addons", "juju.io/manifest"] },
@@ -54,7 +56,10 @@ export function inventoryOf(
       ...queriesFor("ControllerRevision", ofKind("DaemonSet")),
       ...queriesFor("ReplicaSet", ofKind("Deployment")),
     ],
-    assessOptions: Object.assign({ restoredSecrets: [CLOUD_CONFIG] }, ...components.map((it) => it.assessOptions)),
+    assessOptions: Object.assign(
+      { restoredSecrets, providerNodes: nodes, sparesJoiningNodes: true },
+      ...components.map((it) => it.assessOptions),
+    ),
   };
 }
 
@@ -68,6 +73,10 @@ function queriesFor(kind: string, workloads: readonly WorkloadDefinition[], furt
 
 export function referenceTo({ kind, name }: WorkloadDefinition): Resource {
   return reference(kind, name, NAMESPACE);
+}
+
+export function configSecretName({ name }: WorkloadDefinition, digest: string): string {
+  return `${name}-config-${digest}`;
 }
 
 export function findWorkload(objects: readonly KubeObject[], workload: WorkloadDefinition): KubeObject | undefined {

@@ -53,3 +53,17 @@ export async function openSession(
   const session = login.attempt ?? (refusal && { finding: refusal });
   return session ? { session, login, change: {} } : tryLogin(login, state, deadline);
 }
+
+/**
+ * Asks Keystone whether a login works just now, unless this reconcile has asked or a refusal stands. Only a refusal is
+ * recorded: a record of each try would give every unit a hook, and the leader's hook would try again.
+ */
+export async function confirmLogin(
+  login: Login,
+  state: State,
+  deadline: Deadline,
+): Promise<LoginStep & { readonly session: Result<Session> }> {
+  const opened = await openSession(login, state, deadline);
+  if (opened.session.finding?.reason === "LoginRefused") return opened;
+  return { session: opened.session, login: { ...login, attempt: opened.session }, change: {} };
+}

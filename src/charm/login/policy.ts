@@ -73,10 +73,10 @@ export function withOutcome(records: LoginRecords, outcome: LoginOutcome, isConf
     : recordsOf(login, [outcome, ...others]);
 }
 
-/** Forgets the former logins that the cluster does not run on. */
-export function retaining(records: LoginRecords, runningDigests: readonly string[]): LoginRecords {
+/** Forgets the former logins that the cluster does not run on. A refusal is kept for its hour, or it could be repeated. */
+export function retaining(records: LoginRecords, runningDigests: readonly string[], now: number): LoginRecords {
   return recordsOf(
     records.login,
-    formerLogins(records).filter(({ digest }) => runningDigests.includes(digest)),
+    formerLogins(records).filter((it) => runningDigests.includes(it.digest) || standingRefusal(it, now)),
   );
 }

@@ -1,7 +1,7 @@
 import type { Relation } from "../../framework/index.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { findObject, idOf } from "../../kube/objects.ts";
-import type { Owner } from "../../kube/owner.ts";
+import { type Owner, stampKeys } from "../../kube/owner.ts";
 import { fieldChanges, relabel } from "../../kube/take-over.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { KubeWriter } from "../../kube/writer.ts";
@@ -26,6 +26,7 @@ export async function takeOver(
   if (cdkClass) await relabel(writer, cdkClass, OLD_LABELS);
   for (const object of claimed) {
     const annotations = {
+      ...Object.fromEntries(stampKeys(object).map((key) => [key, null])),
       [FROZEN_CLIENTS_ANNOTATION]: frozen.map(({ id }) => id).join(",") || null,
       [ADOPTED_NAME_ANNOTATION]: runningName([object], [CLOUD_CONTROLLER]) ?? null,
     };

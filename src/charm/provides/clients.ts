@@ -1,10 +1,10 @@
 import { blocked, type Finding } from "../../base/finding.ts";
-import type { Model } from "../../framework/index.ts";
+import type { Databag, Model } from "../../framework/index.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { Credentials } from "../../openstack/credentials.ts";
 import type { Account } from "../../openstack/keystone.ts";
 import { publishKeystone } from "../../relations/keystone-credentials.ts";
-import { type ClientOffer, publishToClient, REQUIRED_FIELDS } from "../../relations/openstack-integration.ts";
+import { type ClientOffer, clientData, REQUIRED_FIELDS } from "../../relations/openstack-integration.ts";
 import { FROZEN_CLIENTS_ANNOTATION } from "../names.ts";
 import type { Spec } from "../spec/read.ts";
 import type { State } from "../state/state.ts";
@@ -20,17 +20,30 @@ export interface ClientsInput {
 
 /** Passes the credentials to `clients` and `credentials`. Without `write` it only says whether it could. */
 export function serveClients(model: Model, { spec, account, frozen }: ClientsInput, write: boolean): Finding[] {
-  const { login } = spec.credentials;
-  if (write) for (const relation of model.relations("credentials")) publishKeystone(relation, login["auth-url"]);
+  if (write)
+    for (const relation of model.relations("credentials"))
+      publishKeystone(relation, spec.credentials.login["auth-url"]);
   const clients = model.relations("clients").filter(({ id }) => !frozen.includes(id));
   if (clients.length === 0) return [];
+  const { data, findings } = offerToClients(spec, account);
+  if (write && data) for (const relation of clients) relation.write("unit", data);
+  return findings;
+}
+
+/** The data for a `clients` relation. There is none if the interface cannot carry the login. */
+export function offerToClients(spec: Spec, account: Account | undefined): { data?: Databag; findings: Finding[] } {
+  const { login } = spec.credentials;
   const fields = fieldsFor(spec, account);
   const fault = whyUncarried(login, fields);
-  if (fault) return [unserved(fault)];
-  const offer = { fields, settings: settingsOf(spec, account), ca: login["endpoint-tls-ca"], proxy: spec.proxy };
-  if (write) for (const relation of clients) publishToClient(relation, offer);
+  if (fault) return { findings: [unserved(fault)] };
+  const data = clientData({
+    fields,
+    settings: settingsOf(spec, account),
+    ca: login["endpoint-tls-ca"],
+    proxy: spec.proxy,
+  });
   const skipsChecks = login["tls-insecure"] && !login["endpoint-tls-ca"] && login["auth-url"].startsWith("https:");
-  return skipsChecks ? [unserved("cannot carry tls-insecure; set endpoint-tls-ca")] : [];
+  return { data, findings: skipsChecks ? [unserved("cannot carry tls-insecure; set endpoint-tls-ca")] : [] };
 }
 
 /** The `clients` relations that `adopt` has frozen, by the objects' annotations and by our records, that still exist. */

@@ -1,13 +1,17 @@
 import type { Finding } from "../../base/finding.ts";
 import { attemptAsync } from "../../base/result.ts";
+import { isFinished } from "../../health/pod.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { converge } from "../../kube/converge.ts";
+import { type ConvergeOptions, converge } from "../../kube/converge.ts";
 import { type ChangeSet, type ChangeSetEntry, desiredIn, having } from "../../kube/diff.ts";
-import { idOf } from "../../kube/objects.ts";
-import type { KubeObject } from "../../kube/types.ts";
+import { idOf, isWorkload, mountedSecrets, reference } from "../../kube/objects.ts";
+import type { KubeObject, Resource } from "../../kube/types.ts";
 import type { KubeWriter } from "../../kube/writer.ts";
 import type { Inventory } from "../components/inventory.ts";
-import { removalToken } from "../render/removal-account.ts";
+import { CLOUD_CONFIG, COMPONENT_LABEL } from "../names.ts";
+import { removalAccountName, removalToken } from "../render/removal-account.ts";
+import { isSameRevision } from "../render/revision.ts";
+import { readRecord, recordReference } from "../revisions/record.ts";
 import type { State, Step } from "../state/state.ts";
 import { type Observation, withFreshObjects, withFreshPods } from "./observe.ts";
 import { diffCluster, type Plan } from "./plan.ts";
@@ -48,33 +52,67 @@ export async function apply(
   let { observation, changes } = compared;
   if (hasForeign(changes)) return { ...compared, change: {} };
   const refusals = new Map<string, Finding>();
-  const options = {
-    only: (entry: ChangeSetEntry) => only(entry) && !refusals.has(idOf(entry.object)),
+  const options = (): ConvergeOptions => ({
+    only: (entry: ChangeSetEntry) => only(entry) && !refusals.has(idOf(entry.object)) && !isInUse(entry, observation),
+    ...writeOrder(plan, observation, state),
     // A workload that was refused last time is not announced, or the status would flicker at each try.
     beforeRollout: (workloads: readonly KubeObject[]) =>
       onRollout?.(workloads.filter((workload) => !lastApply(changes, state)?.refusals[idOf(workload)])),
-  };
+  });
   const { finding: fault } = await attemptAsync(async () => {
-    let rounds = 0;
-    for (; rounds < MOST_ROUNDS && !hasForeign(changes); rounds++) {
-      const converged = await converge(writer, changes, options);
+    for (let rounds = 0; rounds < MOST_ROUNDS && !hasForeign(changes); rounds++) {
+      const converged = await converge(writer, changes, options());
       for (const [id, refusal] of converged.refusals) refusals.set(id, refusal);
       if (converged.written.length === 0) break;
       observation = await withFreshObjects(client, inventory, observation);
       changes = await diffCluster(client, plan, observation);
+      if (converged.hasStalled) break;
     }
-    if (rounds === 0) return;
+    if (observation === compared.observation) return;
     if (refusals.size === 0) observation = await withRemovalToken(client, inventory, observation, changes);
     observation = await withFreshPods(client, inventory, observation);
   });
-  const identity = state.identity && {
-    ...state.identity,
-    ...plan.identity,
-    "kube-control": JSON.stringify(plan.defaults),
-  };
+  // A held plan has not followed the spec, so its name and release are not yet the cluster's.
+  const identity = plan.isHeld
+    ? undefined
+    : state.identity && {
+        ...state.identity,
+        ...plan.identity,
+        "kube-control": JSON.stringify(plan.defaults),
+      };
   const untried = changes.filter((entry) => !only(entry));
   const outcomes = fault ? {} : { apply: applyOutcome(refusals, changes, untried, state, client.now) };
   return { observation, plan, changes, fault, change: { identity, outcomes } };
+}
+
+/**
+ * The removal role names each object before it exists. A component's record comes next, and its workloads wait for it,
+ * or a failed change could not be told from a proven one. The first release's cloud-config is copied into the records.
+ */
+function writeOrder(plan: Plan, { objects }: Observation, state: State): Pick<ConvergeOptions, "first" | "needs"> {
+  const moving = [...plan.records].flatMap(([component, { current }]) => {
+    const stored = readRecord(objects, component, state);
+    return stored && isSameRevision(stored.current, current) ? [] : component;
+  });
+  const isMounted = objects.some((object) => mountedSecrets(object).includes(CLOUD_CONFIG));
+  const needs = (object: KubeObject): Resource[] => {
+    if (isWorkload(object))
+      return moving.filter(({ name }) => name === object.metadata.labels?.[COMPONENT_LABEL]).map(recordReference);
+    return isMounted && object.metadata.name === CLOUD_CONFIG ? moving.map(recordReference) : [];
+  };
+  return { first: bookkeeping(plan), needs };
+}
+
+/** The removal role and the records, which an apply of any other object may have to write first. */
+export function bookkeeping({ owner, records }: Plan): Resource[][] {
+  return [[reference("ClusterRole", removalAccountName(owner))], [...records.keys()].map(recordReference)];
+}
+
+/** A Secret that one of our own pods or templates mounts stays, without a search through all pods. */
+function isInUse({ sync, object }: ChangeSetEntry, { snapshot }: Observation): boolean {
+  if (sync !== "extra" || object.kind !== "Secret") return false;
+  const users = [...snapshot.workloads, ...snapshot.pods.filter((pod) => !isFinished(pod))];
+  return users.some((user) => mountedSecrets(user).includes(object.metadata.name));
 }
 
 function hasForeign(changes: ChangeSet): boolean {

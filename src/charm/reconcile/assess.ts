@@ -1,7 +1,9 @@
 import { type Finding, waiting } from "../../base/finding.ts";
+import type { Notice } from "../../base/notice.ts";
 import { counted } from "../../base/text.ts";
 import { type Assessment, assess } from "../../health/assess.ts";
 import { isLive } from "../../health/nodes.ts";
+import { meetsAll } from "../../health/placement.ts";
 import { isFinished } from "../../health/pod.ts";
 import type { Snapshot } from "../../health/snapshot.ts";
 import { type ChangeSet, desiredIn, having } from "../../kube/diff.ts";
@@ -17,6 +19,7 @@ import { releaseOf } from "../render/render.ts";
 import type { State } from "../state/state.ts";
 import type { Observation } from "./observe.ts";
 import type { Plan } from "./plan.ts";
+import { rewriteFindings, rewriteNotices } from "./rewrites.ts";
 import { lastApply, syncFindings } from "./sync-findings.ts";
 
 export interface AssessInput {
@@ -34,6 +37,7 @@ export interface AssessInput {
 
 export interface ClusterAssessment {
   readonly findings: readonly Finding[];
+  readonly notices: readonly Notice[];
   /** Such as `cloud controller 1/1, CSI nodes 3/3`, then any remarks. */
   readonly summary: readonly string[];
   /** The releases that the workloads name. */
@@ -51,21 +55,34 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
     live && !findObject(objects, live) ? live : [],
   );
   const others = [...(snapshot.others ?? []), ...othersTerminating];
-  const health = assess({ ...snapshot, others }, { ...assessOptions, explain });
+  const health = healthOf({ ...snapshot, others }, inventory, state);
   const orphaned = orphanedPods(workloads, snapshot);
-  const findings = [
-    ...objectFindings(input),
-    ...orphaned,
-    ...health.findings.map((finding) => withLastCause(withCure(finding), state.notes.crashes ?? [])),
-  ];
+  const findings = [...objectFindings(input), ...rewriteFindings(changes ?? [], snapshot), ...orphaned];
   const tags = workloads.flatMap((it) => /:([\w.-]+)$/.exec(mainContainer(objects, it)?.image ?? "")?.[1] ?? []);
   return {
-    findings: findings.map(attributed),
-    summary: [...summaryOf(workloads, health), ...(plan ? releaseNotes(plan) : [])],
+    findings: [...findings.map(attributed), ...health.findings],
+    notices: rewriteNotices(changes ?? [], snapshot),
+    summary: [
+      ...summaryOf(workloads, health),
+      ...unselected(snapshot, inventory),
+      ...(plan && !plan.isHeld ? releaseNotes(plan) : []),
+    ],
     version: [...new Set(tags)].join(","),
     verdict: verdictOf({ objects, snapshot }, { assessOptions, desired: changes && desiredIn(changes) }),
     hasOrphanedPods: orphaned.length > 0,
   };
+}
+
+/** The health rules' assessment, with what only the charm knows added to its findings. */
+export function healthOf(snapshot: Snapshot, { assessOptions }: Inventory, { notes }: State): Assessment {
+  const health = assess(snapshot, { ...assessOptions, explain });
+  const findings = health.findings.map((finding) => attributed(withLastCause(withCure(finding), notes.crashes ?? [])));
+  return { ...health, findings };
+}
+
+function unselected({ nodes }: Snapshot, { assessOptions: { providerNodes = [] } }: Inventory): string[] {
+  const count = nodes.filter((node) => !meetsAll(node, providerNodes)).length;
+  return count > 0 ? [`${counted(count, "node")} outside node-selector`] : [];
 }
 
 function objectFindings({
@@ -107,7 +124,10 @@ function orphanedPods(enabled: readonly WorkloadDefinition[], { workloads, pods,
   });
 }
 
-function summaryOf(definitions: readonly WorkloadDefinition[], { workloads, deadNodes }: Assessment): string[] {
+function summaryOf(
+  definitions: readonly WorkloadDefinition[],
+  { workloads, deadNodes, joiningNodes }: Assessment,
+): string[] {
   const counts = definitions.map(({ title, name }) => {
     const { settled = 0, wanted = 0 } = workloads.find((workload) => workload.name === name) ?? {};
     return `${title} ${settled}/${wanted}`;
@@ -115,6 +135,7 @@ function summaryOf(definitions: readonly WorkloadDefinition[], { workloads, dead
   return [
     counts.join(", ") || "no component is enabled",
     ...(deadNodes.length > 0 ? [`${counted(deadNodes.length, "node")} not Ready`] : []),
+    ...(joiningNodes ? [`${counted(joiningNodes.length, "node")} joining`] : []),
   ];
 }
 

@@ -1,7 +1,7 @@
 import type { Deadline } from "../../base/deadline.ts";
 import type { Finding } from "../../base/finding.ts";
 import { type Login, loginOf, openSession } from "../login/login.ts";
-import { type LoginPolicy, retaining } from "../login/policy.ts";
+import type { LoginPolicy } from "../login/policy.ts";
 import { verifyRunning } from "../login/running.ts";
 import { frozenClients, serveClients } from "../provides/clients.ts";
 import { needsCloud } from "../provides/load-balancers/apply.ts";
@@ -65,12 +65,10 @@ export async function runningLoginStep(
   policy: LoginPolicy | undefined,
   deadline: Deadline,
 ): Promise<Login | undefined> {
-  const credentials = inputs.controls.verifiesCredentials && store.state.identity && observation?.credentials;
-  if (credentials)
-    return (
-      await store.keep(verifyRunning({ credentials, proxy: inputs.proxy }, configured, store.state, policy, deadline))
-    ).login;
   // A cluster that cannot be read may still run on a former login.
-  if (observation || !inputs.hasCluster) store.update({ outcomes: retaining(store.state.outcomes, []) });
-  return undefined;
+  if (!observation && inputs.hasCluster) return undefined;
+  const credentials =
+    inputs.controls.verifiesCredentials && store.state.identity ? observation?.credentials : undefined;
+  const running = (credentials ?? []).map((it) => ({ credentials: it, proxy: inputs.proxy }));
+  return (await store.keep(verifyRunning(running, configured, store.state, policy, deadline))).login;
 }

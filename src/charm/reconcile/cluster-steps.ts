@@ -1,18 +1,22 @@
 import type { Deadline } from "../../base/deadline.ts";
-import { waiting } from "../../base/finding.ts";
+import { type Finding, waiting } from "../../base/finding.ts";
 import { attempt, attemptAsync } from "../../base/result.ts";
 import type { Model } from "../../framework/index.ts";
 import { withEvidence } from "../../health/read.ts";
 import { isApiFault } from "../../kube/errors.ts";
 import type { KubeObject } from "../../kube/types.ts";
+import type { Component } from "../components/component.ts";
+import { COMPONENTS } from "../components/list.ts";
 import { NAMESPACE } from "../names.ts";
+import { isRolledBack } from "../revisions/decide.ts";
 import { type ApplyOptions, apply } from "./apply.ts";
 import { assessCluster } from "./assess.ts";
 import { type Gate, type Role, writerFor } from "./gate.ts";
 import type { Hook } from "./hook.ts";
 import { observe } from "./observe.ts";
-import { diffCluster, planCluster } from "./plan.ts";
+import { changingWorkloads, diffCluster, planCluster } from "./plan.ts";
 import type { ClusterResult } from "./result.ts";
+import { type Confirmation, loginOfRevision, nextRecords } from "./revision-steps.ts";
 import { statusOf } from "./status.ts";
 
 // Each step takes the result so far and adds its part. A step whose input is missing passes the result on as it is.
@@ -29,13 +33,24 @@ export async function observeStep(
   return { client: client.until(deadline), observation, fault };
 }
 
-export function planStep({ inputs, inventory, store }: Hook, { spec }: Gate, cluster: ClusterResult): ClusterResult {
-  const { observation } = cluster;
+/** Components that are held stay on their current revision. Where that is not safe to apply, there is no plan. */
+export function planStep(hook: Hook, gate: Gate, { login, hold }: Confirmation, cluster: ClusterResult): ClusterResult {
+  const { inputs, inventory, store } = hook;
+  const { observation, records } = cluster;
+  const spec = gate.holdsAll ? inputs.spec : gate.spec;
   if (!observation || !spec || !inputs.kubeControl) return cluster;
+  const held = gate.holdsAll ? COMPONENTS : (hold?.components ?? []);
+  const projectId = login?.outcome?.account?.projectId;
   const { value: plan, finding: fault } = attempt(() =>
-    planCluster({ spec, inputs, inventory, observation, state: store.state }),
+    planCluster({ spec, inputs, inventory, observation, records, held, projectId, state: store.state }),
   );
-  return { ...cluster, plan, fault };
+  const isSafe = (component: Component): boolean => {
+    const record = records?.get(component);
+    if (!record || !plan) return !spec.components.has(component);
+    if (loginOfRevision(hook, record.current, login).outcome?.state === "refused") return false;
+    return isRolledBack(record) || changingWorkloads(plan, component, observation.objects).length === 0;
+  };
+  return { ...cluster, plan: held.every(isSafe) ? plan : undefined, fault };
 }
 
 export async function diffStep(cluster: ClusterResult): Promise<ClusterResult> {
@@ -47,29 +62,39 @@ export async function diffStep(cluster: ClusterResult): Promise<ClusterResult> {
 
 export async function applyStep(
   { model, inventory, store }: Hook,
-  permission: Pick<Gate, "mayWrite">,
+  mayWrite: boolean,
   cluster: ClusterResult,
   only?: ApplyOptions["only"],
 ): Promise<ClusterResult> {
   const { client, observation, plan, changes } = cluster;
-  const writer = client && writerFor(permission, client);
+  const writer = client && writerFor({ mayWrite }, client);
   if (!writer || !observation || !plan || !changes) return cluster;
-  const onRollout = (workloads: readonly KubeObject[]): void => announceRollout(model, workloads);
+  const onRollout = (workloads: readonly KubeObject[]): void => announceRollout(model, workloads, plan.findings);
   const applied = await store.keep(
     apply(writer, { observation, plan, changes }, inventory, store.state, { only, onRollout }),
   );
-  return { client, plan, observation: applied.observation, changes: applied.changes, fault: applied.fault };
+  const evidence = applied.observation === observation ? cluster.evidence : undefined;
+  return {
+    client,
+    plan,
+    evidence,
+    records: cluster.records,
+    observation: applied.observation,
+    changes: applied.changes,
+    fault: applied.fault,
+  };
 }
 
 /** Bad input skips the plan, but the cluster is still judged. After a failed request it is not, as our reading may be stale. */
 export async function assessStep(
-  { inputs, inventory, store }: Hook,
-  { isLeader }: Role,
+  hook: Hook,
+  { isLeader, mayWrite }: Role,
   cluster: ClusterResult,
 ): Promise<ClusterResult> {
-  const { client, observation, plan, changes, fault } = cluster;
+  const { inputs, inventory, store } = hook;
+  const { client, observation, plan, changes, evidence, fault } = cluster;
   if (!client || !observation || (fault && isApiFault(fault))) return cluster;
-  const snapshot = await withEvidence(client, NAMESPACE, { ...observation.snapshot, now: client.now });
+  const snapshot = evidence ?? (await withEvidence(client, NAMESPACE, { ...observation.snapshot, now: client.now }));
   const { isPaused } = inputs.controls;
   const assessment = assessCluster({
     observation,
@@ -81,13 +106,16 @@ export async function assessStep(
     isLeader,
     isPaused,
   });
-  return { ...cluster, assessment };
+  // The review has seen this very evidence. Newer evidence may give it more to do.
+  const health = { snapshot, findings: assessment.findings };
+  const isReviewDue = mayWrite && !evidence && plan && nextRecords(hook, plan.records, observation, health).size > 0;
+  return { ...cluster, assessment, isReviewDue };
 }
 
 /** The status must leave `active` before a template is written, since the hook may be killed right after. */
-function announceRollout(model: Model, workloads: readonly KubeObject[]): void {
+function announceRollout(model: Model, workloads: readonly KubeObject[], rollbacks: readonly Finding[]): void {
   const findings = workloads.map(({ metadata }) =>
     waiting("RollingOut", `${metadata.name} is rolling out: applying its template`),
   );
-  if (findings.length > 0) model.setStatus(statusOf(findings));
+  if (findings.length > 0) model.setStatus(statusOf([...rollbacks, ...findings]));
 }

@@ -40,7 +40,11 @@ export interface Gate {
   /** The spec, if it is valid and its login has passed. Without it the cluster is only judged. */
   readonly spec: Spec | undefined;
   readonly objection: Finding | undefined;
-  /** To the cluster and the cloud. */
+  /** Whether the options are valid but their login is not, so that the components stay on their current revisions. */
+  readonly holdsAll: boolean;
+  /** Whether the cluster may be written to. With `holdsAll` that is only to repair and to roll back. */
+  readonly mayWriteCluster: boolean;
+  /** Whether the cloud may be written to. */
   readonly mayWrite: boolean;
   readonly mayWriteRelations: boolean;
   /** False where the login is only assumed to have passed. */
@@ -51,8 +55,12 @@ export function decideGate(input: GateInput): Gate {
   const isAssumed = Boolean(input.trustsCluster) && input.hasCluster && input.objection?.reason === "AwaitingLeader";
   const objection = isAssumed ? undefined : input.objection;
   const spec = input.login && !objection ? input.spec : undefined;
-  const mayWriteRelations = input.write && spec !== undefined && input.clusterFault?.reason !== "NewerFormat";
+  const holdsAll = input.spec !== undefined && objection !== undefined && objection.reason !== "AwaitingLeader";
+  const writes = input.write && input.clusterFault?.reason !== "NewerFormat";
+  const mayWriteRelations = writes && spec !== undefined;
   return {
+    holdsAll,
+    mayWriteCluster: writes && input.role.mayWrite && (spec !== undefined || holdsAll),
     spec,
     objection,
     mayWriteRelations,

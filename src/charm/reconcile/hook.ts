@@ -1,19 +1,20 @@
 import type { Deadline } from "../../base/deadline.ts";
+import type { Mapping } from "../../base/json.ts";
 import { attemptAsync } from "../../base/result.ts";
 import type { Model } from "../../framework/index.ts";
 import type { ClusterAccess } from "../../kube/access.ts";
 import { KubeClient } from "../../kube/client.ts";
 import { type Inventory, inventoryOf } from "../components/inventory.ts";
-import { isConfig } from "../generated/config.ts";
+import { type Config, isConfig } from "../generated/config.ts";
 import { enabledComponents, type Inputs, readInputs } from "../spec/read.ts";
-import { StateStore } from "../state/store.ts";
+import { StateStore, type Store } from "../state/store.ts";
 
 /** What one hook or action works with. Juju fixes the config and the relation data for its whole length. */
 export interface Hook {
   readonly model: Model;
   readonly inputs: Inputs;
   readonly inventory: Inventory;
-  readonly store: StateStore;
+  readonly store: Store;
   /** Connects at the first call. Undefined without cluster access. */
   connect(deadline: Deadline): Promise<KubeClient | undefined>;
 }
@@ -24,8 +25,21 @@ export async function withHook<T>(
   work: (hook: Hook) => Promise<T>,
   { forRemoval = false } = {},
 ): Promise<T> {
-  const config = model.config(isConfig);
   const store = new StateStore(model, { forRemoval });
+  const hook = openHook(model, model.config(isConfig), store);
+  try {
+    return await work(hook);
+  } finally {
+    store.save();
+  }
+}
+
+/** The same hook as it would be under other options. What it changes in its state is never saved. */
+export function withOtherOptions({ model, store }: Hook, changes: Mapping): Hook {
+  return openHook(model, { ...model.config(isConfig), ...changes }, store.draft());
+}
+
+function openHook(model: Model, config: Config, store: Store): Hook {
   const { inputs, change } = readInputs(model, config, store.state);
   store.update(change);
   let client: KubeClient | undefined;
@@ -33,17 +47,8 @@ export async function withHook<T>(
     client ??= await connectToFirstValid(inputs.clusterAccess, deadline);
     return client?.until(deadline);
   };
-  try {
-    return await work({
-      model,
-      inputs,
-      store,
-      connect,
-      inventory: inventoryOf(model.environment, enabledComponents(config)),
-    });
-  } finally {
-    store.save();
-  }
+  const inventory = inventoryOf(model.environment, enabledComponents(config), inputs.controls.nodes);
+  return { model, inputs, store, connect, inventory };
 }
 
 /** Skips revoked tokens. The last token on offer is taken untried, so a single one costs no request. */

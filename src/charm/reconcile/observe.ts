@@ -1,13 +1,14 @@
 import { allInOrder } from "../../base/concurrency.ts";
-import { type Listing, type Observed, observedOf, readAll, withObjects } from "../../health/read.ts";
-import type { KubeClient } from "../../kube/client.ts";
-import { idOf, reference } from "../../kube/objects.ts";
-import type { Node } from "../../kube/types.ts";
+import { type Listing, type Observed, observedOf, onlyOurs, readAll, withObjects } from "../../health/read.ts";
+import type { KubeClient, Query } from "../../kube/client.ts";
+import { findObject, idOf, isWorkload, mountedSecrets, reference } from "../../kube/objects.ts";
+import type { KubeObject, Node, Resource } from "../../kube/types.ts";
 import type { Credentials } from "../../openstack/credentials.ts";
-import { type Inventory, NODES } from "../components/inventory.ts";
+import { type Inventory, NODES, referenceTo } from "../components/inventory.ts";
 import { minorOf, RELEASES } from "../components/releases.ts";
 import { runningCredentials } from "../login/running.ts";
 import { CONTROL_PLANE_LABEL, FORMAT_ANNOTATION, NAMESPACE } from "../names.ts";
+import { recordReference } from "../revisions/record.ts";
 import { requireKnownFormat } from "../state/format.ts";
 
 /** One reading of the cluster. */
@@ -16,7 +17,9 @@ export interface Observation extends Observed, Pick<Listing, "unavailable"> {
   /** The minor version of Kubernetes. */
   readonly minor: number;
   /** The credentials that the cluster runs on. */
-  readonly credentials: Credentials | undefined;
+  readonly credentials: readonly Credentials[];
+  /** Queries for those of our objects whose labels a policy has stripped. */
+  readonly unlabelled: readonly Query[];
 }
 
 export async function observe(client: KubeClient, inventory: Inventory): Promise<Observation> {
@@ -25,16 +28,21 @@ export async function observe(client: KubeClient, inventory: Inventory): Promise
     readAll(client, [NODES, ...podQueries, ...objectQueries, ...revisionQueries]),
     client.get(reference("Namespace", NAMESPACE)),
   ]);
-  const observed = observedOf(found, client.now);
+  const unlabelled = await readUnlabelled(client, inventory, found);
+  const observed = observedOf(onlyOurs([...found, ...unlabelled], inventory.owner), client.now);
   for (const object of observed.objects)
     requireKnownFormat(idOf(object), object.metadata.annotations?.[FORMAT_ANNOTATION]);
   return {
     ...observed,
     unavailable,
+    unlabelled: unlabelled.map(({ kind, metadata }) => ({
+      kind,
+      namespace: NAMESPACE,
+      fieldSelector: `metadata.name=${metadata.name}`,
+    })),
     // Kubernetes gives a cluster no id, but the uid of its own namespace lasts as long as the cluster does.
     clusterId: namespace?.metadata.uid ?? "unknown",
     minor: await readMinor(client, observed.snapshot.nodes),
-    // Reading the credentials also masks them in logs, which matters because old pods may quote a replaced password.
     credentials: runningCredentials(observed.objects),
   };
 }
@@ -45,7 +53,28 @@ export async function withFreshObjects(
   before: Observation,
 ): Promise<Observation> {
   const { found } = await readAll(client, inventory.objectQueries);
-  return { ...before, ...withObjects(before.snapshot, found), credentials: runningCredentials(found) };
+  const objects = onlyOurs([...found, ...(await readUnlabelled(client, inventory, found))], inventory.owner);
+  return { ...before, ...withObjects(before.snapshot, objects), credentials: runningCredentials(objects) };
+}
+
+/** The objects that the proof rests on are also looked for by name, in case they have lost our labels. */
+async function readUnlabelled(
+  client: KubeClient,
+  inventory: Inventory,
+  listed: readonly KubeObject[],
+): Promise<KubeObject[]> {
+  const read = async (wanted: readonly Resource[]): Promise<KubeObject[]> => {
+    const found = await allInOrder(wanted.filter((it) => !findObject(listed, it)).map((it) => client.get(it)));
+    return onlyOurs(
+      found.filter((it) => it !== undefined),
+      inventory.owner,
+    );
+  };
+  const named = await read([...inventory.workloads.map(referenceTo), ...inventory.components.map(recordReference)]);
+  const mounted = onlyOurs([...listed, ...named], inventory.owner)
+    .filter(isWorkload)
+    .flatMap(mountedSecrets);
+  return [...named, ...(await read([...new Set(mounted)].map((name) => reference("Secret", name, NAMESPACE))))];
 }
 
 export async function withFreshPods(

@@ -1,18 +1,37 @@
+import type { Finding } from "../../base/finding.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { isNeededByPods } from "../../kube/converge.ts";
 import { type ChangeSet, diff } from "../../kube/diff.ts";
+import { isLastApplied } from "../../kube/match.ts";
+import { findObject, isWorkload } from "../../kube/objects.ts";
 import type { KubeObject } from "../../kube/types.ts";
+import type { Component } from "../components/component.ts";
 import type { Inventory } from "../components/inventory.ts";
+import { COMPONENTS } from "../components/list.ts";
+import { APPLICATION_LABEL } from "../names.ts";
 import { identify, storedIdentity } from "../render/cluster-identity.ts";
 import { desiredObjects } from "../render/desired.ts";
+import { type Naming, objectsOf } from "../render/objects.ts";
 import { kubeControlDefaults, runningRegistries } from "../render/registry.ts";
-import { type RenderInput, render } from "../render/render.ts";
+import { cloudConfigSecret, type RenderInput, wantedRevision } from "../render/render.ts";
+import { isProven, isRolledBack, promoted, withWanted } from "../revisions/decide.ts";
+import { rollbackFinding } from "../revisions/finding.ts";
+import { hasSameTemplate } from "../revisions/judge.ts";
+import { type RevisionRecord, recordSecret } from "../revisions/record.ts";
 import type { Inputs, Spec } from "../spec/read.ts";
 import type { State } from "../state/state.ts";
 import type { Observation } from "./observe.ts";
 
+export type Records = ReadonlyMap<Component, RevisionRecord>;
+
 /** What the cluster should hold, and all that this follows from. */
 export interface Plan extends RenderInput {
+  readonly records: Records;
   readonly rendered: readonly KubeObject[];
+  /** Whether some component stays on its current revision instead of following the spec. Nothing is pruned meanwhile. */
+  readonly isHeld: boolean;
+  /** The changes that are rolled back. */
+  readonly findings: readonly Finding[];
 }
 
 export interface PlanInput {
@@ -21,11 +40,54 @@ export interface PlanInput {
   readonly inventory: Inventory;
   readonly observation: Observation;
   readonly state: State;
+  readonly records?: Records;
+  /** The components that stay on their current revision. Each of them that is enabled has a record. */
+  readonly held?: readonly Component[];
+  readonly projectId?: string;
   /** Another owner's objects that are about to be adopted. Their cluster name and registry are kept. */
   readonly adopted?: readonly KubeObject[];
 }
 
-export function planCluster({ spec, inputs, inventory, observation, state, adopted = [] }: PlanInput): Plan {
+export function planCluster(given: PlanInput): Plan {
+  const { spec, observation, state, held = [] } = given;
+  const input = renderInputOf(given);
+  const naming = { owner: input.owner, digestKey: input.identity["digest-key"], live: observation.objects };
+  const records = new Map(
+    COMPONENTS.flatMap((component) => {
+      const [stored, configured] = [given.records?.get(component), spec.components.get(component)];
+      if (held.includes(component)) return stored ? [[component, stored] as const] : [];
+      if (!configured) return [];
+      const record = withWanted(stored, wantedRevision(input, component, configured));
+      return [[component, startsNoNewPod(record, component, naming) ? promoted(record) : record] as const];
+    }),
+  );
+  const ofComponents = [...records].flatMap(([component, record]) => [
+    recordSecret(record, component, { ...naming, state }),
+    ...objectsOfRecord(record, component, naming),
+  ]);
+  const application = input.owner.labels[APPLICATION_LABEL] ?? "";
+  return {
+    ...input,
+    records,
+    rendered: [...(held.length > 0 ? [] : cloudConfigSecret(input)), ...ofComponents].filter(
+      ({ kind }) => !(kind in observation.unavailable),
+    ),
+    isHeld: held.length > 0,
+    findings: [...records.values()].flatMap((it) =>
+      it.failure && isRolledBack(it) ? rollbackFinding(it.failure, application) : [],
+    ),
+  };
+}
+
+function renderInputOf({
+  spec,
+  inputs,
+  inventory,
+  observation,
+  state,
+  projectId,
+  adopted = [],
+}: PlanInput): RenderInput {
   const { kubeControl = {}, clusterAccess } = inputs;
   const objects = [...observation.objects, ...adopted];
   const identity = identify(
@@ -39,14 +101,40 @@ export function planCluster({ spec, inputs, inventory, observation, state, adopt
   );
   const lastOffered = storedIdentity(state, observation.clusterId)?.["kube-control"];
   const defaults = kubeControlDefaults(kubeControl, lastOffered, runningRegistries(objects, inventory.workloads));
-  const input = { owner: inventory.owner, spec, defaults, identity };
-  return { ...input, rendered: render(input).filter(({ kind }) => !(kind in observation.unavailable)) };
+  return { owner: inventory.owner, spec, defaults, identity, projectId };
 }
 
-export function diffCluster(
+/** A revision with the proven one's pod templates needs no proof of its own. */
+function startsNoNewPod(record: RevisionRecord, component: Component, naming: Naming): boolean {
+  if (!record.proven || isProven(record)) return record.proven !== undefined;
+  const proven = objectsOf(record.proven, component, naming);
+  const workloads = objectsOf(record.current, component, naming).filter(isWorkload);
+  return workloads.every((workload) => hasSameTemplate(workload, findObject(proven, workload)));
+}
+
+/** The current revision's objects, and what the proven one's pods need until that is replaced. */
+function objectsOfRecord(record: RevisionRecord, component: Component, naming: Naming): KubeObject[] {
+  const current = objectsOf(record.current, component, naming);
+  const proven = record.proven && !isProven(record) ? objectsOf(record.proven, component, naming) : [];
+  return [...proven.filter((object) => isNeededByPods(object) && !findObject(current, object)), ...current];
+}
+
+/** The component's live workloads that the plan would give another rendering. Repairing an edit is no such change. */
+export function changingWorkloads(
+  { rendered }: Pick<Plan, "rendered">,
+  { workloads }: Component,
+  live: readonly KubeObject[],
+): KubeObject[] {
+  return rendered
+    .filter((object) => isWorkload(object) && workloads.some(({ name }) => name === object.metadata.name))
+    .filter((wanted) => !isLastApplied(wanted, findObject(live, wanted) ?? wanted));
+}
+
+export async function diffCluster(
   client: KubeClient,
-  { rendered, owner }: Plan,
+  { rendered, owner, isHeld }: Plan,
   observation: Observation,
 ): Promise<ChangeSet> {
-  return diff(client, desiredObjects(rendered, observation, owner), observation.objects, owner);
+  const changes = await diff(client, desiredObjects(rendered, observation, owner), observation.objects, owner);
+  return isHeld ? changes.filter(({ sync }) => sync !== "extra") : changes;
 }

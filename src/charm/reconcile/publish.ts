@@ -31,9 +31,11 @@ export async function publish(hook: Hook, result: ReconcileResult): Promise<void
     // A change of the beacon gives the followers a hook, so they keep in step even without a watcher.
     outcomes: { beacon: digest([result.status.name, hmac(store.state, [token, store.state.identity])]) },
   });
-  await superviseWatcher(hook, result, token !== undefined).catch((error: unknown) => {
+  await superviseWatcher(hook, result, token !== undefined).catch(async (error: unknown) => {
     // A full disk or process table costs the watcher, and all else still works.
     if (error instanceof HookToolError) throw error;
+    // One that runs on would compare the cluster with a stale record, and miss a fault that comes back.
+    await stopWatcher(model.environment);
     model.log("WARNING", `the watcher cannot run, so the status waits for Juju's hooks: ${messageOf(error)}`);
   });
 }
@@ -72,10 +74,18 @@ async function superviseWatcher(hook: Hook, result: ReconcileResult, hasToken: b
   const access = hasReason(findings, "ApiUnauthorized", "NewerFormat") ? undefined : cluster.client?.connection.access;
   const unfinished = isUnfinished(hook, result, hasToken);
   if (!inputs.controls.watches || model.isLeaving || (!access && !unfinished)) return stopWatcher(environment);
-  const queries = [NODES, ...inventory.objectQueries, ...inventory.podQueries, ...inventory.revisionQueries];
+  const { objectQueries, podQueries, revisionQueries, owner } = inventory;
+  const queries = [
+    NODES,
+    ...objectQueries,
+    ...podQueries,
+    ...revisionQueries,
+    ...(cluster.observation?.unlabelled ?? []),
+  ];
   const target = access && {
     access,
     queries,
+    owner,
     kinds: queries.map(({ kind }) => kindNamed(kind)),
     namespace: NAMESPACE,
     namePrefixes: WORKLOADS.map(({ name }) => name),
@@ -106,5 +116,5 @@ function isUnfinished(
   const awaitsToken =
     !hasToken && findings.length === 0 && inventory.components.length > 0 && cluster.observation !== undefined;
   const awaitsDeletion = having(changes, "terminating").length > 0 || cluster.assessment?.hasOrphanedPods === true;
-  return awaitsRetry || awaitsRepair || awaitsToken || awaitsDeletion;
+  return awaitsRetry || awaitsRepair || awaitsToken || awaitsDeletion || cluster.isReviewDue === true;
 }

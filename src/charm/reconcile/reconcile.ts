@@ -1,15 +1,17 @@
 import { allInOrder } from "../../base/concurrency.ts";
 import { Deadline } from "../../base/deadline.ts";
+import type { Component } from "../components/component.ts";
 import type { LoginPolicy } from "../login/policy.ts";
-import { verify } from "../login/verify.ts";
+import { type Verification, verify } from "../login/verify.ts";
 import { newIdentity } from "../state/state.ts";
 import { balancersStep, observeDeadline, runningLoginStep, serveStep } from "./cloud-steps.ts";
 import { applyStep, assessStep, diffStep, observeStep, planStep } from "./cluster-steps.ts";
-import { decideGate, roleOf } from "./gate.ts";
+import { decideGate, type Gate, roleOf } from "./gate.ts";
 import type { Hook } from "./hook.ts";
 import { publish } from "./publish.ts";
 import { greetRelations } from "./relations.ts";
-import { type ReconcileResult, resultOf } from "./result.ts";
+import { type ClusterResult, type ReconcileResult, resultOf } from "./result.ts";
+import { type Confirmation, confirmStep, reviewStep } from "./revision-steps.ts";
 
 /** Of a hook's 20 s, this much is for the network. The rest is for start-up and the hook tools. */
 export const RECONCILE_MS = 16_000;
@@ -23,9 +25,13 @@ export interface ReconcileOptions {
   readonly publish?: boolean;
   /** A follower in an action cannot see the leader's outcomes change. With this it goes by the cluster instead. */
   readonly trustsCluster?: boolean;
+  /** The components whose failed change is tried again. */
+  readonly retries?: readonly Component[];
+  /** Confirms the login of a change as a write would, though nothing is written. */
+  readonly rehearses?: boolean;
 }
 
-/** The one way through, for every hook and action: observe, verify, plan, diff, apply, assess and publish. */
+/** The one way through, for every hook and action: observe, verify, review, plan, diff, apply, assess and publish. */
 export async function reconcile(hook: Hook, options: ReconcileOptions): Promise<ReconcileResult> {
   const { model, inputs, store } = hook;
   const deadline = new Deadline(RECONCILE_MS);
@@ -38,24 +44,39 @@ export async function reconcile(hook: Hook, options: ReconcileOptions): Promise<
     observeStep(hook, observeDeadline(hook, options.write && role.mayWrite, deadline), deadline),
     store.keep(verify(inputs, store.state, policy, deadline)),
   ]);
-  const gate = decideGate({
-    ...inputs,
-    ...options,
-    login: verified.login,
-    objection: verified.objection,
-    role,
-    clusterFault: observed.fault,
-  });
-  const compared = await diffStep(planStep(hook, gate, observed));
+  const mayWrite = options.write && role.mayWrite;
+  const reviewed = await reviewStep(hook, { ...options, mayWrite }, observed, verified.login, deadline);
+  const { gate, confirmed, planned } = await gateAndPlan(hook, options, verified, reviewed, deadline);
+  const compared = await diffStep(planned);
   const [applied, login] = await allInOrder([
-    applyStep(hook, gate, compared),
-    balancersStep(hook, gate, verified.login, deadline),
+    applyStep(hook, gate.mayWriteCluster, compared),
+    balancersStep(hook, gate, confirmed.login, deadline),
   ]);
   const served = serveStep(hook, gate, role, login, applied);
   const runningLogin = await runningLoginStep(hook, login, applied, policy, deadline);
   const cluster = await assessStep(hook, role, applied);
 
-  const result = resultOf(hook, { gate, login, runningLogin, cluster, served });
+  const result = resultOf(hook, { gate, login, runningLogin, cluster, served, hold: confirmed.hold?.finding });
   if (options.publish) await publish(hook, result);
   return result;
+}
+
+/** Only a plan shows whether healthy pods would go, and so whether a fresh login is needed. If that fails, it plans again. */
+async function gateAndPlan(
+  hook: Hook,
+  options: ReconcileOptions,
+  verified: Verification,
+  cluster: ClusterResult,
+  deadline: Deadline,
+): Promise<{ readonly gate: Gate; readonly confirmed: Confirmation; readonly planned: ClusterResult }> {
+  const role = roleOf(hook.model, hook.inputs.controls);
+  const planFor = (confirmed: Confirmation): { gate: Gate; confirmed: Confirmation; planned: ClusterResult } => {
+    const { login, objection } = confirmed;
+    const gate = decideGate({ ...hook.inputs, ...options, login, objection, role, clusterFault: cluster.fault });
+    return { gate, confirmed, planned: planStep(hook, gate, confirmed, cluster) };
+  };
+  const first = planFor(verified);
+  if (!first.gate.mayWrite && !(options.rehearses && role.isLeader)) return first;
+  const confirmed = await confirmStep(hook, verified, first.planned, deadline);
+  return confirmed === verified ? first : planFor(confirmed);
 }

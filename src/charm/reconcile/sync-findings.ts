@@ -4,6 +4,7 @@ import type { ChangeSet } from "../../kube/diff.ts";
 import { type ChangeSetEntry, desiredIn, having, type SyncStatus } from "../../kube/diff.ts";
 import { idOf, isWorkload, kubectl, shortName } from "../../kube/objects.ts";
 import { RENDERED_HASH } from "../../kube/owner.ts";
+import { isRecord } from "../revisions/record.ts";
 import type { Outcomes } from "../state/generated/schemas.ts";
 import type { State } from "../state/state.ts";
 import { hmac } from "../state/state.ts";
@@ -46,10 +47,12 @@ export function syncFindings(
       finding.severity === "blocked" ? finding : { ...finding, severity: afterGrace(apply?.since, now) },
     );
   }
-  const [entry] = differing;
+  // A record that is behind says nothing about what runs.
+  const drifted = differing.filter(({ object }) => !isRecord(object));
+  const [entry] = drifted;
   if (!entry) return [];
-  const what = `${names(differing)} ${WORDS[entry.sync] ?? "is not as configured"}`;
-  const evidence = { object: first(differing), next: kubectl(entry.object, `get ${first(differing)} -o yaml`) };
+  const what = `${names(drifted)} ${WORDS[entry.sync] ?? "is not as configured"}`;
+  const evidence = { object: first(drifted), next: kubectl(entry.object, `get ${first(drifted)} -o yaml`) };
   if (isPaused) return [blocked("Drifted", `${what}; set paused=false to converge`, evidence)];
   return [
     isLeader
@@ -88,7 +91,10 @@ export function applyOutcome(
 function digestOf(changes: ChangeSet, state: State): string {
   return hmac(
     state,
-    desiredIn(changes).map(({ metadata }) => metadata.annotations?.[RENDERED_HASH]),
+    // Only the leader moves a record on, so the records differ from unit to unit.
+    desiredIn(changes)
+      .filter((object) => !isRecord(object))
+      .map(({ metadata }) => metadata.annotations?.[RENDERED_HASH]),
   );
 }
 

@@ -4,7 +4,7 @@ import { ignoring } from "../../kube/errors.ts";
 import { kindNamed } from "../../kube/kinds.ts";
 import { findObject, idOf, isTerminating, isWorkload, reference, shortName } from "../../kube/objects.ts";
 import type { Owner } from "../../kube/owner.ts";
-import { isCopy, isOurs, selectorOf } from "../../kube/owner.ts";
+import { hasOurManager, isOurs, selectorOf } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { KubeWriter } from "../../kube/writer.ts";
 import type { Inventory } from "../components/inventory.ts";
@@ -31,7 +31,7 @@ export async function findRemaining(client: KubeClient, inventory: Inventory): P
     ...named.map((wanted) => findObject(listed, wanted) ?? client.get(wanted)),
     ...unnamed.map((wanted) => client.get(wanted).catch(ignoring(403))),
   ]);
-  const found = [...listed.filter((object) => !isCopy(object)), ...fetched].filter((object) => object !== undefined);
+  const found = [...listed.filter(hasOurManager), ...fetched].filter((object) => object !== undefined);
   const ours = found.filter(
     (object) => isOurs(object, owner) && !isOfRemovalAccount(object, owner) && !kindNamed(object.kind).neverPrune,
   );

@@ -38,19 +38,27 @@ export function identify(
   { chosen, clusterTag, expectsTag }: Naming,
 ): ClusterIdentity {
   const stored = storedIdentity(state, clusterId);
-  const secret = findObject(objects, reference("Secret", CLOUD_CONFIG, NAMESPACE));
   const name = chosen || (existingName(objects, stored?.["cluster-name"]) ?? clusterTag);
   // The first name stays for good, so it must not be a stopgap.
   if (!name && expectsTag)
     throw new FindingError(waiting("AwaitingRelation", "kube-control has not yet sent the cluster-tag"));
   return {
-    "digest-key":
-      stored?.["digest-key"] ?? secret?.metadata.annotations?.[DIGEST_KEY_ANNOTATION] ?? hmac(state, "pod templates"),
+    "digest-key": digestKeyOf(state, { clusterId, objects }),
     "cluster-id": clusterId,
     "cluster-name": name ?? `k8s-${clusterId.replaceAll("-", "")}`,
     // API servers differ during an upgrade, so the release never moves down.
     release: `${Math.max(minor, Number(stored?.release ?? 0))}`,
   };
+}
+
+export function digestKeyOf(
+  state: Pick<State, "identity">,
+  { clusterId, objects }: Omit<ClusterFacts, "minor">,
+): string {
+  const copy = findObject(objects, reference("Secret", CLOUD_CONFIG, NAMESPACE))?.metadata.annotations?.[
+    DIGEST_KEY_ANNOTATION
+  ];
+  return storedIdentity(state, clusterId)?.["digest-key"] ?? copy ?? hmac(state, "pod templates");
 }
 
 /** A controller that we took over keeps its cluster name. Any other difference from the stored one is only drift. */

@@ -1,6 +1,6 @@
 import { groupOf, kindNamed } from "../../kube/kinds.ts";
 import { findObject, reference, secretValue } from "../../kube/objects.ts";
-import { isCopy, isOurs, type Owner } from "../../kube/owner.ts";
+import { isOurs, type Owner } from "../../kube/owner.ts";
 import type { KubeObject, PolicyRule, Resource } from "../../kube/types.ts";
 import { LEASES, OWNED_KINDS } from "../components/inventory.ts";
 import { fromTemplate } from "../components/templates.ts";
@@ -22,9 +22,7 @@ export function removalAccountObjects(
   live: readonly KubeObject[],
   owner: Owner,
 ): KubeObject[] {
-  const unpruned = live.filter(
-    (object) => isOurs(object, owner) && !isCopy(object) && !isOfRemovalAccount(object, owner),
-  );
+  const unpruned = live.filter((object) => isOurs(object, owner) && !isOfRemovalAccount(object, owner));
   if (rendered.length + unpruned.length === 0) return [];
   const name = removalAccountName(owner);
   const existing = (kind: string): KubeObject | undefined => findObject(live, reference(kind, name, NAMESPACE));

@@ -1,25 +1,24 @@
-import { keyedDigest } from "../../base/digest.ts";
+import { digest } from "../../base/digest.ts";
 import { invalidOption } from "../../base/finding.ts";
-import type { Mapping } from "../../base/json.ts";
-import { type ProxySettings, proxyVariables } from "../../base/proxy.ts";
 import { toBase64 } from "../../base/text.ts";
 import { SETTLE_MS } from "../../health/crash.ts";
 import type { Owner } from "../../kube/owner.ts";
-import { literal } from "../../kube/template.ts";
 import type { KubeObject } from "../../kube/types.ts";
-import { writeGcfg } from "../../openstack/gcfg.ts";
+import { isGlobal, type Setting, writeGcfg } from "../../openstack/gcfg.ts";
 import { KEYS_SINCE } from "../../openstack/known-settings.ts";
-import type { Component } from "../components/component.ts";
+import type { Component, ComponentSpec, WorkloadDefinition } from "../components/component.ts";
 import { isAtLeast, type Release, releaseFor } from "../components/releases.ts";
 import { fromTemplate } from "../components/templates.ts";
-import { APPLICATION_LABEL, CONTROL_PLANE_LABEL } from "../names.ts";
-import type { Spec } from "../spec/read.ts";
+import { templates } from "../generated/templates.ts";
+import { APPLICATION_LABEL, CLOUD_CONFIG, CONTROL_PLANE_LABEL } from "../names.ts";
+import { optionsOf, type Spec } from "../spec/read.ts";
 import type { KubeControlDefaults } from "../state/generated/schemas.ts";
 import type { ClusterIdentity } from "./cluster-identity.ts";
 import { asOurs } from "./ownership.ts";
+import { type ProgramConfig, type Revision, sortedSettings } from "./revision.ts";
 
 export const DEFAULT_REGISTRY = "registry.k8s.io";
-const NEVER_PROXIED = ["127.0.0.1", "localhost", "::1", "svc", "svc.cluster", "svc.cluster.local"];
+const TEMPLATES_DIGEST = digest(templates);
 
 /** All that the rendered objects depend on. */
 export interface RenderInput {
@@ -27,6 +26,8 @@ export interface RenderInput {
   readonly spec: Spec;
   readonly defaults: KubeControlDefaults;
   readonly identity: ClusterIdentity;
+  /** The login's project, if Keystone has named it. */
+  readonly projectId?: string;
 }
 
 export function releaseOf({ spec, identity }: RenderInput, component: Component): Release {
@@ -37,29 +38,55 @@ export function registryFor({ spec, defaults }: RenderInput): string {
   return spec.options.registry || defaults.registry || DEFAULT_REGISTRY;
 }
 
-/** The objects of the enabled components. */
-export function render(input: RenderInput): KubeObject[] {
-  const { owner, spec, identity } = input;
+/** The whole, current copy of the configuration, for people and tools. No pod of ours mounts it. */
+export function cloudConfigSecret({ owner, spec, identity }: RenderInput): KubeObject[] {
   if (spec.components.size === 0) return [];
   const ca = spec.credentials.login["endpoint-tls-ca"];
-  const shared = fromTemplate("shared/cloud-config", {
+  const values = {
     digestKey: identity["digest-key"],
     cloudConf: toBase64(writeGcfg(spec.settings)),
     ca: ca && toBase64(ca),
-  });
-  const { controllerNodes } = spec.options;
-  const ofComponents = [...spec.components].flatMap(([component, configured]) =>
-    configured
-      .render({ release: releaseOf(input, component), controllerNodes, podValues: podValues(input, component) })
-      .map((object) => asOurs(object, owner, component.name)),
-  );
-  return [...shared.map((object) => asOurs(object, owner)), ...ofComponents];
+  };
+  return fromTemplate("shared/cloud-config", values).map((object) => asOurs(object, owner));
 }
 
-function podValues(input: RenderInput, component: Component): Mapping {
-  const { owner, spec, defaults, identity } = input;
+/** An enabled component as the spec asks for it. */
+export function wantedRevision(input: RenderInput, component: Component, configured: ComponentSpec): Revision {
+  const { owner, spec, defaults, identity, projectId } = input;
+  const { login, secretOption } = spec.credentials;
+  const { controllerNodes, nodes } = spec.options;
   const release = releaseOf(input, component);
-  const settings = spec.settings.filter(({ section }) => component.confSections.includes(section));
+  const settings = settingsFor(component, release, spec.settings);
+  const origin = {
+    options: Object.fromEntries(optionsOf(component).map((name) => [name, spec.typed[name] ?? null])),
+    release: release.tag,
+    clusterName: identity["cluster-name"],
+    registry: registryFor(input),
+    taints: digest(defaults.taints),
+    templates: TEMPLATES_DIGEST,
+  };
+  const podValues = {
+    application: owner.labels[APPLICATION_LABEL],
+    registry: origin.registry,
+    release: release.tag,
+    clusterName: origin.clusterName,
+    settleSeconds: SETTLE_MS / 1000,
+    configSecret: CLOUD_CONFIG,
+    tolerations: defaults.taints
+      .filter(({ key, effect }) => key !== CONTROL_PLANE_LABEL || effect !== "NoSchedule")
+      .map(({ key, effect }) => ({ key, effect, operator: "Exists" })),
+  };
+  return {
+    objects: configured.render({ release, controllerNodes, nodes, podValues }),
+    programs: Object.fromEntries(component.workloads.map((it) => [it.name, programConfig(it, release, settings)])),
+    proxy: spec.proxy,
+    access: { login, secretOption, projectId },
+    origin,
+  };
+}
+
+function settingsFor({ confSections }: Component, release: Release, all: readonly Setting[]): Setting[] {
+  const settings = all.filter(({ section }) => confSections.includes(section));
   const tooNew = settings.find(({ key }) => KEYS_SINCE[key] && !isAtLeast(release, KEYS_SINCE[key]));
   if (tooNew)
     throw invalidOption(
@@ -67,30 +94,15 @@ function podValues(input: RenderInput, component: Component): Mapping {
       `${release.tag} ignores ${tooNew.key}`,
       `remove it, or use ${KEYS_SINCE[tooNew.key]} or later`,
     );
-  // Editing a Secret restarts nothing; only a changed pod template does. Keyed, or whoever can list pods could guess the password.
-  const read = settings.map((it) => JSON.stringify([it.section, it.subsection, it.key, it.value])).sort();
-  return {
-    application: owner.labels[APPLICATION_LABEL],
-    registry: registryFor(input),
-    release: release.tag,
-    clusterName: identity["cluster-name"],
-    settleSeconds: SETTLE_MS / 1000,
-    configDigest: keyedDigest(identity["digest-key"], [read, spec.credentials.login["endpoint-tls-ca"]]),
-    tolerations: defaults.taints
-      .filter(({ key, effect }) => key !== CONTROL_PLANE_LABEL || effect !== "NoSchedule")
-      .map((taint) => ({ ...taint, operator: "Exists" })),
-    proxyVariables: spec.proxy && proxyEnvironment(spec.proxy, component),
-  };
+  return settings;
 }
 
-function proxyEnvironment({ http, https, noProxy }: ProxySettings, { directHosts = [] }: Component): Mapping[] {
-  const fromModel = noProxy.split(",").map((entry) => literal(entry.trim()));
-  // The kubelet fills in the last entry, so that the pods reach their own API server directly.
-  const direct = [...NEVER_PROXIED, ...directHosts, ...fromModel, "$(KUBERNETES_SERVICE_HOST)"];
-  const variables = proxyVariables({
-    http: literal(http),
-    https: literal(https),
-    noProxy: [...new Set(direct)].filter(Boolean).join(","),
-  });
-  return Object.entries(variables).flatMap(([name, value]) => (value ? { name, value } : []));
+function programConfig(
+  { withoutLogin }: WorkloadDefinition,
+  release: Release,
+  settings: readonly Setting[],
+): ProgramConfig {
+  const reads = withoutLogin && isAtLeast(release, withoutLogin.since) ? withoutLogin.reads : undefined;
+  const read = settings.filter(({ section, key }) => !reads || reads.includes(section) || reads.includes(key));
+  return { settings: sortedSettings(read.filter((it) => !isGlobal(it))), logsIn: read.some(isGlobal) };
 }

@@ -1,15 +1,14 @@
 import { invalidOption } from "../../base/finding.ts";
-import { cloudName, DNS_NAME, isPort, oneOf, shaped } from "../../base/option-values.ts";
+import { cloudName, isPort, oneOf, shaped } from "../../base/option-values.ts";
 import type { ProxySettings } from "../../base/proxy.ts";
-import { sanitize } from "../../base/redact.ts";
 import { isProxyUrl } from "../../kube/access.ts";
 import type { Requirement } from "../../kube/types.ts";
 import type { CloudOptions } from "../../openstack/cloud-conf.ts";
 import { LB_METHODS } from "../../openstack/known-settings.ts";
 import type { Config } from "../generated/config.ts";
+import { requirementsOf } from "./label-selector.ts";
 
 const REGISTRY = /^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[\da-f:]+\])(:\d{1,5})?(\/[a-z0-9]([\w.-]*[a-z0-9])?)*$/;
-const LABEL_WORD = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 
 /** The options that belong to no component, checked and in their one proper spelling. */
 export interface Options {
@@ -17,6 +16,8 @@ export interface Options {
   readonly registry: string;
   readonly clusterName: string;
   readonly controllerNodes: readonly Requirement[];
+  readonly nodes: readonly Requirement[];
+  readonly rollsBack: boolean;
   readonly balancer: { readonly subnet: string; readonly floatingNetwork: string; readonly port: number };
   /** Options that are only passed on to `clients`. Null means unset. */
   readonly forClients: {
@@ -41,7 +42,10 @@ export function readOptions(config: Config): Options {
     },
     registry: registryOf("image-registry", config["image-registry"] ?? ""),
     clusterName: shaped("cluster-name", config["cluster-name"], /^\w[\w.-]*$/, "use letters, digits, -, _ and ."),
-    controllerNodes: requirementsOf(config["controller-node-selector"]),
+    controllerNodes: requirementsOf("controller-node-selector", config["controller-node-selector"]),
+    nodes: requirementsOf("node-selector", config["node-selector"]),
+    rollsBack:
+      oneOf("on-failed-rollout", config["on-failed-rollout"].trim() || "rollback", ["rollback", "hold"]) === "rollback",
     balancer: {
       subnet: cloudName("lb-subnet", config["lb-subnet"]),
       floatingNetwork: cloudName("lb-floating-network", config["lb-floating-network"]),
@@ -76,26 +80,4 @@ function proxyUrl(scheme: string, text: string): string {
   if (url === "" || isProxyUrl(url, ["http:", "https:"])) return url;
   const fault = `the model's juju-${scheme}-proxy is not an http(s) URL`;
   throw invalidOption("web-proxy-enable", fault, "correct it with juju model-config");
-}
-
-function requirementsOf(selector: string): Requirement[] {
-  const option = "controller-node-selector";
-  if (selector.length > 4096) throw invalidOption(option, "is over 4096 characters", "name fewer labels");
-  const terms = selector
-    .split(/[,\n]/)
-    .map((term) => term.trim())
-    .filter(Boolean);
-  return terms.map((term) => {
-    const [key = "", value, ...surplus] = term.split(/\s*==?\s*/);
-    const [name = "", prefix, ...more] = key.split("/").reverse();
-    const isKey = LABEL_WORD.test(name) && (prefix === undefined || DNS_NAME.test(prefix)) && more.length === 0;
-    if (!isKey || surplus.length > 0 || (value && !LABEL_WORD.test(value))) {
-      throw invalidOption(
-        option,
-        `"${sanitize(term, 40)}" is not a label`,
-        "write key=value or key, separated by commas",
-      );
-    }
-    return value === undefined ? { key, operator: "Exists" } : { key, operator: "In", values: [value] };
-  });
 }

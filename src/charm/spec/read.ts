@@ -4,6 +4,7 @@ import type { ProxySettings } from "../../base/proxy.ts";
 import { attempt, findingsOf, type Result, unwrap } from "../../base/result.ts";
 import type { Model } from "../../framework/index.ts";
 import type { ClusterAccess } from "../../kube/access.ts";
+import type { Requirement } from "../../kube/types.ts";
 import { cloudSettings } from "../../openstack/cloud-conf.ts";
 import { type Credentials, mergeCredentials } from "../../openstack/credentials.ts";
 import { readExtraSettings } from "../../openstack/extra-settings.ts";
@@ -16,6 +17,7 @@ import type { State, Step } from "../state/state.ts";
 import { configuredAccess, offeredAccess } from "./cluster-access.ts";
 import { credentialSources } from "./credential-sources.ts";
 import { readKubeControl } from "./kube-control.ts";
+import { requirementsOf } from "./label-selector.ts";
 import { type Options, proxyOf, readOptions, registryOf } from "./options.ts";
 
 /** How to log in to the cloud. */
@@ -24,11 +26,30 @@ export interface CloudAccess {
   readonly proxy: ProxySettings | undefined;
 }
 
+export type OptionValues = Readonly<Record<string, string | number | boolean | null>>;
+
+/** The options that shape the objects of every component. */
+const SHARED_OPTIONS = [
+  "image-registry",
+  "cluster-name",
+  "controller-node-selector",
+  "node-selector",
+  "extra-cloud-conf",
+  "web-proxy-enable",
+];
+
+/** The options that shape a component's objects, without the login. */
+export function optionsOf({ releaseOption, options = [] }: Component): string[] {
+  return [...SHARED_OPTIONS, releaseOption, ...options];
+}
+
 /** All that the operator asks for. It exists only when all of it is valid. */
 export interface Spec extends CloudAccess {
   readonly options: Options;
   /** The enabled components, each with its own options. */
   readonly components: ReadonlyMap<Component, ComponentSpec>;
+  /** The options that shape objects, as they were typed. They are only for naming what changed. */
+  readonly typed: OptionValues;
   /** All of cloud.conf. */
   readonly settings: readonly Setting[];
 }
@@ -39,6 +60,8 @@ export interface Controls {
   readonly watches: boolean;
   readonly verifiesCredentials: boolean;
   readonly onRemove: Result<"delete" | "keep">;
+  /** The nodes that are judged. An invalid selector selects all. */
+  readonly nodes: readonly Requirement[];
 }
 
 /** What kube-control adds to the options. */
@@ -110,15 +133,19 @@ function readControls(config: Config): Controls {
     watches: config.watch,
     verifiesCredentials: config["verify-credentials"],
     onRemove: attempt(() => oneOf("on-remove", config["on-remove"], ["delete", "keep"])),
+    nodes: attempt(() => requirementsOf("node-selector", config["node-selector"])).value ?? [],
   };
 }
 
 /** A disabled component's options are checked too, so that a mistake shows when it is made. */
-function readAllOptions(config: Config, controls: Controls): Pick<Spec, "options" | "components"> {
+function readAllOptions(config: Config, controls: Controls): Pick<Spec, "options" | "components" | "typed"> {
   unwrap(controls.onRemove);
   const options = readOptions(config);
   const all = COMPONENTS.map((component) => [component, component.configure(config)] as const);
-  return { options, components: new Map(all.filter(([component]) => component.isEnabled(config))) };
+  const typed = Object.fromEntries(
+    COMPONENTS.flatMap(optionsOf).map((name) => [name, config[name as keyof Config] ?? null]),
+  );
+  return { options, typed, components: new Map(all.filter(([component]) => component.isEnabled(config))) };
 }
 
 function readCredentials(

@@ -41,6 +41,7 @@ Outcomes:
             regions: { type: array, items: { type: string } }
             services: { type: array, items: { type: string } }
             names: { type: object, additionalProperties: { type: string } }
+            projectId: { type: string }
     runningLogin: *login
     otherLogins: { type: array, items: *login }
     apply:

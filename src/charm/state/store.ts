@@ -15,27 +15,12 @@ const OUTCOMES_COPY = { ...OUTCOMES, title: "the unit's state" };
 const REMOVAL = { key: "removal", title: "the unit's state", isValid: isRemovalPlan };
 const NOTES = { key: "notes", title: "the unit's state", isValid: isUnitNotes };
 
-/** The one place that loads and saves the state. Steps get it as a value, and return their changes. */
-export class StateStore {
-  readonly #model: Model;
-  readonly #loaded: State;
+/** The state as it stands in one hook. Steps get it as a value, and return their changes. */
+export class Store {
   #state: State;
 
-  /** A damaged identity is an error, except for removal, which needs none. */
-  constructor(model: Model, { forRemoval = false } = {}) {
-    const blank = { format: FORMAT };
-    const fromUnit = <T>(shape: Shape<T> & { key: string }): T | undefined =>
-      decodeText(model, shape, model.state.get(shape.key));
-    const shared = peersOf(model)?.read(model.environment.application)[OUTCOMES.key];
-    this.#model = model;
-    this.#loaded = {
-      identity: loadIdentity(model, forRemoval),
-      outcomes: decodeText(model, OUTCOMES, shared) ?? fromUnit(OUTCOMES_COPY) ?? blank,
-      removal: fromUnit(REMOVAL) ?? blank,
-      notes: fromUnit(NOTES) ?? blank,
-    };
-    this.#state = this.#loaded;
-    registerSecret(this.#state.removal.access?.token);
+  constructor(state: State) {
+    this.#state = state;
   }
 
   get state(): State {
@@ -53,10 +38,38 @@ export class StateStore {
     return result;
   }
 
+  /** A copy whose changes go nowhere. */
+  draft(): Store {
+    return new Store(this.#state);
+  }
+}
+
+/** The one place that loads and saves the state. */
+export class StateStore extends Store {
+  readonly #model: Model;
+  readonly #loaded: State;
+
+  /** A damaged identity is an error, except for removal, which needs none. */
+  constructor(model: Model, { forRemoval = false } = {}) {
+    const blank = { format: FORMAT };
+    const fromUnit = <T>(shape: Shape<T> & { key: string }): T | undefined =>
+      decodeText(model, shape, model.state.get(shape.key));
+    const shared = peersOf(model)?.read(model.environment.application)[OUTCOMES.key];
+    super({
+      identity: loadIdentity(model, forRemoval),
+      outcomes: decodeText(model, OUTCOMES, shared) ?? fromUnit(OUTCOMES_COPY) ?? blank,
+      removal: fromUnit(REMOVAL) ?? blank,
+      notes: fromUnit(NOTES) ?? blank,
+    });
+    this.#model = model;
+    this.#loaded = this.state;
+    registerSecret(this.state.removal.access?.token);
+  }
+
   /** Writes what has changed. */
   save(): void {
     const model = this.#model;
-    const { identity, outcomes, removal, notes } = this.#state;
+    const { identity, outcomes, removal, notes } = this.state;
     if (model.isLeader) {
       if (identity && !isDeepStrictEqual(identity, this.#loaded.identity))
         model.secrets.saveOwn(SECRET, { ...identity });

@@ -42,8 +42,10 @@ export class Service {
   readonly #base: string;
   readonly #session: Session;
   readonly #deadline: Deadline;
+  readonly #isDryRun: boolean;
 
-  constructor(name: "Octavia" | "Neutron", session: Session, deadline: Deadline) {
+  /** With `isDryRun`, a write is not sent. It throws a finding that describes it. */
+  constructor(name: "Octavia" | "Neutron", session: Session, deadline: Deadline, isDryRun = false) {
     const url = session.endpoints.get(name === "Octavia" ? "load-balancer" : "network");
     if (!url || !URL.canParse(url))
       throw new CloudError(blocked("CatalogIncomplete", `the catalog has no ${name} in this region`));
@@ -51,6 +53,7 @@ export class Service {
     this.#base = `${url.replace(/(\/v2(\.0)?)?\/*$/, "")}${name === "Octavia" ? "/v2/lbaas" : "/v2.0"}`;
     this.#session = session;
     this.#deadline = deadline;
+    this.#isDryRun = isDryRun;
   }
 
   async list<T extends CloudObject>(
@@ -112,6 +115,10 @@ export class Service {
     body?: Mapping,
     parameters: Readonly<Record<string, string | undefined>> = {},
   ): Promise<Mapping> {
+    if (this.#isDryRun && method !== "GET") {
+      const request = `${this.#name}: ${method} ${path} ${sanitize(JSON.stringify(body ?? {}), 200)}`;
+      throw new CloudError(waiting("BalancerPending", request, { cause: "DryRun" }));
+    }
     if (this.#deadline.remainingMs < (method === "GET" ? 1 : WRITE_MS)) throw pending("more steps follow");
     const url = new URL(`${this.#base}/${path}`);
     for (const [name, value] of Object.entries(parameters)) if (value !== undefined) url.searchParams.set(name, value);
@@ -161,10 +168,10 @@ export interface Cloud {
   readonly deadline: Deadline;
 }
 
-export function cloudOf(session: Session, deadline: Deadline): Cloud {
+export function cloudOf(session: Session, deadline: Deadline, { isDryRun = false } = {}): Cloud {
   return {
-    octavia: new Service("Octavia", session, deadline),
-    neutron: new Service("Neutron", session, deadline),
+    octavia: new Service("Octavia", session, deadline, isDryRun),
+    neutron: new Service("Neutron", session, deadline, isDryRun),
     project: { project_id: session.projectId },
     deadline,
   };

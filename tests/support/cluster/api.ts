@@ -94,7 +94,9 @@ export class Api {
 
   async list(kind: string, { namespace = "kube-system", labels = "", fields = "" } = {}): Promise<Json[]> {
     const query = new URLSearchParams({ labelSelector: labels, fieldSelector: fields });
-    return (await this.request("GET", `${pathOf(kind, namespace === "*" ? "*" : `${namespace}/`)}?${query}`)).items;
+    const path = pathOf(kind, namespace === "*" ? "*" : `${namespace}/`);
+    // Kubernetes 1.30 leaves the items out of some empty lists.
+    return (await this.request("GET", `${path}?${query}`)).items ?? [];
   }
 
   /** `apiVersion` may be left out, here and in `apply`. */

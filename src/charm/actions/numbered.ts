@@ -1,0 +1,7 @@
+import type { Results } from "../../framework/index.ts";
+
+/** A list as action results, which have no arrays. Juju sorts keys as text, so the numbers are of one length. */
+export function numbered(items: readonly Results[]): Results {
+  const width = `${items.length}`.length;
+  return Object.fromEntries(items.map((item, index) => [`${index + 1}`.padStart(width, "0"), item]));
+}

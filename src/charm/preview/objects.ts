@@ -1,0 +1,110 @@
+import { allInOrder } from "../../base/concurrency.ts";
+import type { Finding } from "../../base/finding.ts";
+import { rolloutOf } from "../../health/rollout.ts";
+import { onlyImmutableFields } from "../../kube/apply.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { refusalOf } from "../../kube/converge.ts";
+import { type ChangeSet, type ChangeSetEntry, having } from "../../kube/diff.ts";
+import { hasCode, ignoring, isRefusal, isTimeout } from "../../kube/errors.ts";
+import { changedFields, describeChange } from "../../kube/field-changes.ts";
+import { extractOurs } from "../../kube/managed-fields.ts";
+import { findObject, idOf, isWorkload, mountedSecrets, namesOf } from "../../kube/objects.ts";
+import { listWebhooks, stallOf } from "../../kube/stalled-webhooks.ts";
+import type { KubeObject } from "../../kube/types.ts";
+import { WORKLOADS } from "../components/inventory.ts";
+import { mountedConfig } from "../login/running.ts";
+import type { Observation } from "../reconcile/observe.ts";
+import { isRecord } from "../revisions/record.ts";
+import { secretChanges } from "./secrets.ts";
+
+const DRY_RUNS_MS = 12_000;
+
+export interface ObjectPreview {
+  /** `Kind/[namespace/]name` */
+  readonly id: string;
+  readonly action: "create" | "change" | "replace" | "delete" | "delete when unused";
+  /** One line for each field, with its value before and after. */
+  readonly fields: readonly string[];
+  /** The pods that would be replaced or, with the workload, deleted. */
+  readonly pods?: readonly string[];
+  readonly refusal?: Finding;
+}
+
+/** What applying the changes would do to each object, by the server's own dry runs. Workloads come first. */
+export async function previewObjects(
+  client: KubeClient,
+  changes: ChangeSet,
+  observation: Observation,
+): Promise<ObjectPreview[]> {
+  const pending = having(changes, "missing", "changed", "max-unavailable", "extra").toSorted(
+    (a, b) => Number(isWorkload(b.object)) - Number(isWorkload(a.object)),
+  );
+  const previews = await allInOrder(pending.map((entry) => previewOf(client, entry, observation)));
+  const replaced = having(changes, "changed").flatMap(({ object, live }) =>
+    (live ? mountedSecrets(live) : []).filter((name) => !mountedSecrets(object).includes(name)),
+  );
+  const unused = having(changes, "correct").filter(
+    ({ object }) => object.kind === "Secret" && object.immutable && replaced.includes(object.metadata.name),
+  );
+  return [
+    ...previews,
+    ...unused.map(({ object }) => ({ id: idOf(object), action: "delete when unused" as const, fields: [] })),
+  ];
+}
+
+async function previewOf(client: KubeClient, entry: ChangeSetEntry, observation: Observation): Promise<ObjectPreview> {
+  const { sync, object, live } = entry;
+  const { after, isReplaced, refusal } = await dryRun(client, entry);
+  const common = { id: idOf(object), refusal };
+  const running = findObject(observation.snapshot.workloads, object);
+  const pods = running && namesOf(rolloutOf(running, observation.snapshot).all);
+  if (sync === "extra")
+    return { ...common, action: object.kind === "Secret" ? "delete when unused" : "delete", fields: [], pods };
+  // Without the server's answer, only our own fields can be compared.
+  const before = live && (after ? live : (extractOurs(live) ?? live));
+  const fields = fieldsOf(before ?? predecessorOf(object, observation), after ?? object);
+  if (!before) return { ...common, action: "create", fields };
+  const rolls = isReplaced || changedFields(before, after ?? object).some(([path]) => path.startsWith("spec.template"));
+  return { ...common, action: isReplaced ? "replace" : "change", fields, pods: rolls ? pods : undefined };
+}
+
+/** A workload's new Secret is compared with the one that it mounts now. */
+function predecessorOf({ kind, metadata }: KubeObject, { objects }: Observation): KubeObject | undefined {
+  const workload = WORKLOADS.find(({ name }) => kind === "Secret" && metadata.name.startsWith(`${name}-`));
+  return workload && mountedConfig(objects, workload);
+}
+
+function fieldsOf(before: KubeObject | undefined, after: KubeObject): string[] {
+  if (isRecord(after)) return ["the charm's record of this component's revisions"];
+  if (after.kind === "Secret") return secretChanges(before, after);
+  if (!before && after.kind !== "StorageClass") return [];
+  const blank = {
+    kind: after.kind,
+    apiVersion: after.apiVersion,
+    metadata: { name: "", labels: after.metadata.labels },
+  };
+  return changedFields(before ?? blank, after).map((change) => describeChange(change, false));
+}
+
+async function dryRun(
+  client: KubeClient,
+  entry: ChangeSetEntry,
+): Promise<{ after?: KubeObject; isReplaced?: boolean; refusal?: Finding }> {
+  const { sync, object, live } = entry;
+  const hurried = client.until(client.deadline.within(DRY_RUNS_MS));
+  try {
+    if (sync === "extra") return await hurried.dryRunDelete(object).then(() => ({}));
+    try {
+      return { after: await hurried.dryRun("apply", object) };
+    } catch (error) {
+      if (!live || !hasCode(error, 422)) throw error;
+      if (!onlyImmutableFields(error)) return { after: await hurried.dryRun("replace", object) };
+      await hurried.dryRun("create", object).catch(ignoring(409));
+      return { isReplaced: true };
+    }
+  } catch (error) {
+    if (isTimeout(error)) return { refusal: refusalOf(entry, stallOf(object.kind, await listWebhooks(client))) };
+    if (isRefusal(error)) return { refusal: refusalOf(entry, error.finding) };
+    throw error;
+  }
+}

@@ -1,0 +1,63 @@
+import { digest } from "../../base/digest.ts";
+import { compareText } from "../../base/finding.ts";
+import type { ProxySettings } from "../../base/proxy.ts";
+import type { KubeObject } from "../../kube/types.ts";
+import type { Credentials } from "../../openstack/credentials.ts";
+import type { Setting } from "../../openstack/gcfg.ts";
+import type { OptionValues } from "../spec/read.ts";
+
+/** One version of a component, whole, so that it can be applied again when the options or the charm have moved on. */
+export interface Revision {
+  /** Without our labels. Where a pod's own Secret belongs, they name `cloud-config`. */
+  readonly objects: readonly KubeObject[];
+  /** By workload, what its program reads. */
+  readonly programs: Readonly<Record<string, ProgramConfig>>;
+  readonly proxy?: ProxySettings;
+  readonly access: Access;
+  readonly origin: Origin;
+}
+
+export interface ProgramConfig {
+  /** Its part of cloud.conf, without [Global]. */
+  readonly settings: readonly Setting[];
+  readonly logsIn: boolean;
+}
+
+/** The part of a revision that a rollback keeps if it can. */
+export interface Access extends Pick<Credentials, "login" | "secretOption"> {
+  /** Unset unless Keystone has named the project. */
+  readonly projectId?: string;
+}
+
+/** What a revision was made from. It serves only to say what changed. */
+export interface Origin {
+  /** Unset for a revision that was read from the cluster. */
+  readonly options?: OptionValues;
+  readonly release?: string;
+  readonly clusterName?: string;
+  readonly registry?: string;
+  /** Digests of kube-control's taints, and of the charm's templates. */
+  readonly taints?: string;
+  readonly templates?: string;
+}
+
+/** These two digests are not keyed, so they may be stored only beside the login itself. */
+export function settingsDigest({ objects, programs, proxy }: Revision): string {
+  return digest([objects, programs, proxy]);
+}
+
+export function loginDigest({ access }: Revision): string {
+  return digest(Object.entries(access.login).sort());
+}
+
+export function isSameRevision(a: Revision, b: Revision): boolean {
+  return settingsDigest(a) === settingsDigest(b) && loginDigest(a) === loginDigest(b);
+}
+
+/** The order in which settings were typed must not roll pods. The values of a repeated key keep theirs. */
+export function sortedSettings(settings: readonly Setting[]): Setting[] {
+  const place = ({ section, subsection = "", key }: Setting): string => [section, subsection, key].join("\0");
+  return settings
+    .map(({ section, subsection, key, value }) => ({ section, subsection, key, value }))
+    .sort((a, b) => compareText(place(a), place(b)));
+}

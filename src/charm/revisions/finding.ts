@@ -1,0 +1,17 @@
+import { blocked, type Finding } from "../../base/finding.ts";
+import { nameSome } from "../../base/text.ts";
+import { retryAt } from "./decide.ts";
+import type { Failure } from "./record.ts";
+
+/** What the status and `diagnose` say while a change is rolled back. It keeps the evidence of pods that are long gone. */
+export function rollbackFinding(failure: Failure, application: string): Finding {
+  const { finding, inputs, undo, at } = failure;
+  const retry = retryAt(failure);
+  return blocked("RolledBack", `rolled back ${nameSome(inputs)}: ${finding.message}`, {
+    ...finding,
+    since: at,
+    cure: finding.cure ?? "correct it, or run rollout to try again",
+    retryAt: retry,
+    next: undo.length > 0 ? `juju config ${application} ${undo.join(" ")}` : `juju run ${application}/leader rollout`,
+  });
+}

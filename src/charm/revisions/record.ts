@@ -1,0 +1,99 @@
+import { gunzipSync, gzipSync } from "node:zlib";
+import type { Finding } from "../../base/finding.ts";
+import { registerSecret } from "../../base/redact.ts";
+import { toBase64 } from "../../base/text.ts";
+import { findObject, reference, secretValue } from "../../kube/objects.ts";
+import type { Owner } from "../../kube/owner.ts";
+import type { KubeObject, Labels, Resource } from "../../kube/types.ts";
+import type { Component } from "../components/component.ts";
+import { COMPONENTS } from "../components/list.ts";
+import { fromTemplate } from "../components/templates.ts";
+import { NAMESPACE } from "../names.ts";
+import { asOurs } from "../render/ownership.ts";
+import type { Revision } from "../render/revision.ts";
+import { hmac, type State } from "../state/state.ts";
+
+const KEY = "revisions.json.gz";
+
+/**
+ * A component's revisions. It is a Secret in the cluster, written before the objects that follow from it, so it
+ * outlives a killed hook and a change of leader.
+ */
+export interface RevisionRecord {
+  /** What the cluster runs, or is about to. */
+  readonly current: Revision;
+  /** The last revision whose pods all settled. Unset until one has. */
+  readonly proven?: Revision;
+  readonly failure?: Failure;
+}
+
+/** A revision that was rolled back. */
+export interface Failure {
+  /** The digest of its settings. */
+  readonly settings: string;
+  /** The digest of its login, if that was taken back too. */
+  readonly login?: string;
+  readonly at: number;
+  /** How often it has failed. */
+  readonly tries: number;
+  /** Set while it is being tried again. */
+  readonly isRetried?: boolean;
+  /** Why its pods failed. */
+  readonly finding: Finding;
+  /** The inputs in which it differed from the proven revision. */
+  readonly inputs: readonly string[];
+  /** The arguments of `juju config` that give the proven values, where they are known and no secret. */
+  readonly undo: readonly string[];
+}
+
+/** A proven revision that is also the current one is stored once. */
+type Stored = Omit<RevisionRecord, "proven"> & { readonly proven?: Revision | "current" };
+
+export function recordReference({ name }: Component): Resource {
+  return reference("Secret", `${name}-revisions`, NAMESPACE);
+}
+
+export function isRecord(object: Resource): boolean {
+  return findObject(COMPONENTS.map(recordReference), object) !== undefined;
+}
+
+/** A record that we did not sign counts as absent, since a rollback would apply whatever objects it holds. */
+export function readRecord(
+  objects: readonly KubeObject[],
+  component: Component,
+  state: State,
+): RevisionRecord | undefined {
+  const json = storedJson(findObject(objects, recordReference(component)), state);
+  if (!json) return undefined;
+  const { current, proven, failure } = JSON.parse(json) as Stored;
+  const record = { current, proven: proven === "current" ? current : proven, failure };
+  for (const { access } of [current, record.proven ?? current]) {
+    registerSecret(access.login.password);
+    registerSecret(access.login["application-credential-secret"]);
+  }
+  return record;
+}
+
+function storedJson(secret: KubeObject | undefined, state: State): string | undefined {
+  const packed = (secret?.data as Labels | undefined)?.[KEY];
+  if (!packed || secretValue(secret, "signature") !== hmac(state, packed)) return undefined;
+  return gunzipSync(Buffer.from(packed, "base64")).toString();
+}
+
+export function recordSecret(
+  { current, proven, failure }: RevisionRecord,
+  component: Component,
+  { owner, live, state }: { readonly owner: Owner; readonly live: readonly KubeObject[]; readonly state: State },
+): KubeObject {
+  const isCurrent = JSON.stringify(proven) === JSON.stringify(current);
+  const json = JSON.stringify({ current, proven: isCurrent ? "current" : proven, failure } satisfies Stored);
+  const { name } = recordReference(component).metadata;
+  const secret = findObject(live, recordReference(component));
+  // Another version of zlib may pack the same text differently, which must not read as a change.
+  const revisions =
+    storedJson(secret, state) === json
+      ? (secret?.data as Labels | undefined)?.[KEY]
+      : gzipSync(json).toString("base64");
+  const values = { name, revisions, signature: toBase64(hmac(state, revisions)) };
+  return asOurs(fromTemplate("shared/revisions", values)[0] as KubeObject, owner, component.name);
+}

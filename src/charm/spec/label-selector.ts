@@ -1,0 +1,44 @@
+import { invalidOption } from "../../base/finding.ts";
+import { DNS_NAME } from "../../base/option-values.ts";
+import { sanitize } from "../../base/redact.ts";
+import type { Requirement } from "../../kube/types.ts";
+
+const LONGEST_SELECTOR = 4096;
+const LABEL_WORD = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+
+/** A label selector as kubectl takes it. A line end separates terms as a comma does. */
+export function requirementsOf(option: string, selector: string): Requirement[] {
+  if (selector.length > LONGEST_SELECTOR)
+    throw invalidOption(option, `is over ${LONGEST_SELECTOR} characters`, "name fewer labels");
+  const terms = (selector.match(/(?:\([^()]*\)|[^,\n])+/g) ?? []).map((term) => term.trim()).filter(Boolean);
+  return terms.map((term) => {
+    const requirement = requirementOf(term);
+    if (isKey(requirement.key) && (requirement.values ?? []).every((it) => it === "" || LABEL_WORD.test(it)))
+      return requirement;
+    throw invalidOption(
+      option,
+      `"${sanitize(term, 40)}" is not a label`,
+      "write key=value or key, separated by commas",
+    );
+  });
+}
+
+function requirementOf(term: string): Requirement {
+  const [, setKey, word = "", list = ""] = /^(\S+)\s+(in|notin)\s*\(([^()]*)\)$/i.exec(term) ?? [];
+  if (setKey)
+    return {
+      key: setKey,
+      operator: word.length === 2 ? "In" : "NotIn",
+      values: list.split(",").map((it) => it.trim()),
+    };
+  const [, key, sign, value = ""] = /^([^\s!=]+)\s*(==?|!=)\s*(.*)$/.exec(term) ?? [];
+  if (key) return { key, operator: sign === "!=" ? "NotIn" : "In", values: [value] };
+  return term.startsWith("!")
+    ? { key: term.slice(1).trim(), operator: "DoesNotExist" }
+    : { key: term, operator: "Exists" };
+}
+
+function isKey(key: string): boolean {
+  const [name = "", prefix, ...more] = key.split("/").reverse();
+  return LABEL_WORD.test(name) && (prefix === undefined || DNS_NAME.test(prefix)) && more.length === 0;
+}
