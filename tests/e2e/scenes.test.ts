@@ -1,8 +1,9 @@
 import { createServer } from "node:http";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { EMPTY_REGISTRY } from "../support/changes.ts";
 import { waitFor } from "../support/index.ts";
 import { listen } from "../support/net/ports.ts";
-import { EMPTY_REGISTRY, removal, SCENES } from "../support/scenes.ts";
+import { removal, SCENES } from "../support/scenes.ts";
 import { REAL_PROGRAMS } from "./node/images.ts";
 import { NODE_NAME } from "./node/node.ts";
 import { CONFIG_DRIVE_ONLY, type RealWorld, realWorld } from "./world.ts";

@@ -5,6 +5,7 @@ import { RELEASES } from "../../src/charm/components/releases.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { converge } from "../../src/kube/converge.ts";
 import { KubeWriter } from "../../src/kube/writer.ts";
+import { configure, editPods, newPassword, rotate, webhook } from "../support/changes.ts";
 import { type Json, PASSWORD, pathOf, type World, waitFor, world } from "../support/index.ts";
 import {
   CONTROLLER,
@@ -19,12 +20,10 @@ import {
   writesOf,
 } from "../support/objects.ts";
 import { rendered } from "../support/rendered.ts";
-import { startWebhook, type WebhookSpec } from "../support/webhook.ts";
 
 const CLASS = "csi-cinder-default";
 const DRIVER = "cinder.csi.openstack.org";
 let w: World;
-let passwords = 0;
 
 beforeAll(async () => {
   w = await world({ deploy: false });
@@ -35,27 +34,7 @@ beforeAll(async () => {
 afterAll(() => w?.stop());
 
 const hook = () => w.app.updateStatus();
-/** Keystone already has it. */
-async function newPassword() {
-  await w.tenant.setPassword(`password-${++passwords}`);
-  return w.tenant.options.password;
-}
-const rotate = async () => w.app.config({ password: await newPassword() });
 const podSpec = async (kind: string, name: string) => (await w.api.get(kind, name)).spec.template.spec;
-const editPods = (kind: string, name: string, spec: Json) => w.api.patch(kind, name, { spec: { template: { spec } } });
-
-/** Changes options, and puts them back after the test. */
-async function configure(options: Json) {
-  const before = Object.fromEntries(Object.keys(options).map((name) => [name, w.app.options[name]]));
-  onTestFinished(() => w.app.config(before));
-  await w.app.config(options);
-}
-
-async function webhook(spec: WebhookSpec) {
-  const stop = await startWebhook(w.cluster, spec);
-  onTestFinished(stop);
-  return stop;
-}
 
 /** Puts an edited object in the place of one of ours, which is the only way to change an immutable field. */
 async function recreate(kind: string, name: string, edit: (object: Json) => void) {
@@ -99,7 +78,7 @@ describe("rollouts", () => {
       if (write) written.push(`${/\w+(?=\/[\w-]+\?)/.exec(path)} ${w.app.leader.status.name} ${w.app.status.name}`);
       return false;
     });
-    const password = await newPassword();
+    const password = await newPassword(w);
     expect(await rollsOf(w.api, () => w.app.config({ password }))).toEqual([1, 1, 1]);
     lift();
     expect(written[0]).toBe("secrets active active");
@@ -116,7 +95,7 @@ describe("rollouts", () => {
     [{ "ignore-volume-az": true }, [0, 1, 1]],
     [{ "storage-class-default": true }, [0, 0, 0]],
   ])("%o rolls %o", async (options, rolls) => {
-    expect(await rollsOf(w.api, () => configure(options))).toEqual(rolls);
+    expect(await rollsOf(w.api, () => configure(w, options))).toEqual(rolls);
   });
 
   test("a dead node widens the pace without a roll, so that a rollout gets past it", async () => {
@@ -126,7 +105,7 @@ describe("rollouts", () => {
     await w.kubelet.killNode("worker-1", { ageSeconds: 600 });
     await w.until("active", "1 node not Ready");
     expect([await pace(), await podSpec("DaemonSet", CSI_NODES)]).toEqual([2, before]);
-    await rotate();
+    await rotate(w);
     await w.until("active", "1 node not Ready");
     await w.kubelet.reviveNode("worker-1");
     await w.until("active", READY);
@@ -148,7 +127,7 @@ describe("drift", () => {
   test("one hook undoes edits, and writes only the objects that were edited", async () => {
     const [conf, nodes] = [await cloudConf(w.api), await podSpec("DaemonSet", CSI_NODES)];
     await w.api.patch("Secret", "cloud-config", { stringData: { "cloud.conf": "edited" } });
-    await editPods("DaemonSet", CSI_NODES, { containers: [{ name: "liveness-probe", image: "x", args: ["--y"] }] });
+    await editPods(w, "DaemonSet", CSI_NODES, { containers: [{ name: "liveness-probe", image: "x", args: ["--y"] }] });
     await w.api.patch("Deployment", CSI_CONTROLLER, { spec: { replicas: 0 } });
     const narrowing = { op: "add", path: "/rules/0/resourceNames", value: ["only-this"] };
     await w.api.patch("ClusterRole", "csi-attacher-role", [narrowing], "json");
@@ -167,7 +146,7 @@ describe("drift", () => {
   test("an edit that excludes a field of ours is undone too, without deleting the object", async () => {
     const before = await w.api.get("DaemonSet", CONTROLLER);
     const env = [{ name: "CLUSTER_NAME", value: null, valueFrom: { fieldRef: { fieldPath: "metadata.name" } } }];
-    await editPods("DaemonSet", CONTROLLER, { containers: [{ name: CONTROLLER, env }] });
+    await editPods(w, "DaemonSet", CONTROLLER, { containers: [{ name: CONTROLLER, env }] });
     await hook();
     const after = await w.api.get("DaemonSet", CONTROLLER);
     expect([after.metadata.uid, after.spec]).toEqual([before.metadata.uid, before.spec]);
@@ -177,7 +156,7 @@ describe("drift", () => {
   test("what others add is no drift, and outlives our next apply", async () => {
     const resources = { limits: { memory: "1Gi" } };
     await w.cluster.kubectl(["-n", "kube-system", "rollout", "restart", `deployment/${CSI_CONTROLLER}`]);
-    await editPods("Deployment", CSI_CONTROLLER, {
+    await editPods(w, "Deployment", CSI_CONTROLLER, {
       containers: [
         { name: "sidecar", image: "mesh" },
         { name: "cinder-csi-plugin", resources, env: [{ name: "TRACE", value: "1" }] },
@@ -186,7 +165,7 @@ describe("drift", () => {
     await w.api.patch("ServiceAccount", "csi-cinder-node-sa", { imagePullSecrets: [{ name: "pull" }] });
     await w.api.patch("Secret", "cloud-config", { metadata: { labels: { backup: "yes" } } });
     expect(await writesOf(w, () => w.until("active", READY))).toEqual([]);
-    await rotate();
+    await rotate(w);
     const { metadata, spec } = (await w.api.get("Deployment", CSI_CONTROLLER)).spec.template;
     expect(metadata.annotations).toHaveProperty(["kubectl.kubernetes.io/restartedAt"]);
     expect(spec.containers).toContainEqual(expect.objectContaining({ name: "sidecar" }));
@@ -195,7 +174,7 @@ describe("drift", () => {
 
   test("a webhook that rewrites images and stamps each write starts no fight", async () => {
     let calls = 0;
-    await webhook({
+    await webhook(w, {
       resources: ["daemonsets"],
       review: ({ spec }) => ({
         patch: [
@@ -210,54 +189,25 @@ describe("drift", () => {
     });
     const image = async () => (await podSpec("DaemonSet", CONTROLLER)).containers[0].image;
     const mirrored = `mirror.example.com/provider-os/${CONTROLLER}:${await clusterRelease(w.api)}`;
-    expect(await rollsOf(w.api, rotate)).toEqual([1, 1, 1]);
+    expect(await rollsOf(w.api, () => rotate(w))).toEqual([1, 1, 1]);
     expect(await image()).toBe(mirrored);
     expect(await writesOf(w, () => w.until("active", READY))).toEqual([]);
-    await editPods("DaemonSet", CONTROLLER, { containers: [{ name: CONTROLLER, image: "other/image" }] });
+    await editPods(w, "DaemonSet", CONTROLLER, { containers: [{ name: CONTROLLER, image: "other/image" }] });
     await hook();
     expect(await image()).toBe(mirrored);
   });
 
   test("paused lets a hot-fix stand and holds a change back, until it is lifted", async () => {
     await w.until("active", READY);
-    await configure({ paused: true });
+    await configure(w, { paused: true });
     expect(line(w.app.status)).toBe(`active: ${READY} (paused)`);
-    await editPods("DaemonSet", CONTROLLER, { containers: [{ name: CONTROLLER, image: "hot/fix:1" }] });
+    await editPods(w, "DaemonSet", CONTROLLER, { containers: [{ name: CONTROLLER, image: "hot/fix:1" }] });
     const drifted = `daemonset/${CONTROLLER} is not as configured; set paused=false to converge (paused)`;
-    const password = await newPassword();
+    const password = await newPassword(w);
     const writes = await writesOf(w, () => w.until("blocked", drifted).then(() => w.app.config({ password })));
     expect(writes).toEqual([]);
     expect(await rollsOf(w.api, () => w.app.config({ paused: false }))).toEqual([1, 1, 1]);
     expect(await cloudConf(w.api)).toContain(password);
-  });
-
-  test("pods that started from an edited cloud-config roll when it is restored, once, and no others", async () => {
-    await w.until("active", READY);
-    await configure({ paused: true });
-    const edit = {
-      stringData: { "cloud.conf": `${await cloudConf(w.api)}\n[Metadata]\nsearch-order = configDrive\n` },
-    };
-    const { metadata } = await w.api.patch("Secret", "cloud-config", edit);
-    const editedAt = Math.max(...metadata.managedFields.map(({ time }) => Date.parse(time)));
-    // Kubernetes stamps whole seconds.
-    await waitFor(() => Date.now() >= editedAt + 1000);
-    const pods = () => w.api.list("Pod", { labels: `k8s-app=${CONTROLLER}` });
-    const [old] = await pods();
-    await w.api.delete("Pod", old.metadata.name);
-    await waitFor(async () => (await pods()).some((pod) => pod.metadata.uid !== old.metadata.uid));
-
-    // The hook that restores the Secret is killed before it reaches the workload.
-    await w.app.config({ paused: false }, { settle: false });
-    const killer = new AbortController();
-    w.proxy.afterWrite(1, () => killer.abort());
-    const rolls = await rollsOf(w.api, async () => {
-      expect((await w.app.fire("config-changed", { signal: killer.signal })).killed).toBe(true);
-      expect(await cloudConf(w.api)).not.toContain("configDrive");
-      await w.juju.settle();
-      await w.until("active", READY);
-    });
-    expect(rolls).toEqual([1, 0, 0]);
-    expect(await writesOf(w, hook)).toEqual([]);
   });
 });
 
@@ -280,7 +230,7 @@ describe("prune", () => {
   test("a part that is turned off is not gone while its pods still run", async () => {
     await w.until("active", READY);
     await w.cluster.kubectl(["-n", "kube-system", "delete", "daemonset", CSI_NODES, "--cascade=orphan"]);
-    await configure({ "enable-cinder-csi": false });
+    await configure(w, { "enable-cinder-csi": false });
     await w.until("waiting", /^csi-cinder-nodeplugin is turned off: 3 pods still running$/);
     await w.cluster.kubectl(["-n", "kube-system", "delete", "pods", "-l", `app=${CSI_NODES}`]);
     await w.until("active", /^Ready: cloud controller 1\/1$/);
@@ -288,12 +238,12 @@ describe("prune", () => {
 
   test("a part that is turned off goes with all its kinds, and the Secret only after the last pod", async () => {
     const ids = async () => Object.keys(await ourObjects(w.api)).filter((id) => !id.endsWith("-removal"));
-    const [rolled] = await rollsOf(w.api, () => configure({ "enable-cinder-csi": false }));
+    const [rolled] = await rollsOf(w.api, () => configure(w, { "enable-cinder-csi": false }));
     expect(rolled).toBe(0);
     expect((await ids()).sort()).toEqual(Object.keys(await rendered({ "enable-cinder-csi": false })).sort());
     await w.until("active", /^Ready: cloud controller 1\/1$/);
     const release = w.kubelet.holdDeletions({ workload: CONTROLLER });
-    await configure({ "enable-cloud-controller": false });
+    await configure(w, { "enable-cloud-controller": false });
     expect(await ids()).toEqual(["Secret/cloud-config"]);
     release();
     await w.until("active", "Ready: no component is enabled");
@@ -304,7 +254,7 @@ describe("prune", () => {
 describe("immutable fields", () => {
   test("a class is replaced when its zone or policy changes, and no pod rolls", async () => {
     const options = { "availability-zone": "az1", "reclaim-policy": "retain" };
-    expect(await writesOf(w, () => configure(options))).toEqual(
+    expect(await writesOf(w, () => configure(w, options))).toEqual(
       ["delete", "patch", "patch"].map((verb) => `${verb} storageclasses/${CLASS}`),
     );
     const expected = { parameters: { availability: "az1" }, reclaimPolicy: "Retain" };
@@ -330,7 +280,7 @@ describe("immutable fields", () => {
 
   test("a finalizer on the old class delays the new one, and the status says so", async () => {
     await w.api.patch("StorageClass", CLASS, { metadata: { finalizers: ["example.com/hold"] } });
-    await configure({ "availability-zone": "az2" });
+    await configure(w, { "availability-zone": "az2" });
     const held = w.app.status;
     await w.api.patch("StorageClass", CLASS, { metadata: { finalizers: null } }, "merge");
     expect(line(held)).toMatch(new RegExp(`^waiting: .*storageclass/${CLASS}`));
@@ -364,8 +314,8 @@ describe("immutable fields", () => {
   ])("a webhook that refuses %s does not cost the old one", async (_, operation, options, deny) => {
     await w.until("active", READY);
     const live = await w.api.get("StorageClass", CLASS);
-    await webhook({ resources: ["storageclasses"], operations: [operation], review: () => ({ deny }) });
-    await configure(options);
+    await webhook(w, { resources: ["storageclasses"], operations: [operation], review: () => ({ deny }) });
+    await configure(w, options);
     expect(line(w.app.status)).toBe(
       `blocked: storageclass/${CLASS} cannot be applied: webhook guard.example.com denied it: no (${deny.code})`,
     );
@@ -377,8 +327,8 @@ describe("refusals", () => {
   const deny = { code: 403, message: "frozen" };
 
   test("a refused workload holds back no credential, and its status does not flicker", async () => {
-    const stop = await webhook({ resources: ["deployments"], review: () => ({ deny }) });
-    expect(await rollsOf(w.api, rotate)).toEqual([1, 0, 1]);
+    const stop = await webhook(w, { resources: ["deployments"], review: () => ({ deny }) });
+    expect(await rollsOf(w.api, () => rotate(w))).toEqual([1, 0, 1]);
     const message = `deployment/${CSI_CONTROLLER} cannot be applied: webhook guard.example.com denied it: frozen (403)`;
     await w.until("blocked", new RegExp(`^${RegExp.escape(message)}$`));
     const statuses = w.app.leader.history.length;
@@ -389,8 +339,8 @@ describe("refusals", () => {
   });
 
   test("a refused Secret holds back the pods, which roll once when it lands", async () => {
-    const stop = await webhook({ resources: ["secrets"], review: () => ({ deny }) });
-    expect(await rollsOf(w.api, rotate)).toEqual([0, 0, 0]);
+    const stop = await webhook(w, { resources: ["secrets"], review: () => ({ deny }) });
+    expect(await rollsOf(w.api, () => rotate(w))).toEqual([0, 0, 0]);
     expect(line(w.app.status)).toBe(
       "blocked: secret/cloud-config cannot be applied: webhook guard.example.com denied it: frozen (403)",
     );
@@ -399,8 +349,8 @@ describe("refusals", () => {
   });
 
   test("a webhook that hangs for its default 10 s is named, and holds back no credential", async () => {
-    await webhook({ resources: ["storageclasses"], review: () => "stall" });
-    const options = { password: await newPassword(), "storage-class-default": true };
+    await webhook(w, { resources: ["storageclasses"], review: () => "stall" });
+    const options = { password: await newPassword(w), "storage-class-default": true };
     expect(await rollsOf(w.api, () => w.app.config(options))).toEqual([1, 1, 1]);
     expect(line(w.app.status)).toContain(
       `waiting: storageclass/${CLASS} cannot be applied: webhook guard.example.com is unreachable (500)`,
@@ -425,7 +375,7 @@ test.each([
   ["DaemonSet", CSI_NODES],
 ])("another owner's %s is never overwritten, and nothing else is written beside it", async (kind, name) => {
   await w.api.patch(kind, name, { metadata: { labels: { "juju.io/application": "other" } } });
-  expect(await writesOf(w, rotate)).toEqual([]);
+  expect(await writesOf(w, () => rotate(w))).toEqual([]);
   expect(line(w.app.status)).toContain(
     `blocked: ${kind.toLowerCase()}/${name} has another owner; take it over with the adopt action`,
   );

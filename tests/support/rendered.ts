@@ -1,5 +1,6 @@
 import { type Hook, withHook } from "../../src/charm/reconcile/hook.ts";
-import { render } from "../../src/charm/render/render.ts";
+import { objectsOf } from "../../src/charm/render/objects.ts";
+import { cloudConfigSecret, type RenderInput, wantedRevision } from "../../src/charm/render/render.ts";
 import { Charm } from "../../src/framework/index.ts";
 import { Harness, type State } from "../../src/framework/testing/index.ts";
 import type { Json } from "./cluster/api.ts";
@@ -32,6 +33,15 @@ export async function renderInput(config: State["config"] = {}, { hints, identit
     defaults: { taints: [], ...hints },
     identity: { "digest-key": "key", "cluster-id": "id", "cluster-name": "blue", release: "34", ...identity },
   };
+}
+
+/** The objects of a first deployment, without the records of its revisions. */
+export function render(input: RenderInput) {
+  const naming = { owner: input.owner, digestKey: input.identity["digest-key"], live: [] };
+  const objects = [...input.spec.components].flatMap(([component, configured]) =>
+    objectsOf(wantedRevision(input, component, configured), component, naming),
+  );
+  return [...cloudConfigSecret(input), ...objects];
 }
 
 /** The rendered objects by `Kind/name`. */

@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { EMPTY_REGISTRY } from "./changes.ts";
 import type { Json } from "./cluster/api.ts";
 import { flap, imagePullFailure } from "./kubelet/behaviours.ts";
 import { closedPort } from "./net/ports.ts";
@@ -10,8 +11,6 @@ import { type Deployment, PASSWORD, type World } from "./world.ts";
 
 // One table for the real kubelet and for its stand-in, on a cluster of one node. Only the watcher brings each status.
 
-/** It has no image. */
-export const EMPTY_REGISTRY = "127.0.0.1:5999";
 const READY = "Ready: cloud controller 1/1, CSI controller 1/1, CSI nodes 1/1";
 
 /** Makes the kubelet stand-in's pods fail where real ones would. */
@@ -48,7 +47,7 @@ export const SCENES: Record<string, (w: Deployment) => Promise<void>> = {
   },
 
   async "story 1: a crash loop is blocked with its cause, and stays so between the crashes"(w) {
-    await w.app.config({ "verify-credentials": false, password: "withdrawn" });
+    await w.app.config({ "verify-credentials": false, password: "withdrawn", "on-failed-rollout": "hold" });
     const cause = /(exited|in CrashLoopBackOff) on control-0: Keystone refused the credential \(401\)/;
     await reach(w, "blocked", cause);
     const restarts = async () => (await pods(w, `k8s-app=${CONTROLLER}`))[0].status.containerStatuses[0].restartCount;
@@ -64,7 +63,24 @@ export const SCENES: Record<string, (w: Deployment) => Promise<void>> = {
     await reach(w, "blocked", /^[\w-]+: ImagePullBackOff on control-0: not found: 127\.0\.0\.1:5999\//);
     const { findings } = (await w.app.run("diagnose")).results;
     expect(findings[1]).toMatchObject({ reason: "ImagePull", cure: "check image-registry" });
-    await w.app.config({ "image-registry": null });
+    await w.app.config({ "image-registry": null, "on-failed-rollout": null });
+    await reach(w, "active", READY);
+  },
+
+  async "a change is planned, crashes the cloud controller, and is undone unaided"(w) {
+    const [before, csi] = [await mounted(w), await uids(w, "app")];
+    const { results } = await w.app.run("plan", { config: UNREADABLE_CA });
+    expect(results).toMatchObject({ refused: "false", pods: { 1: { action: "restart", count: "1" } } });
+    await w.app.config(UNREADABLE_CA);
+    await reach(w, "blocked", /^rolled back extra-cloud-conf: .* (exited|in CrashLoopBackOff) on control-0: /);
+    const isRestored = async () => {
+      const [pod, ...others] = await pods(w, "k8s-app");
+      return others.length === 0 && pod?.status.containerStatuses?.[0].ready && (await mounted(w)) === before;
+    };
+    await waitFor(isRestored, { timeoutMs: 180_000, everyMs: 500 });
+    expect(await uids(w, "app")).toEqual(csi);
+    expect(await w.app.run("wait-ready")).toMatchObject({ status: "failed", results: { reason: "RolledBack" } });
+    await w.app.config({ "extra-cloud-conf": null });
     await reach(w, "active", READY);
   },
 

@@ -52,8 +52,9 @@ test("only what we made, and may prune, is extra", () => {
   });
   const listed = [
     live(),
-    live({ name: "old" }),
-    live({ name: "copy", managedFields: [] }),
+    live({ name: "old", annotations: {} }),
+    live({ name: "copy" }),
+    live({ name: "labelled", annotations: {}, managedFields: [] }),
     live({}, { kind: "Precious" }),
   ];
   expect(extraEntries([wanted], listed, owner).map(({ object }) => object.metadata.name)).toEqual(["old"]);

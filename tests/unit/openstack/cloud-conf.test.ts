@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { runningCredentials } from "../../../src/charm/login/running.ts";
+import { credentialsIn } from "../../../src/charm/login/running.ts";
 import { readGcfg, writeGcfg } from "../../../src/openstack/gcfg.ts";
 import { forms } from "../../support/credentials/forms.ts";
 import { parseCloudConf } from "../../support/credentials/gcfg.ts";
@@ -52,7 +52,7 @@ test.each(Object.entries(forms()))("the login of %s is known again in the cluste
     metadata: { name: "cloud-config", namespace: "kube-system" },
     data,
   };
-  expect((await runningCredentials([secret]))?.login).toEqual(spec.credentials.login);
+  expect(credentialsIn(secret)?.login).toEqual(spec.credentials.login);
 });
 
 test("a password with a carriage return inside is refused by name", async () => {

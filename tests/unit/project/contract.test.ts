@@ -34,6 +34,8 @@ const OUR_OWN = [
   ["kubeconfig", "string", undefined],
   ["kubelet-dir", "string", "/var/lib/kubelet"],
   ["on-remove", "string", "delete"],
+  ["on-failed-rollout", "string", "rollback"],
+  ["node-selector", "string", ""],
 ];
 
 test("every released option keeps its type and default", () => {
@@ -55,6 +57,7 @@ test("every released action keeps its parameters", () => {
     rollout: { component: ["string", "all"], wait: ["boolean", true], timeout },
     "wait-ready": { timeout },
     diagnose: {},
+    plan: { config: [["string", "object"], undefined] },
     adopt: { "dry-run": ["boolean", false] },
   });
 });

@@ -3,7 +3,11 @@ import { namedBy, removalAccountObjects } from "../../../../src/charm/render/rem
 import { idOf } from "../../../../src/kube/objects.ts";
 
 const owner = { labels: { "juju.io/application": "os" }, rivalLabels: [] };
-const secret = { kind: "Secret", metadata: { name: "cloud-config", namespace: "kube-system", labels: owner.labels } };
+const managedFields = [{ manager: "openstack-integrator" }];
+const secret = {
+  kind: "Secret",
+  metadata: { name: "cloud-config", namespace: "kube-system", labels: owner.labels, managedFields },
+};
 
 it("the removal role outlasts the last object of ours, even when nothing is rendered", () => {
   const [role] = removalAccountObjects([], [secret], owner);

@@ -108,9 +108,9 @@ test("the cloud controller can start on a new cluster, whatever the value of the
 });
 
 test.each([
-  [{ password: "other" }, [1, 1, 1]],
-  [{ region: "other" }, [1, 1, 1]],
-  [{ "tls-insecure": true }, [1, 1, 1]],
+  [{ password: "other" }, [1, 1, 0]],
+  [{ region: "other" }, [1, 1, 0]],
+  [{ "tls-insecure": true }, [1, 1, 0]],
   [{ "image-registry": "mirror.example.com" }, [1, 1, 1]],
   [{ "extra-cloud-conf": "[Metadata]\nsearch-order=configDrive" }, [1, 1, 1]],
   [{ "extra-cloud-conf": "[Route]\nrouter-id=r" }, [1, 0, 0]],
@@ -122,23 +122,50 @@ test.each([
   [{ "manager-release": "1.33" }, [1, 0, 0]],
   [{ "controller-node-selector": "a" }, [1, 1, 0]],
   [{ "storage-release": "1.33" }, [0, 1, 1]],
-  [{ "ignore-volume-az": true }, [0, 1, 1]],
+  [{ "ignore-volume-az": true }, [0, 1, 0]],
   [{ topology: false }, [0, 1, 1]],
+  [{ "node-selector": "!bare-metal" }, [1, 1, 1]],
   [{ "kubelet-dir": "/data/kubelet" }, [0, 0, 1]],
   [{ "manager-release": "v1.34.1", "lb-method": "round_robin", "kubelet-dir": "/var/lib/kubelet/" }, [0, 0, 0]],
   [{ "lb-port": 6443, "lb-subnet": "s", "bs-version": "v3", "trust-device-path": true }, [0, 0, 0]],
-  [{ "availability-zone": "az", "reclaim-policy": "Retain", "on-remove": "keep" }, [0, 0, 0]],
+  [
+    { "availability-zone": "az", "reclaim-policy": "Retain", "on-remove": "keep", "on-failed-rollout": "hold" },
+    [0, 0, 0],
+  ],
 ])("%j changes the pod templates %j", async (config, changed) => {
   const [before, after] = [await rendered(), await rendered(config)];
   const template = (workload: Json) => JSON.stringify(workload.spec.template);
   expect(WORKLOADS.map((id) => Number(template(before[id]) !== template(after[id])))).toEqual(changed);
 });
 
+const secretName = (workload: Json) => pod(workload).volumes.find(({ secret }: Json) => secret).secret.secretName;
+const filesOf = (objects: Json, id: string) =>
+  Object.fromEntries(
+    Object.entries<string>(objects[`Secret/${secretName(objects[id])}`].data).map(([name, data]) => [name, atob(data)]),
+  );
+
+test.each([
+  ["31", ["Global BlockStorage Metadata", "Global BlockStorage Metadata"]],
+  ["32", ["Global BlockStorage Metadata", "Metadata"]],
+])("on 1.%s each workload mounts an immutable Secret with only what its program reads", async (release, ofCsi) => {
+  const config = { "ignore-volume-az": true, "extra-cloud-conf": "[Metadata]\nsearch-order=configDrive" };
+  const objects = await rendered(config, { identity: { release } });
+  const sections = (id: string) =>
+    filesOf(objects, id)
+      ["cloud.conf"].match(/(?<=^\[)\w+/gm)
+      ?.join(" ");
+  expect(WORKLOADS.map(sections)).toEqual(["Global LoadBalancer Metadata", ...ofCsi]);
+  for (const id of WORKLOADS) {
+    expect(secretName(objects[id])).toMatch(new RegExp(`^${objects[id].metadata.name}-config-[0-9a-f]{10}$`));
+    expect(objects[`Secret/${secretName(objects[id])}`].immutable).toBe(true);
+  }
+});
+
 test("what marks a pod for a password depends on a key that only the Secret holds", async () => {
   const [one, other] = await Promise.all(
     ["k-1", "k-2"].map((key) => rendered({}, { identity: { "digest-key": key } })),
   );
-  for (const id of WORKLOADS) expect(one[id].spec.template.metadata).not.toEqual(other[id].spec.template.metadata);
+  for (const id of WORKLOADS) expect(secretName(one[id])).not.toEqual(secretName(other[id]));
   expect(Object.keys(one).filter((id) => JSON.stringify(one[id]).includes("k-1"))).toEqual(["Secret/cloud-config"]);
 });
 
@@ -180,7 +207,7 @@ test("the class follows its options, and a zone that looks like YAML stays text"
   const isDefault = (it: Json) => it.metadata.annotations["storageclass.kubernetes.io/is-default-class"];
   const usual = (await rendered())[CLASS];
   expect([usual.parameters, usual.reclaimPolicy, usual.volumeBindingMode, isDefault(usual)]).toEqual([
-    {},
+    undefined,
     "Delete",
     "WaitForFirstConsumer",
     "false",
@@ -196,11 +223,13 @@ test("only the containers that call OpenStack get the proxy", async () => {
   const proxied = WORKLOADS.flatMap((id) => pod(objects[id]).containers.map(env)).filter((it) => it.https_proxy);
   const direct = (more: string) =>
     `127.0.0.1,localhost,::1,svc,svc.cluster,svc.cluster.local,${more}10.0.0.0/8,$(KUBERNETES_SERVICE_HOST)`;
-  expect(proxied.map((it) => it.no_proxy)).toEqual(["", "169.254.169.254,", "169.254.169.254,"].map(direct));
+  expect(proxied.map((it) => it.no_proxy)).toEqual(["", "169.254.169.254,"].map(direct));
   for (const it of proxied) {
-    expect(it).toMatchObject({ HTTPS_PROXY: "http://u:a$$b@proxy:3128", NO_PROXY: it.no_proxy });
+    expect(it).toMatchObject({ HTTPS_PROXY: "$(HTTPS_PROXY_URL)", NO_PROXY: it.no_proxy });
     expect(it).not.toHaveProperty("http_proxy");
   }
+  expect(JSON.stringify(objects)).not.toContain("proxy:3128");
+  expect(WORKLOADS.map((id) => filesOf(objects, id)["https-proxy"])).toEqual([proxy.https, proxy.https, undefined]);
 });
 
 test("a setting that the release would ignore is refused", async () => {

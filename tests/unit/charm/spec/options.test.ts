@@ -52,7 +52,7 @@ test.each([
   ["kubelet-dir", "/", `"/" ${ABSOLUTE}`],
   ["kubelet-dir", "/var/..", `"/var/.." ${ABSOLUTE}`],
   ["kubelet-dir", "/.", `"/." ${ABSOLUTE}`],
-  ["controller-node-selector", "a!=b", `"a!=b" ${LABEL}`],
+  ["controller-node-selector", "a>b", `"a>b" ${LABEL}`],
   ["controller-node-selector", "a=b c=d", `"a=b c=d" ${LABEL}`],
   ["controller-node-selector", "a: b", `"a: b" ${LABEL}`],
   ["username", "a".repeat(5000), "is over 4096 characters; give the value alone"],

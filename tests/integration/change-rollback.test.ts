@@ -1,0 +1,258 @@
+// A change whose pods all fail is undone. Each test leaves the deployment active, with the options that it found.
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import {
+  BAD_SETTING,
+  configSecrets,
+  configure,
+  confsOf,
+  crashOnBadSetting,
+  crashOnPassword,
+  EMPTY_REGISTRY,
+  newPassword,
+  podUids,
+  rotate,
+} from "../support/changes.ts";
+import { CONTROL_PLANE, crashLoop, imagePullFailure, type World, waitFor, world } from "../support/index.ts";
+import { startLaterClock } from "../support/lifecycle.ts";
+import { CONTROLLER, CSI_CONTROLLER, cloudConf, line, READY, rollsOf, writesOf } from "../support/objects.ts";
+import { recordedLog } from "../support/recorded/index.ts";
+
+const ROLLED_BACK = /^rolled back extra-cloud-conf: .* in CrashLoopBackOff on control-0: .*router gone/;
+let w: World;
+
+beforeAll(async () => {
+  w = await world({ deploy: false });
+  await w.deploy({ units: 2, config: { kubeconfig: w.proxy.kubeconfig, watch: false } });
+  await w.until("active", READY);
+});
+afterAll(() => w?.stop());
+afterEach(() => void w.proxy.heal());
+
+const hook = () => w.app.updateStatus();
+const failWhen = (rule: Parameters<World["kubelet"]["rule"]>[0]) => {
+  const lift = w.kubelet.rule(rule);
+  onTestFinished(async () => {
+    lift();
+    await w.until("active", READY);
+  });
+  return lift;
+};
+const failPulls = (prefix: string | RegExp) =>
+  failWhen(({ pod }) => pod.spec.containers.some(({ image }) => image.match(prefix)) && imagePullFailure());
+const controllerReads = (test: (conf: string) => boolean) =>
+  waitFor(async () => {
+    const confs = await confsOf(w, CONTROLLER);
+    return confs.length > 0 && confs.every(test);
+  });
+/** Until the rollback is all that is left to say. */
+async function restored(message: RegExp = ROLLED_BACK) {
+  await w.until("blocked", message);
+  await waitFor(async () => {
+    await hook();
+    const { findings } = (await w.app.run("diagnose")).results;
+    return Object.values(findings).every(({ reason }) => reason === "RolledBack");
+  });
+}
+
+test("an option that crashes the cloud controller is undone, explained, and never tried again unasked", async () => {
+  failWhen(crashOnBadSetting);
+  const [[before], csi] = [await confsOf(w, CONTROLLER), await podUids(w, "csi-")];
+  expect(await rollsOf(w.api, () => configure(w, BAD_SETTING).then(() => restored()))).toEqual([2, 0, 0]);
+  expect([await confsOf(w, CONTROLLER), await podUids(w, "csi-")]).toEqual([[before], csi]);
+  expect(await configSecrets(w, CONTROLLER)).toHaveLength(1);
+  expect(w.app.units.map(({ status }) => status.message)).toEqual(Array(2).fill(expect.stringMatching(ROLLED_BACK)));
+  expect((await w.app.run("diagnose")).results.findings[1]).toMatchObject({
+    reason: "RolledBack",
+    log: expect.stringContaining("router gone is not there"),
+    next: "juju config openstack-integrator extra-cloud-conf=",
+  });
+  for (const unit of w.app.units)
+    expect(await unit.run("wait-ready")).toMatchObject({ status: "failed", results: { reason: "RolledBack" } });
+
+  const underNewLeader = async () => {
+    await w.app.elect(w.app.units.find((unit) => unit !== w.app.leader));
+    for (const name of ["config-changed", "update-status"]) await w.app.fire(name);
+  };
+  expect(await writesOf(w, underNewLeader)).toEqual([]);
+  expect(w.app.status.message).toMatch(ROLLED_BACK);
+  expect(await rollsOf(w.api, () => w.app.config({ "extra-cloud-conf": "" }))).toEqual([0, 0, 0]);
+  await w.until("active", READY);
+});
+
+test("while rolled back, a password is rotated under the proven settings, and rollout tries again", async () => {
+  const lift = failWhen(crashOnBadSetting);
+  await configure(w, BAD_SETTING);
+  await restored();
+  await rotate(w);
+  await restored();
+  await controllerReads((conf) => conf.includes(w.tenant.options.password) && !conf.includes("gone"));
+  const again = await w.app.run("rollout", { component: "cloud-controller" });
+  expect(again).toMatchObject({ status: "failed", message: expect.stringContaining("router gone") });
+  await restored();
+  lift();
+  expect((await w.app.run("rollout", { component: "cloud-controller" })).status).toBe("completed");
+  await w.until("active", READY);
+  await controllerReads((conf) => conf.includes("gone"));
+});
+
+test("a bad option that comes with a new password returns to the old option alone", async () => {
+  failWhen(crashOnBadSetting);
+  onTestFinished(() => w.app.config({ "extra-cloud-conf": "" }));
+  const password = await newPassword(w);
+  await w.app.config({ ...BAD_SETTING, password });
+  await restored(/^rolled back extra-cloud-conf, password: /);
+  await controllerReads((conf) => conf.includes(password) && !conf.includes("gone"));
+  expect(w.juju.visibleText).not.toContain(password);
+});
+
+test("a login that alone fails returns to the old one, if that still works", async () => {
+  const { password } = w.tenant.options;
+  failWhen(crashOnPassword("withdrawn"));
+  await configure(w, { "verify-credentials": false, password: "withdrawn" });
+  await restored(/^rolled back password: .*Keystone refused the credential/);
+  await controllerReads((conf) => conf.includes(password));
+  expect(w.juju.visibleText).not.toContain("withdrawn");
+});
+
+test("a new password whose pods fail does not return to one that Keystone refuses", async () => {
+  const password = await newPassword(w);
+  failWhen(crashOnPassword(password));
+  await w.app.config({ password });
+  await w.until("blocked", /^[\w-]+ in CrashLoopBackOff/);
+  expect(await writesOf(w, hook)).toEqual([]);
+  await controllerReads((conf) => conf.includes(password));
+});
+
+test("a hook that is killed after any write of a rollback leaves the next one to finish it", async () => {
+  failWhen(crashOnBadSetting);
+  for (let write = 1, wasKilled = true; wasKilled; write++) {
+    await w.app.config({ ...BAD_SETTING, "on-failed-rollout": "hold" });
+    await w.until("blocked", /^[\w-]+ in CrashLoopBackOff/);
+    await w.app.config({ "on-failed-rollout": null }, { settle: false });
+    const killer = new AbortController();
+    w.proxy.afterWrite(write, () => killer.abort());
+    const rolls = await rollsOf(w.api, async () => {
+      wasKilled = (await w.app.fire("config-changed", { signal: killer.signal })).killed;
+      await w.proxy.heal();
+      await w.juju.settle();
+      await restored();
+    });
+    expect([write, rolls]).toEqual([write, [1, 0, 0]]);
+    expect(wasKilled || write > 2).toBeTruthy();
+    await w.app.config({ "extra-cloud-conf": "" });
+  }
+});
+
+describe("nothing is rolled back", () => {
+  const staysFailed = async () => {
+    await w.until("blocked", /^[\w-]+ in CrashLoopBackOff/);
+    expect(await writesOf(w, () => hook().then(hook))).toEqual([]);
+  };
+
+  test("with on-failed-rollout=hold, and the proven Secret is spared, even by scrub-resources", async () => {
+    failWhen(crashOnBadSetting);
+    const [proven] = await configSecrets(w, CONTROLLER);
+    await configure(w, { ...BAD_SETTING, "on-failed-rollout": " Hold " });
+    await staysFailed();
+    expect((await w.app.run("scrub-resources")).status).toBe("completed");
+    expect(await configSecrets(w, CONTROLLER)).toContain(proven);
+  });
+
+  test.each(["octavia-503", "api-outage"])("when the new pods crash in an outage: %s", async (fault) => {
+    const crash = crashLoop({ exitCode: 1, log: recordedLog(fault, CONTROLLER) });
+    failWhen((subject) => crashOnBadSetting(subject) && crash);
+    await configure(w, BAD_SETTING);
+    await staysFailed();
+  });
+
+  test("when proven pods begin to crash", async () => {
+    failWhen(({ container }) => container === CONTROLLER && crashLoop());
+    await staysFailed();
+  });
+
+  test("while one pod of the new template works", async () => {
+    failWhen(
+      ({ pod, node }) => node === "worker-1" && JSON.stringify(pod.spec.volumes).includes("/data") && crashLoop(),
+    );
+    const before = await podUids(w, "csi-cinder-node");
+    await w.api.patch("DaemonSet", "csi-cinder-nodeplugin", {
+      spec: { updateStrategy: { rollingUpdate: { maxUnavailable: 3 } } },
+    });
+    await configure(w, { "kubelet-dir": "/data" });
+    for (const { metadata } of await w.api.list("Pod"))
+      if (before.includes(metadata.uid)) await w.api.delete("Pod", metadata.name);
+    await waitFor(
+      async () =>
+        (await w.api.list("Pod", { labels: "app=csi-cinder-nodeplugin" })).filter(
+          ({ metadata, status }) => !before.includes(metadata.uid) && status.containerStatuses,
+        ).length === 3,
+    );
+    await staysFailed();
+  });
+});
+
+test("a registry without the images is rolled back for both components, and tried again when its time comes", async () => {
+  const lift = failPulls(EMPTY_REGISTRY);
+  await configure(w, { "image-registry": EMPTY_REGISTRY });
+  await restored(/^rolled back image-registry: .*ImagePullBackOff/);
+  const { findings } = (await w.app.run("diagnose")).results;
+  expect(findings[1].next).toBe("juju config openstack-integrator --reset image-registry");
+  expect(Date.parse(findings[1]["retry-at"]) - Date.parse(findings[1].since)).toBe(300_000);
+  lift();
+  expect(await writesOf(w, hook)).toEqual([]);
+  const later = await startLaterClock(w, 310_000);
+  onTestFinished(later.stop);
+  await configure(w, { kubeconfig: later.kubeconfig });
+  await w.until("active", READY);
+  expect((await w.api.get("Deployment", CSI_CONTROLLER)).spec.template.spec.containers[0].image).toContain(
+    EMPTY_REGISTRY,
+  );
+});
+
+test("a release that follows the cluster and is not mirrored is rolled back by its name", async () => {
+  const { gitVersion } = await w.api.request("GET", "/version");
+  const minor = Number(gitVersion.split(".")[1]);
+  const other = minor > 30 ? minor - 1 : minor + 1;
+  const setVersion = (kubeletVersion: string) =>
+    w.api.patchStatus("Node", "control-0", { status: { nodeInfo: { kubeletVersion } } });
+  failPulls(new RegExp(`:v1\\.${other}\\.`));
+  onTestFinished(async () => void (await setVersion(gitVersion)));
+  await setVersion(`v1.${other}.0`);
+  await restored(new RegExp(`^rolled back release v1\\.${other}\\.\\d+: .*ImagePullBackOff`));
+  const { findings } = (await w.app.run("diagnose")).results;
+  expect(findings[1].next).toMatch(new RegExp(`^juju config openstack-integrator \\w+-release=v1\\.${minor}\\.\\d+$`));
+});
+
+test("a dead control node whose pod has gone does not let a bad change take down both live controllers", async () => {
+  await w.kubelet.addNodes([1, 2].map((it) => ({ name: `control-${it}`, labels: { [CONTROL_PLANE]: "" } })));
+  await w.until("active", "cloud controller 3/3");
+  await w.kubelet.killNode("control-2", { ageSeconds: 600 });
+  for (const { metadata } of await w.api.list("Pod", { fields: "spec.nodeName=control-2" }))
+    await w.api.delete("Pod", metadata.name, { gracePeriodSeconds: 0 });
+  const failed = new Set<string>();
+  failWhen((subject) => crashOnBadSetting(subject) && failed.add(subject.node) && crashOnBadSetting(subject));
+  onTestFinished(async () => {
+    for (const name of ["control-1", "control-2"]) await w.kubelet.removeNode(name);
+  });
+  await w.until("active", "1 node not Ready");
+  await configure(w, BAD_SETTING);
+  await restored(/^rolled back extra-cloud-conf/);
+  expect(failed.size).toBe(1);
+});
+
+test("the watcher alone brings the rollback", async () => {
+  failWhen(crashOnBadSetting);
+  const [before] = await confsOf(w, CONTROLLER);
+  await configure(w, { watch: true, ...BAD_SETTING });
+  await w.until("blocked", ROLLED_BACK, { fire: false });
+  await controllerReads((conf) => conf === before);
+  expect(await cloudConf(w.api)).toContain("gone");
+});
+
+test("a first deployment has nothing to return to", async () => {
+  await w.reset({ deploy: false });
+  w.kubelet.rule(crashOnBadSetting);
+  await w.deploy({ config: BAD_SETTING });
+  expect(line(await w.until("blocked"))).toMatch(/^blocked: [\w-]+ in CrashLoopBackOff/);
+  expect(await rollsOf(w.api, hook)).toEqual([0, 0, 0]);
+});
