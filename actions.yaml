@@ -97,3 +97,27 @@ scrub-resources:
       type: string
       default: ""
       description: Only these kinds, separated by spaces.
+
+self-test:
+  description: >-
+    Makes a volume, mounts it, writes and reads, expands and snapshots it, and gets an address for a Service. Then it
+    deletes all that it made. Leader only.
+  parallel: true
+  additionalProperties: false
+  params:
+    checks:
+      type: string
+      default: ""
+      description: >-
+        Some of volume, mount, expand, snapshot, load-balancer and floating-ip, separated by commas. Empty, it runs all
+        that apply but floating-ip.
+    storage-class:
+      type: string
+      default: ""
+      description: The class to test. Empty, it is csi-cinder-default.
+    timeout:
+      type: integer
+      default: 600
+      minimum: 1
+      maximum: 86400
+      description: How many seconds the checks may take. Clearing up may take 3 minutes more, so give `juju run` a longer --wait.

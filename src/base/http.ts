@@ -16,8 +16,13 @@ export function open(url: URL, options: RequestOptions): ClientRequest {
 
 /** One request. The deadline covers all of it: connecting, a proxy's tunnel, headers and body. */
 export function send(url: URL, options: RequestOptions, deadline: Deadline, body?: string): Promise<Reply> {
-  const { promise, resolve, reject } = Promise.withResolvers<Reply>();
+  const { promise, resolve, reject: rejectWith } = Promise.withResolvers<Reply>();
   const request = open(url, options);
+  let wasSent = false;
+  const reject = (error: Error): void => rejectWith(Object.assign(error, { wasSent }));
+  request.on("finish", () => {
+    wasSent = true;
+  });
   const giveUp = (why: string, code?: string): void => {
     reject(Object.assign(new Error(why), { code }));
     request.destroy();
@@ -58,12 +63,14 @@ export interface TransportFault {
   readonly code: string;
   /** Whether the server's certificate was at fault. */
   readonly certificate: boolean;
+  /** Whether the whole request had left, so that the server may have acted on it. */
+  readonly wasSent: boolean;
 }
 
 /** Why a request got no answer. */
 export function transportFault(error: unknown): TransportFault {
-  const { code = "", message } = error as NodeJS.ErrnoException;
+  const { code = "", message, wasSent = false } = error as NodeJS.ErrnoException & { wasSent?: boolean };
   const certificate = /CERT|UNABLE_TO_VERIFY|INVALID_CA|INVALID_PURPOSE/.test(code);
   const cause = PLAIN_WORDS[code] ?? (certificate ? "certificate is not trusted" : message || code);
-  return { cause, code, certificate };
+  return { cause, code, certificate, wasSent };
 }

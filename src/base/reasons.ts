@@ -11,6 +11,9 @@ export const REASONS = [
   "LoginRefused",
   "CatalogIncomplete",
   "CloudCertificate",
+  "WrongProject",
+  "NotInCloud",
+  "ZoneMismatch",
   "CloudUnreachable",
   "ClientsUnserved",
   "BalancerFailed",
@@ -45,6 +48,7 @@ export const REASONS = [
   "PodFailed",
   "PodNetwork",
   "Unschedulable",
+  "DriverNotRegistered",
   "RolloutPaused",
   "ProgressDeadline",
   "PodStuck",
@@ -53,17 +57,44 @@ export const REASONS = [
   "Starting",
   "NodesUninitialised",
   "AwaitingNodes",
+  "NoLeader",
   "Settling",
   "OldPods",
+  "SelfTestFailed",
 ] as const;
 
 export type Reason = (typeof REASONS)[number];
 
 /** Finer codes than the reasons. They are internal: code tests them, so that it never has to test a message's words. */
 export type Cause =
-  "DryRun" | "HostPathMissing" | "NoMatchingNode" | "NoProviderId" | "NoRoute" | "Outage" | "RbacDenied" | "Timeout";
+  | "DryRun"
+  | "ForeignProviderId"
+  | "HostPathMissing"
+  | "NoMatchingNode"
+  | "NoProviderId"
+  | "NoRoute"
+  | "Outage"
+  | "RbacDenied"
+  | "Timeout"
+  | "Untolerated";
 
 /** The codes of notices, in the order in which the status shows them. */
-export const NOTICE_REASONS = ["NodesLeftOut", "PolicyRewrite"] as const;
+export const NOTICE_REASONS = [
+  "CredentialExpiring",
+  "ClaimFailing",
+  "AttachmentFailing",
+  "MountFailing",
+  "ResizeFailing",
+  "ServiceFailing",
+  "SnapshotFailing",
+  "DeletionFailing",
+  "KeystoneUnreachable",
+  "BalancerUnhealthy",
+  "NodesNotInNova",
+  "NodesLeftOut",
+  "PolicyRewrite",
+  "CredentialOverridden",
+  "NotChecked",
+] as const;
 
 export type NoticeReason = (typeof NOTICE_REASONS)[number];

@@ -6,6 +6,7 @@ import { plan } from "./actions/plan.ts";
 import { refreshCredentials } from "./actions/refresh-credentials.ts";
 import { listResources, listVersions, scrubResources, syncResources } from "./actions/resources.ts";
 import { rollout } from "./actions/rollout.ts";
+import { selfTest } from "./actions/self-test.ts";
 import { waitReady } from "./actions/wait-ready.ts";
 import { withLeavingConsumers } from "./provides/load-balancers/requests.ts";
 import { type Hook, withHook } from "./reconcile/hook.ts";
@@ -22,6 +23,7 @@ export class OpenStackIntegrator extends Charm {
     "refresh-credentials": this.#action(refreshCredentials),
     rollout: this.#action(rollout),
     "scrub-resources": this.#action(scrubResources),
+    "self-test": this.#action(selfTest),
     "sync-resources": this.#action(syncResources),
     "wait-ready": this.#action(waitReady),
   };

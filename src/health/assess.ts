@@ -2,6 +2,7 @@ import { type Finding, waiting, worstFirst } from "../base/finding.ts";
 import { earliest } from "../base/time.ts";
 import { byName, conditionOf, isTerminating, namesOf } from "../kube/objects.ts";
 import type { Pod } from "../kube/types.ts";
+import { inServerTime } from "./clock.ts";
 import { crashesOf } from "./crash.ts";
 import { creationFailure, replicaSetFailure } from "./creation.ts";
 import { about, indexEvents } from "./evidence.ts";
@@ -13,6 +14,7 @@ import { isSettled, readySince } from "./pod.ts";
 import type { PodContext } from "./pod-fault.ts";
 import { podFindings } from "./pod-findings.ts";
 import { type Rollout, rolloutOf } from "./rollout.ts";
+import { leaderFinding, registrationFinding } from "./service.ts";
 import type { AssessOptions, Snapshot } from "./snapshot.ts";
 import { terminatingFinding } from "./terminating.ts";
 import { nowhereToRun, progress } from "./workload.ts";
@@ -29,7 +31,8 @@ export interface Assessment {
 }
 
 /** Judges a snapshot. The order of its objects does not matter. */
-export function assess(snapshot: Snapshot, options: AssessOptions = {}): Assessment {
+export function assess(given: Snapshot, options: AssessOptions = {}): Assessment {
+  const snapshot = inServerTime(given);
   const { rollouts, ...whole } = assessAllNodes(snapshot, options);
   if (!options.sparesJoiningNodes || whole.findings.length === 0) return whole;
   const joining = joiningNodes(snapshot.nodes, rollouts, whole.findings, snapshot.now);
@@ -74,10 +77,10 @@ function assessAllNodes(given: Snapshot, options: AssessOptions): Assessment & {
 function workloadFindings(
   rollout: Rollout,
   snapshot: Snapshot,
-  shared: Omit<PodContext, "placement" | "terminationCauseOf">,
+  shared: Omit<PodContext, "placement" | "terminationCauseOf"> & AssessOptions,
 ): Finding[] {
   const { workload } = rollout;
-  const { now, nodes, eventsOf, explain } = shared;
+  const { now, eventsOf, explain } = shared;
   const refused = replicaSetFailure(workload, now);
   if (refused) return [refused];
   // Until the controller has seen the newest template, that has no pods, and the faults of the old ones may be just what it cures.
@@ -92,7 +95,23 @@ function workloadFindings(
   const faults = podFindings(rollout, pods, { ...shared, placement, terminationCauseOf });
   if (rollout.wanted === 0) return [...faults, nowhereToRun(rollout, snapshot.nodes, now)];
   const all = [faults, creationFailure(rollout, eventsOf, now) ?? []].flat();
-  return all.length > 0 ? all : [progress(rollout, nodes, now) ?? []].flat();
+  const { driver } = shared;
+  const unregistered =
+    driver?.workload === workload.metadata.name &&
+    snapshot.csiNodes &&
+    registrationFinding(rollout, driver, snapshot.csiNodes, now);
+  return [all.length > 0 ? all : (untilServing(rollout, snapshot, shared) ?? []), unregistered || []].flat();
+}
+
+/** A controller's minReadySeconds leaves time for a takeover, which a standby need not wait out. */
+function untilServing(
+  rollout: Rollout,
+  { leases, now }: Snapshot,
+  { nodes, elections = [] }: Pick<PodContext, "nodes"> & AssessOptions,
+): Finding | undefined {
+  const own = elections.filter(({ workload }) => workload === rollout.workload.metadata.name);
+  if (own.length === 0 || !leases) return progress(rollout, nodes, now);
+  return progress({ ...rollout, available: rollout.ready }, nodes, now) ?? leaderFinding(rollout, own, leases, now);
 }
 
 /** The pods whose faults count. Where no node is Ready, a pod on such a node may be the reason: a network plugin can be waiting for the cloud controller. */
@@ -103,7 +122,8 @@ function judgedPods({ current, stranded, wanted, deadNodes }: Rollout): readonly
 }
 
 /** What could explain the faults in a snapshot: the UIDs whose events to read, and some logs. Both are empty when all is well. */
-export function evidenceWanted(snapshot: Snapshot): { readonly uids: string[]; readonly logs: LogRequest[] } {
+export function evidenceWanted(given: Snapshot): { readonly uids: string[]; readonly logs: LogRequest[] } {
+  const snapshot = inServerTime(given);
   const rollouts = rolloutsOf(snapshot);
   const suspects = rollouts.flatMap((rollout) => [
     ...(rollout.counted.length < rollout.wanted ? [rollout.replicaSet ?? rollout.workload] : []),

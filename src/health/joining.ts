@@ -27,7 +27,11 @@ export function joiningNodes(
     ...findings.flatMap(({ severity, nodes: named = [] }) => (severity === "blocked" ? named : [])),
     ...rollouts.flatMap((rollout) => (daemons.includes(rollout) ? rollout.old : rollout.all).map(nodeNameOf)),
   ]);
-  const uninitialised = new Set(findings.find(({ reason }) => reason === "NodesUninitialised")?.nodes);
+  const uninitialised = new Set(
+    findings.flatMap(({ reason, nodes: named = [] }) =>
+      reason === "NodesUninitialised" || reason === "DriverNotRegistered" ? named : [],
+    ),
+  );
   const lacksPod = daemons.map(({ workload, current }) => {
     const served = new Set(current.filter((pod) => isSettled(pod, now)).map(nodeNameOf));
     return (node: Node) => !served.has(node.metadata.name) && fitsDaemon(workload.spec.template.spec, node);

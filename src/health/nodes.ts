@@ -1,4 +1,5 @@
-import { afterGrace, type Finding } from "../base/finding.ts";
+import { afterGrace, blocked, type Finding } from "../base/finding.ts";
+import { sanitize } from "../base/redact.ts";
 import { nameSome } from "../base/text.ts";
 import { earliest, latest, timeOf } from "../base/time.ts";
 import { conditionOf, namesOf } from "../kube/objects.ts";
@@ -31,15 +32,44 @@ export function uninitialisedNodes(
   controllerReadySince: number | undefined,
   now: number,
 ): Finding[] {
-  const isTainted = ({ spec }: Node): boolean => spec?.taints?.some(({ key }) => key === UNINITIALISED) ?? false;
-  const pending = nodes.filter(
-    (node) => isLive(node) && (isTainted(node) || !node.spec?.providerID?.startsWith(prefix)),
+  const unserved = nodes.filter(
+    (node) => isLive(node) && (isUninitialised(node) || !node.spec?.providerID?.startsWith(prefix)),
   );
+  const { foreign = [], pending = [] } = Object.groupBy(unserved, ({ spec }) =>
+    spec?.providerID && !spec.providerID.startsWith(prefix) ? "foreign" : "pending",
+  );
+  return [...foreignNodes(foreign, prefix), ...pendingNodes(pending, prefix, controllerReadySince, now)];
+}
+
+export function isUninitialised({ spec }: Node): boolean {
+  return spec?.taints?.some(({ key }) => key === UNINITIALISED) ?? false;
+}
+
+/** A provider id cannot be changed, so time does not cure this. */
+function foreignNodes(nodes: readonly Node[], prefix: string): Finding[] {
+  const names = namesOf(nodes);
+  const id = sanitize(nodes[0]?.spec?.providerID ?? "", 40);
+  const finding = blocked("NodesUninitialised", `${nameSome(names, 1)} has provider id ${id}, not ${prefix}`, {
+    cause: "ForeignProviderId",
+    cure: "register it again with --cloud-provider=external",
+    object: `node/${names[0]}`,
+    nodes: names,
+    next: `kubectl describe node ${names[0]}`,
+  });
+  return nodes.length > 0 ? [finding] : [];
+}
+
+function pendingNodes(
+  pending: readonly Node[],
+  prefix: string,
+  controllerReadySince: number | undefined,
+  now: number,
+): Finding[] {
   if (pending.length === 0) return [];
   const names = namesOf(pending);
   const oldest = earliest(pending.map((node) => timeOf(node.metadata.creationTimestamp)));
   const since = controllerReadySince === undefined ? undefined : latest([controllerReadySince, oldest]);
-  const tainted = pending.some(isTainted);
+  const tainted = pending.some(isUninitialised);
   return [
     {
       severity: afterGrace(since, now),

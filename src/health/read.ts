@@ -6,7 +6,17 @@ import type { KubeClient, Query, Unavailability } from "../kube/client.ts";
 import { whyUnavailable } from "../kube/client.ts";
 import { isWorkload, objectPath } from "../kube/objects.ts";
 import { isOurs, type Owner } from "../kube/owner.ts";
-import type { ControllerRevision, Event, KubeObject, Node, Pod, ReplicaSet, Workload } from "../kube/types.ts";
+import type {
+  ControllerRevision,
+  CsiNode,
+  Event,
+  KubeObject,
+  Lease,
+  Node,
+  Pod,
+  ReplicaSet,
+  Workload,
+} from "../kube/types.ts";
 import { evidenceWanted } from "./assess.ts";
 import { isReduced, reduce } from "./reduce.ts";
 
@@ -48,7 +58,8 @@ export function onlyOurs(found: readonly KubeObject[], owner: Owner): KubeObject
   return found.filter((object) => isReduced(object) || isOurs(object, owner));
 }
 
-export function observedOf(found: readonly KubeObject[], now: number): Observed {
+/** `unavailable` names the kinds that could not be listed. */
+export function observedOf(found: readonly KubeObject[], now: number, unavailable: readonly string[] = []): Observed {
   // Two queries may select the same pod.
   const unique = new Map(found.map((object) => [object.metadata.uid, object]));
   const byKind = Map.groupBy(unique.values(), (object) => (isReduced(object) ? object.kind : "whole"));
@@ -60,6 +71,8 @@ export function observedOf(found: readonly KubeObject[], now: number): Observed 
     replicaSets: all<ReplicaSet>("ReplicaSet"),
     revisions: all<ControllerRevision>("ControllerRevision"),
     events: all<Event>("Event"),
+    leases: unavailable.includes("Lease") ? undefined : all<Lease>("Lease"),
+    csiNodes: unavailable.includes("CSINode") ? undefined : all<CsiNode>("CSINode"),
   };
   return withObjects(snapshot, all("whole"));
 }

@@ -2,13 +2,16 @@ import type {
   Condition,
   ContainerStatus,
   ControllerRevision,
+  CsiNode,
   Event,
   KubeObject,
+  Lease,
   Metadata,
   Node,
   Pod,
   ReplicaSet,
 } from "../kube/types.ts";
+import { clockOffsetOf, heartbeatWrite, renewalWrite } from "./clock.ts";
 import { containerEdits } from "./edited-pod.ts";
 
 // A node or a pod is many kilobytes, of which the health rules read a few fields.
@@ -42,6 +45,7 @@ function pod(whole: Pod): Pod {
     },
     status: {
       phase: status.phase,
+      startTime: status.startTime,
       reason: status.reason,
       message: status.message,
       conditions: status.conditions?.map(condition),
@@ -51,15 +55,27 @@ function pod(whole: Pod): Pod {
   };
 }
 
-function node({ metadata: meta, spec, status }: Node): Node {
+function node(whole: Node): Node {
+  const { metadata: meta, spec, status } = whole;
+  const ready = status?.conditions?.filter(({ type }) => type === "Ready");
+  const write = clockOffsetOf(whole) !== 0 && heartbeatWrite(whole);
   return {
-    metadata: metadata(meta),
+    metadata: write ? { ...metadata(meta), managedFields: [write] } : metadata(meta),
     spec: { providerID: spec?.providerID, taints: spec?.taints },
     status: {
-      conditions: status?.conditions?.filter(({ type }) => type === "Ready").map(condition),
-      nodeInfo: { kubeletVersion: status?.nodeInfo?.kubeletVersion },
+      conditions: write ? ready : ready?.map(condition),
+      nodeInfo: { kubeletVersion: status?.nodeInfo?.kubeletVersion, systemUUID: status?.nodeInfo?.systemUUID },
     },
   };
+}
+
+function csiNode({ metadata: { name, uid }, spec }: CsiNode): CsiNode {
+  return { metadata: { name, uid }, spec: { drivers: spec?.drivers?.map((driver) => ({ name: driver.name })) } };
+}
+
+function lease(whole: Lease): Lease {
+  const write = renewalWrite(whole);
+  return { metadata: { ...metadata(whole.metadata), managedFields: write && [write] }, spec: whole.spec };
 }
 
 function replicaSet({ metadata: meta, status }: ReplicaSet): ReplicaSet {
@@ -78,6 +94,8 @@ function event({ metadata: meta, involvedObject, reason, message, firstTimestamp
 const REDUCERS: Readonly<Record<string, (object: never) => { readonly metadata: Metadata }>> = {
   Pod: pod,
   Node: node,
+  CSINode: csiNode,
+  Lease: lease,
   ReplicaSet: replicaSet,
   ControllerRevision: revision,
   Event: event,

@@ -30,6 +30,7 @@ export interface Rollout {
   readonly observed: boolean;
   /** The controller's own counts. They guard against lists that were read a moment apart. */
   readonly updated: number;
+  readonly ready: number;
   readonly available: number;
   /** A Deployment's newest ReplicaSet. */
   readonly replicaSet?: ReplicaSet;
@@ -65,7 +66,7 @@ export function rolloutOf(workload: Workload, snapshot: Snapshot): Rollout {
 }
 
 type Pods = Pick<Rollout, "all" | "current" | "stranded">;
-type Counts = Pick<Rollout, "wanted" | "counted" | "deadNodes" | "updated" | "available"> & {
+type Counts = Pick<Rollout, "wanted" | "counted" | "deadNodes" | "updated" | "ready" | "available"> & {
   /** False while the controller still counts on a node that is gone. */
   readonly seesNodes: boolean;
 };
@@ -80,6 +81,7 @@ function replicaCounts({ spec, status }: Workload, { current, stranded }: Pods, 
     deadNodes,
     seesNodes: deadNodes.length === holding.size,
     updated: status?.updatedReplicas ?? 0,
+    ready: status?.readyReplicas ?? 0,
     available: status?.availableReplicas ?? 0,
   };
 }
@@ -104,6 +106,7 @@ function daemonCounts({ spec, status }: Workload, { all, current }: Pods, nodes:
     deadNodes,
     seesNodes: (status?.desiredNumberScheduled ?? 0) <= fitting.length + deadNodes.length + tainted.length,
     updated: status?.updatedNumberScheduled ?? 0,
+    ready: status?.numberReady ?? 0,
     available: status?.numberAvailable ?? 0,
   };
 }

@@ -1,7 +1,9 @@
 import type { Explanation } from "../base/explanation.ts";
 import type {
   ControllerRevision,
+  CsiNode,
   Event,
+  Lease,
   Node,
   Pod,
   ReplicaSet,
@@ -21,6 +23,9 @@ export interface Snapshot {
   readonly revisions?: readonly ControllerRevision[];
   /** Warning events. They only explain a fault that the objects show. */
   readonly events?: readonly Event[];
+  /** These two are unset if they could not be read, and what they prove is then not judged. */
+  readonly leases?: readonly Lease[];
+  readonly csiNodes?: readonly CsiNode[];
   /** Further objects that the workloads need, such as Secrets. */
   readonly others?: readonly Resource[];
   /** The log of a container's last run, by `<pod uid>/<container>`. */
@@ -38,4 +43,21 @@ export interface AssessOptions {
   readonly providerNodes?: readonly Requirement[];
   /** Leave a node that has just joined out of the proof until its pods run, unless they are blocked. */
   readonly sparesJoiningNodes?: boolean;
+  /** The leader elections that the workloads must win. */
+  readonly elections?: readonly Election[];
+  /** A CSI driver that must be registered wherever its node plugin runs. */
+  readonly driver?: Driver;
+}
+
+export interface Election {
+  readonly workload: string;
+  readonly container: string;
+  readonly lease: string;
+}
+
+export interface Driver {
+  readonly workload: string;
+  readonly name: string;
+  /** The setting that says where the kubelet looks for drivers. */
+  readonly option: string;
 }

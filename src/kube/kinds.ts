@@ -14,15 +14,17 @@ export interface Kind {
 
 const ADMISSION = "admissionregistration.k8s.io/v1";
 const RBAC = "rbac.authorization.k8s.io/v1";
+const SNAPSHOTS = { apiVersion: "snapshot.storage.k8s.io/v1", optional: true };
 const BUILT_IN: readonly Kind[] = [
   { name: "ClusterRole", apiVersion: RBAC, plural: "clusterroles", namespaced: false },
   { name: "ClusterRoleBinding", apiVersion: RBAC, plural: "clusterrolebindings", namespaced: false },
   { name: "ControllerRevision", apiVersion: "apps/v1", plural: "controllerrevisions", namespaced: true },
   { name: "CSIDriver", apiVersion: "storage.k8s.io/v1", plural: "csidrivers", namespaced: false },
+  { name: "CSINode", apiVersion: "storage.k8s.io/v1", plural: "csinodes", namespaced: false, optional: true },
   { name: "DaemonSet", apiVersion: "apps/v1", plural: "daemonsets", namespaced: true },
   { name: "Deployment", apiVersion: "apps/v1", plural: "deployments", namespaced: true },
   { name: "Event", apiVersion: "v1", plural: "events", namespaced: true },
-  { name: "Lease", apiVersion: "coordination.k8s.io/v1", plural: "leases", namespaced: true },
+  { name: "Lease", apiVersion: "coordination.k8s.io/v1", plural: "leases", namespaced: true, optional: true },
   {
     name: "MutatingWebhookConfiguration",
     apiVersion: ADMISSION,
@@ -32,6 +34,7 @@ const BUILT_IN: readonly Kind[] = [
   { name: "Namespace", apiVersion: "v1", plural: "namespaces", namespaced: false },
   { name: "Node", apiVersion: "v1", plural: "nodes", namespaced: false },
   { name: "PersistentVolume", apiVersion: "v1", plural: "persistentvolumes", namespaced: false },
+  { name: "PersistentVolumeClaim", apiVersion: "v1", plural: "persistentvolumeclaims", namespaced: true },
   { name: "Pod", apiVersion: "v1", plural: "pods", namespaced: true },
   { name: "ReplicaSet", apiVersion: "apps/v1", plural: "replicasets", namespaced: true },
   { name: "Secret", apiVersion: "v1", plural: "secrets", namespaced: true },
@@ -45,6 +48,9 @@ const BUILT_IN: readonly Kind[] = [
     plural: "validatingwebhookconfigurations",
     namespaced: false,
   },
+  { ...SNAPSHOTS, name: "VolumeSnapshot", plural: "volumesnapshots", namespaced: true },
+  { ...SNAPSHOTS, name: "VolumeSnapshotClass", plural: "volumesnapshotclasses", namespaced: false },
+  { ...SNAPSHOTS, name: "VolumeSnapshotContent", plural: "volumesnapshotcontents", namespaced: false },
 ];
 const kinds = new Map(BUILT_IN.map((kind) => [kind.name, kind]));
 

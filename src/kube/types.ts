@@ -54,6 +54,8 @@ export type PodSpec = Partial<Json<k8s.V1PodSpec>>;
 export type PolicyRule = Json<k8s.V1PolicyRule>;
 export type Webhook = Some<k8s.V1MutatingWebhook, "name" | "rules" | "timeoutSeconds">;
 export type LeaseSpec = Json<k8s.V1LeaseSpec>;
+export type Claim = Json<k8s.V1PersistentVolumeClaim>;
+export type Service = Json<k8s.V1Service>;
 export type ServiceSpec = Json<k8s.V1ServiceSpec>;
 export type VolumeSpec = Json<k8s.V1PersistentVolumeSpec>;
 
@@ -64,12 +66,18 @@ export interface Placement extends Some<k8s.V1PodSpec, "hostNetwork" | "nodeSele
 
 export interface Workload extends Resource {
   readonly kind: "DaemonSet" | "Deployment" | "StatefulSet";
-  readonly spec: Some<k8s.V1DeploymentSpec, "replicas" | "paused"> & {
+  readonly spec: Some<k8s.V1DeploymentSpec, "replicas" | "paused" | "minReadySeconds"> & {
     readonly updateStrategy?: Some<k8s.V1StatefulSetUpdateStrategy, "type" | "rollingUpdate">;
     readonly template: { readonly spec: Placement & Pick<PodSpec, "containers" | "volumes"> };
   };
-  readonly status?: Some<k8s.V1DeploymentStatus, "observedGeneration" | "updatedReplicas" | "availableReplicas"> &
-    Some<k8s.V1DaemonSetStatus, "desiredNumberScheduled" | "updatedNumberScheduled" | "numberAvailable"> &
+  readonly status?: Some<
+    k8s.V1DeploymentStatus,
+    "observedGeneration" | "updatedReplicas" | "availableReplicas" | "readyReplicas"
+  > &
+    Some<
+      k8s.V1DaemonSetStatus,
+      "desiredNumberScheduled" | "updatedNumberScheduled" | "numberAvailable" | "numberReady"
+    > &
     Some<k8s.V1StatefulSetStatus, "updateRevision"> & { readonly conditions?: readonly Condition[] };
 }
 
@@ -104,7 +112,7 @@ export interface ContainerStatus
 export interface Pod {
   readonly metadata: Metadata & { readonly managedFields?: readonly ManagedFields[] };
   readonly spec: Pick<Placement, "affinity"> & Some<k8s.V1PodSpec, "nodeName" | "containers" | "volumes">;
-  readonly status?: Some<k8s.V1PodStatus, "phase" | "reason" | "message"> & {
+  readonly status?: Some<k8s.V1PodStatus, "phase" | "reason" | "message" | "startTime"> & {
     readonly conditions?: readonly Condition[];
     readonly initContainerStatuses?: readonly ContainerStatus[];
     readonly containerStatuses?: readonly ContainerStatus[];
@@ -112,12 +120,22 @@ export interface Pod {
 }
 
 export interface Node {
-  readonly metadata: Metadata;
+  readonly metadata: Pod["metadata"];
   readonly spec?: Some<k8s.V1NodeSpec, "providerID" | "taints">;
   readonly status?: {
-    readonly conditions?: readonly Condition[];
-    readonly nodeInfo?: Some<k8s.V1NodeSystemInfo, "kubeletVersion">;
+    readonly conditions?: readonly (Condition & Some<k8s.V1NodeCondition, "lastHeartbeatTime">)[];
+    readonly nodeInfo?: Some<k8s.V1NodeSystemInfo, "kubeletVersion" | "systemUUID">;
   };
+}
+
+export interface CsiNode {
+  readonly metadata: Metadata;
+  readonly spec?: { readonly drivers?: readonly All<k8s.V1CSINodeDriver, "name">[] | null };
+}
+
+export interface Lease {
+  readonly metadata: Pod["metadata"];
+  readonly spec?: LeaseSpec;
 }
 
 export interface Event extends Some<k8s.CoreV1Event, "reason" | "message"> {

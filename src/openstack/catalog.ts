@@ -19,16 +19,27 @@ export const NEUTRON: ServiceNeed = { ...IN_REGION, types: ["network"], title: "
 
 /** The first thing that the programs need and the catalog lacks. */
 export function catalogGap(
-  { regions, services }: Account,
+  { regions, services, elsewhere = {} }: Account,
   region: string,
   needs: readonly ServiceNeed[],
 ): Finding | undefined {
+  const gap = needs.find(({ types }) => !types.some((type) => services.includes(type)));
+  const other = (gap?.types ?? (regions.includes(region) ? [] : Object.keys(elsewhere)))
+    .map((type) => elsewhere[type])
+    .find(Boolean);
+  if (other) {
+    const there = sanitize(other, 20);
+    const fault = `${gap?.title ?? "this region"} has only ${there} endpoints in ${region}`;
+    return blocked(
+      "CatalogIncomplete",
+      `os-endpoint-type: ${fault}; set it to ${there} under [Global] in extra-cloud-conf`,
+    );
+  }
   if (!regions.includes(region)) {
     const cure =
       regions.length > 0 ? `use ${sanitize(nameSome(regions), 80)}` : "it has no endpoint for this interface";
     return blocked("CatalogIncomplete", `region: the catalog has no region ${sanitize(region, 40)}; ${cure}`);
   }
-  const gap = needs.find(({ types }) => !types.some((type) => services.includes(type)));
   return (
     gap && blocked("CatalogIncomplete", `${gap.option}: the catalog has no ${gap.title} in ${region}; ${gap.cure}`)
   );

@@ -10,6 +10,16 @@ export interface Credentials {
   readonly given: Fields;
   /** The option that gave the password or secret. */
   readonly secretOption: string;
+  /** The option that gave each field of the login. These two are unset for a login that was read from the cluster. */
+  readonly origins?: Fields;
+  readonly overridden?: readonly Overridden[];
+}
+
+/** A field that one source gives in vain, since another gives it too. */
+export interface Overridden {
+  readonly field: Field;
+  readonly winner: string;
+  readonly loser: string;
 }
 
 type Draft = Partial<Record<Field, string>>;
@@ -48,7 +58,20 @@ export function mergeCredentials(sources: readonly Source[]): Credentials {
     );
   }
   const secretField = byApplication ? "application-credential-secret" : "password";
-  return { login: { ...login, "auth-url": url, region }, given, secretOption: originOf(secretField) || secretField };
+  const secretOption = originOf(secretField) || secretField;
+  const fields = Object.keys(login) as Field[];
+  const origins = Object.fromEntries(
+    fields.map((field) => [field, originOf(field) || (given[field] ? field : "the domain")]),
+  );
+  const overridden = sources.flatMap(({ origin, fields: own }) =>
+    (Object.keys(own) as Field[]).flatMap((field): Overridden[] => {
+      const isSecret = field === "password" || field === "application-credential-secret";
+      const winner = field in login ? origins[field] : isSecret ? secretOption : undefined;
+      const isLost = winner && winner !== (origin || field) && (own[field] !== merged[field] || !(field in login));
+      return isLost ? [{ field, winner, loser: origin || field }] : [];
+    }),
+  );
+  return { login: { ...login, "auth-url": url, region }, given, secretOption, origins, overridden };
 }
 
 /** Undefined for a source that does not choose between a password and an application credential. */

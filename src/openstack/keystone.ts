@@ -1,16 +1,18 @@
 import type { Deadline } from "../base/deadline.ts";
-import { blocked, type Finding, FindingError, waiting } from "../base/finding.ts";
+import { blocked, compareText, type Finding, FindingError, waiting } from "../base/finding.ts";
 import { type Reply, transportFault } from "../base/http.ts";
 import { isMapping, type Mapping, parseJson } from "../base/json.ts";
 import type { ProxySettings } from "../base/proxy.ts";
 import { registerSecret, sanitize } from "../base/redact.ts";
 import { cut } from "../base/text.ts";
+import { DAY_MS, HOUR_MS, timeOf } from "../base/time.ts";
 import type { Credentials } from "./credentials.ts";
 import type { Fields } from "./fields.ts";
 import { isTokenReply, type TokenReply } from "./generated/schemas.ts";
 import { Transport } from "./transport.ts";
 
-const LOGIN_MS = 7000;
+const LOGIN_MS = 10_000;
+const EXPIRY_MS = 2000;
 
 /** What a login shows of the cloud. It holds nothing secret. */
 export interface Account {
@@ -21,6 +23,10 @@ export interface Account {
   /** The names behind a login that used ids. */
   readonly names: Record<string, string>;
   readonly projectId?: string;
+  /** The other interfaces on which our region has a service that ours lacks, by that service's type. */
+  readonly elsewhere?: Record<string, string>;
+  /** When the password or the application credential expires. */
+  readonly expiresAt?: number;
 }
 
 export interface Session {
@@ -51,7 +57,30 @@ export async function logIn(
   const token = reply.headers["x-subject-token"];
   if (typeof token !== "string" || !isTokenReply(body)) throw new FindingError(rejection(credentials, url, reply));
   registerSecret(token);
-  return { token, transport, ...readToken(body, login) };
+  const session = { token, transport, ...readToken(body, login) };
+  return { ...session, account: { ...session.account, expiresAt: await expiryOf(body, url, session, deadline) } };
+}
+
+/** A token tells when a password expires. An application credential must be asked for, and a cloud may refuse that. */
+async function expiryOf(
+  { token }: TokenReply,
+  url: URL,
+  session: Session,
+  deadline: Deadline,
+): Promise<number | undefined> {
+  // Keystone gives these times in UTC, without saying so.
+  const inUtc = (time: unknown): number | undefined =>
+    typeof time === "string" ? timeOf(time.replace(/Z?$/, "Z")) : undefined;
+  if (!token.application_credential) return inUtc(token.user?.password_expires_at);
+  const [user, id] = [token.user?.id, token.application_credential.id].map((it = "") => encodeURIComponent(it));
+  const own = new URL(`../users/${user}/application_credentials/${id}`, url);
+  const reply = await session.transport
+    .send("GET", own, deadline.within(EXPIRY_MS), undefined, session.token)
+    .catch(() => undefined);
+  const answer = parseJson(reply?.body);
+  return isMapping(answer) && isMapping(answer.application_credential)
+    ? inUtc(answer.application_credential.expires_at)
+    : undefined;
 }
 
 function authOf(login: Fields): Mapping {
@@ -82,11 +111,10 @@ function authOf(login: Fields): Mapping {
 }
 
 function readToken({ token }: TokenReply, login: Fields): Pick<Session, "account" | "endpoints" | "projectId"> {
-  const offered = (token.catalog ?? [])
-    .flatMap(({ type, endpoints }) =>
-      endpoints.map((it) => ({ ...it, type: type ?? "", region: it.region_id ?? it.region ?? "" })),
-    )
-    .filter((endpoint) => endpoint.interface === (login.interface ?? "public"));
+  const all = (token.catalog ?? []).flatMap(({ type, endpoints }) =>
+    endpoints.map((it) => ({ ...it, type: type ?? "", region: it.region_id ?? it.region ?? "" })),
+  );
+  const offered = all.filter((endpoint) => endpoint.interface === (login.interface ?? "public"));
   const endpoints = new Map(
     offered.filter(({ region }) => region === login.region).map(({ type, url }) => [type, url]),
   );
@@ -97,15 +125,22 @@ function readToken({ token }: TokenReply, login: Fields): Pick<Session, "account
     "project-domain-name": token.project?.domain?.name ?? "",
   };
   const regions = [...new Set(offered.map(({ region }) => region))].filter(Boolean).sort();
+  const others = all.filter(({ region, type }) => region === login.region && !endpoints.has(type));
+  const elsewhere =
+    others.length > 0
+      ? Object.fromEntries(
+          others.toSorted((a, b) => compareText(a.interface, b.interface)).map((it) => [it.type, it.interface]),
+        )
+      : undefined;
   return {
     endpoints,
     projectId: token.project?.id,
-    account: { regions, services: [...endpoints.keys()].sort(), names, projectId: token.project?.id },
+    account: { regions, services: [...endpoints.keys()].sort(), names, projectId: token.project?.id, elsewhere },
   };
 }
 
 function noAnswer(url: URL, error: unknown, isProxied: boolean): Finding {
-  const { cause, code, certificate } = transportFault(error);
+  const { cause, code, certificate, wasSent } = transportFault(error);
   if (certificate) {
     const option = code === "ERR_TLS_CERT_ALTNAME_INVALID" ? "auth-url" : "endpoint-tls-ca";
     return blocked(
@@ -115,18 +150,42 @@ function noAnswer(url: URL, error: unknown, isProxied: boolean): Finding {
   }
   const { statusCode } = error as { statusCode?: number };
   if (code === "ERR_PROXY_TUNNEL" && statusCode) return unreachable(url, `the proxy answers ${statusCode}`);
-  return unreachable(url, `${sanitize(cause, 40)}${isProxied ? " (by proxy)" : ""}`);
+  const why = `${sanitize(cause, 40)}${isProxied ? " (by proxy)" : ""}`;
+  return wasSent ? notToBeRepeated(url, why, HOUR_MS) : unreachable(url, why);
+}
+
+/** Keystone may have counted a login that it did not answer, or has asked us to stay away. */
+function notToBeRepeated(url: URL, cause: string, pauseMs: number): Finding {
+  const message = `Keystone ${url.host} is unreachable: ${cause}; the next try is in ${Math.ceil(pauseMs / 60_000)} min, or run refresh-credentials`;
+  return waiting("CloudUnreachable", message, { detail: cause, retryAt: Date.now() + pauseMs });
+}
+
+function retryAfterMs(header: string | undefined): number {
+  const ms = /^\d+$/.test(header ?? "") ? Number(header) * 1000 : (timeOf(header) ?? 0) - Date.now();
+  return Math.min(ms, DAY_MS);
 }
 
 function unreachable(url: URL, cause: string): Finding {
   const cure = "if only the cluster can reach it, set verify-credentials=false";
-  return waiting("CloudUnreachable", `Keystone ${url.host} is unreachable: ${cause}; ${cure}`);
+  return waiting("CloudUnreachable", `Keystone ${url.host} is unreachable: ${cause}; ${cure}`, { detail: cause });
 }
 
 /** An answer without a token, from Keystone or from whatever stands in its place. */
-function rejection(credentials: Credentials, url: URL, { status, body }: Reply): Finding {
+function rejection(credentials: Credentials, url: URL, { status, body, headers }: Reply): Finding {
   if (status === 407) return unreachable(url, "the proxy answers 407");
-  if (status >= 500 || status === 408 || status === 429) return unreachable(url, `it answers ${status}`);
+  if (status >= 500 || status === 408 || status === 429) {
+    // A front end answers 502 and 504 also when Keystone got the request.
+    const pauseMs = Math.max(retryAfterMs(headers["retry-after"]), [500, 502, 504].includes(status) ? HOUR_MS : 0);
+    return pauseMs > 0
+      ? notToBeRepeated(url, `it answers ${status}`, pauseMs)
+      : unreachable(url, `it answers ${status}`);
+  }
+  // The password goes only where the operator has sent it.
+  const target = status >= 300 && status < 400 && headers.location && URL.parse(headers.location, url.href);
+  if (target) {
+    const there = sanitize(target.origin + target.pathname.replace(/\/auth\/tokens\/?$/, ""), 80);
+    return blocked("InvalidOption", `auth-url: ${url.host} redirects to ${there} (${status}); set auth-url to that`);
+  }
   const document = parseJson(body);
   const isKeystone = isMapping(document) && isMapping(document.error);
   // Keystone answers 404 for an application credential that has been deleted.

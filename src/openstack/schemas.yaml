@@ -5,9 +5,15 @@ TokenReply:
     token:
       type: object
       properties:
+        application_credential:
+          type: object
+          properties:
+            id: { type: string }
         user:
           type: object
           properties:
+            id: { type: string }
+            password_expires_at: { type: [string, "null"] }
             name: { type: string }
             domain:
               type: object

@@ -1,17 +1,24 @@
 import { Deadline } from "../base/deadline.ts";
 import { worstFirst } from "../base/finding.ts";
+import type { Dependents } from "../dependents/notices.ts";
+import { inServerTime } from "../health/clock.ts";
 import { observedOf, onlyOurs, warningsQuery } from "../health/read.ts";
 import { reduce } from "../health/reduce.ts";
+import { expiryOf } from "../health/service.ts";
+import type { Snapshot } from "../health/snapshot.ts";
+import type { Query } from "../kube/client.ts";
 import { KubeClient } from "../kube/client.ts";
 import { KubeError } from "../kube/errors.ts";
 import { Informer } from "../kube/informer.ts";
 import { defineKind } from "../kube/kinds.ts";
 import type { KubeObject } from "../kube/types.ts";
+import { FollowedDependents } from "./follow-dependents.ts";
 import type { Verdict, WatchTarget } from "./protocol.ts";
-import { unreadable, verdictOf } from "./verdict.ts";
+import { dependentNotices, unreadable, verdictOf } from "./verdict.ts";
 
-/** Time alone can change any verdict but a healthy one, so the others are kept for this long only. */
+/** Time alone can soon change any verdict but a healthy one, so the others are kept for this long only. */
 const FRESH_MS = 900;
+const LONGEST_KEPT_MS = 60_000;
 
 /** A cluster, followed by watches. */
 export class FollowedCluster {
@@ -20,12 +27,21 @@ export class FollowedCluster {
   readonly #informers: readonly Informer[];
   /** Followed only while something is unhealthy: events are many, and only explain. */
   #events: { readonly informer: Informer; readonly ending: AbortController } | undefined;
+  readonly #followedDependents: FollowedDependents;
+  /** The last whole reading of them. */
+  #dependents: Dependents | undefined;
   #known: { readonly verdict: Verdict; readonly until: number } | undefined;
 
   private constructor(client: KubeClient, target: WatchTarget) {
     this.#client = client;
     this.#target = target;
-    this.#informers = target.queries.map((query) => new Informer(client, query, reduce, () => this.#forget()));
+    // Leases are renewed all the time. A healthy verdict is kept only until one could expire, so their changes need no new one.
+    const onChange =
+      ({ kind }: Query) =>
+      (): void =>
+        kind === "Lease" ? undefined : this.#forget();
+    this.#informers = target.queries.map((query) => new Informer(client, query, reduce, onChange(query)));
+    this.#followedDependents = new FollowedDependents(client, target.served, () => this.#forget());
     for (const informer of this.#informers) void informer.follow(new AbortController().signal);
   }
 
@@ -49,13 +65,32 @@ export class FollowedCluster {
     if (this.#known && Date.now() < this.#known.until) return this.#known.verdict;
     const informers = this.#events ? [...this.#informers, this.#events.informer] : this.#informers;
     const found = informers.flatMap(({ objects }) => [...objects.values()]);
-    const verdict = verdictOf(observedOf(onlyOurs(found, this.#target.owner), this.#client.now), this.#target);
+    const unavailable = this.#target.queries
+      .filter((_, index) => this.#informers[index]?.isUnavailable)
+      .map(({ kind }) => kind);
+    const observed = observedOf(onlyOurs(found, this.#target.owner), this.#client.now, unavailable);
+    this.#dependents = this.#followedDependents.read() ?? this.#dependents;
+    if (!this.#dependents) return undefined;
+    const verdict = verdictOf(
+      observed,
+      this.#target,
+      dependentNotices(this.#dependents, observed, this.#target.served),
+    );
     const isHealthy = verdict.state === "healthy";
     if (isHealthy) this.#dropEvents();
     // Like the hook, we do without events that cannot be read.
     else if (this.#followEvents().fault === "unread") return undefined;
-    this.#known = { verdict, until: isHealthy && !verdict.isProvisional ? Infinity : Date.now() + FRESH_MS };
+    this.#known = {
+      verdict,
+      until: Date.now() + (isHealthy && !verdict.isProvisional ? this.#steadyMs(observed.snapshot) : FRESH_MS),
+    };
     return verdict;
+  }
+
+  #steadyMs(snapshot: Snapshot): number {
+    const ours = this.#target.assessOptions.elections?.map(({ lease }) => lease);
+    const leases = inServerTime(snapshot).leases?.filter(({ metadata }) => ours?.includes(metadata.name)) ?? [];
+    return Math.max(FRESH_MS, Math.min(LONGEST_KEPT_MS, ...leases.map((lease) => expiryOf(lease) - snapshot.now)));
   }
 
   #followEvents(): Informer {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Served } from "../dependents/warnings.ts";
 import type { AssessOptions } from "../health/snapshot.ts";
 import type { ClusterAccess } from "../kube/access.ts";
 import type { Query } from "../kube/client.ts";
@@ -18,6 +19,7 @@ export interface WatchTarget {
   /** Events about objects whose names start otherwise are dropped. */
   readonly namePrefixes: readonly string[];
   readonly assessOptions: Omit<AssessOptions, "explain">;
+  readonly served: Served;
   /** Unset while the input is bad, as nothing would repair drift then. */
   readonly desired?: readonly KubeObject[];
 }
@@ -35,6 +37,8 @@ export interface LastReported {
   readonly verdict: Verdict;
   /** The hook left work that no change in the cluster will announce. */
   readonly unfinished: boolean;
+  /** When the next hook has work to do by the clock, such as the hourly login. */
+  readonly wakeAt?: number;
   /** How long the hook held the machine lock. */
   readonly busyMs: number;
   readonly at: number;

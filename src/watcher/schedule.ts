@@ -59,7 +59,8 @@ export class Schedule {
   }
 
   #retryAt(verdict: Verdict | undefined, reported: LastReported): number {
-    if (!reported.unfinished) return Infinity;
+    const { wakeAt = Infinity } = reported;
+    if (!reported.unfinished) return wakeAt > (this.#last?.endedAt ?? 0) ? wakeAt : Infinity;
     const pauseMs = Math.min(FIRST_RETRY_MS * 1.5 ** this.#repeatsFor(verdict), LONGEST_RETRY_MS);
     return Math.max(reported.at, this.#last?.endedAt ?? 0) + pauseMs;
   }

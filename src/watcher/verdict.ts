@@ -1,9 +1,12 @@
 import { digest } from "../base/digest.ts";
 import type { Finding } from "../base/finding.ts";
+import type { Notice } from "../base/notice.ts";
+import { type Dependents, failureNotices } from "../dependents/notices.ts";
+import type { Served } from "../dependents/warnings.ts";
 import { assess } from "../health/assess.ts";
 import type { Observed } from "../health/read.ts";
 import { contentOf, holdsOurFields } from "../kube/match.ts";
-import { findObject, idOf } from "../kube/objects.ts";
+import { findObject, idOf, namesOf } from "../kube/objects.ts";
 import type { KubeObject, Node } from "../kube/types.ts";
 import type { Verdict, WatchTarget } from "./protocol.ts";
 
@@ -21,6 +24,7 @@ export function unreadable(fault: Finding | undefined): Verdict {
 export function verdictOf(
   { objects, snapshot }: Observed,
   { assessOptions, desired }: Pick<WatchTarget, "assessOptions" | "desired">,
+  notices: readonly Notice[] = [],
 ): Verdict {
   const { findings, workloads, deadNodes, joiningNodes } = assess({ ...snapshot, logs: undefined }, assessOptions);
   const facts = [
@@ -30,8 +34,15 @@ export function verdictOf(
     joiningNodes?.length,
     [...new Set(snapshot.nodes.map(versionByRole))].sort(),
     desired && drift(desired, objects),
+    notices.map(({ message }) => message),
   ];
   return { state: findings[0]?.severity ?? "healthy", fingerprint: digest(facts), isProvisional: joiningNodes && true };
+}
+
+/** The notices about users' objects, which the hook and the watcher also both compute. */
+export function dependentNotices(dependents: Dependents, { objects, snapshot }: Observed, served: Served): Notice[] {
+  const classes = namesOf(objects.filter(({ kind }) => kind === "StorageClass"));
+  return failureNotices(dependents, { ...served, classes, now: snapshot.now });
 }
 
 /** The release follows the control plane, whose upgrade ends while workers still run the old version. */

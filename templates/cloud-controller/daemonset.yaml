@@ -9,7 +9,8 @@ spec:
   selector:
     matchLabels:
       k8s-app: openstack-cloud-controller-manager
-  minReadySeconds: ${settleSeconds}
+  # Before the next pod goes, its Lease must have expired (15 s), been taken (2 s), and its new holder have settled.
+  minReadySeconds: 30
   revisionHistoryLimit: 2
   updateStrategy:
     type: RollingUpdate

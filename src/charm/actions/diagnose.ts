@@ -1,15 +1,21 @@
 import { Deadline } from "../../base/deadline.ts";
 import type { Finding } from "../../base/finding.ts";
 import type { Notice } from "../../base/notice.ts";
+import { inOrder } from "../../base/notice.ts";
+import { sanitize } from "../../base/redact.ts";
 import { attemptAsync } from "../../base/result.ts";
 import { counted, nameSome } from "../../base/text.ts";
 import type { Results } from "../../framework/index.ts";
 import { desiredIn, having } from "../../kube/diff.ts";
+import type { Credentials } from "../../openstack/credentials.ts";
+import type { Field } from "../../openstack/fields.ts";
 import { listDependents } from "../components/dependents.ts";
 import type { Login } from "../login/login.ts";
 import { tryLogin } from "../login/login.ts";
 import type { LoginPolicy } from "../login/policy.ts";
 import { isDue } from "../login/policy.ts";
+import { previewOfBalancers } from "../preview/load-balancers.ts";
+import { checkStep } from "../reconcile/check-step.ts";
 import { roleOf } from "../reconcile/gate.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import { RECONCILE_MS, reconcile } from "../reconcile/reconcile.ts";
@@ -25,9 +31,16 @@ export async function diagnose(hook: Hook): Promise<Results> {
   const { model, inputs, inventory } = hook;
   const first = await reconcile(hook, { write: false });
   const triesLogins = roleOf(model, inputs.controls).isLeader && inputs.controls.verifiesCredentials;
+  const known = answersIn(hook, first);
   const logins = triesLogins ? await withFreshLogins(hook, first) : first;
-  // A large cluster is dear to read, and the same answers from Keystone would give the same findings.
-  const result = answersIn(logins) === answersIn(first) ? first : await reconcile(hook, { write: false });
+  const [unhealthy] = await Promise.all([
+    unhealthyBalancers(hook, { ...first, login: logins.login }),
+    logins.login?.attempt?.value &&
+      checkStep(hook, { login: logins.login, change: {} }, first.cluster, "always", new Deadline(RECONCILE_MS)),
+  ]);
+  // A large cluster is dear to read, and the same answers from the cloud would give the same findings.
+  const result = answersIn(hook, logins) === known ? first : await reconcile(hook, { write: false });
+  const notices = inOrder([...result.notices, ...unhealthy]);
   const { status, findings, cluster } = result;
   const client = cluster.observation && cluster.client?.until(new Deadline(RECONCILE_MS));
   const served =
@@ -43,7 +56,9 @@ export async function diagnose(hook: Hook): Promise<Results> {
     checked: checked(hook, result, logins).join("\n"),
     count: findings.length,
     findings: numbered(shown.map((finding) => ({ status: finding.severity, ...inFull(finding) }))),
-    notices: numbered(result.notices.slice(0, MOST_FINDINGS).map(inFull)),
+    notices: numbered(notices.slice(0, MOST_FINDINGS).map((notice) => ({ ...inFull(notice), ...failingIn(notice) }))),
+    "notice-count": notices.length,
+    credentials: inputs.spec && describeLogin(inputs.spec.credentials),
     "left-after-removal": whyUnknown ? `unknown: ${whyUnknown}` : lines(served?.value),
   };
 }
@@ -61,10 +76,38 @@ async function withFreshLogins({ store }: Hook, { login, runningLogin }: Logins)
   return { login: await check(login, running ? policy : "always"), runningLogin: running };
 }
 
-function answersIn({ login, runningLogin }: Logins): string {
-  return JSON.stringify(
-    [runningLogin, login].map((it) => [it?.outcome?.state, it?.outcome?.finding, it?.outcome?.account]),
+function answersIn({ store }: Hook, { login, runningLogin }: Logins): string {
+  const answers = [runningLogin, login].map((it) => ({ ...it?.outcome, at: undefined, dueAt: undefined }));
+  return JSON.stringify([answers, { ...store.state.outcomes.cloud, dueAt: undefined }]);
+}
+
+/** The status shows a balancer as its last check found it. This looks now, if a login has been tried anyway. */
+async function unhealthyBalancers(hook: Hook, { verifiedSpec, login, findings }: ReconcileResult): Promise<Notice[]> {
+  if (!login?.attempt?.value || !hook.store.state.outcomes.balancers) return [];
+  const previews = await previewOfBalancers(
+    hook.model,
+    { ...hook.inputs, spec: verifiedSpec, login, store: hook.store },
+    new Deadline(RECONCILE_MS),
   );
+  const isKnown = findings.some(({ reason }) => reason.startsWith("Balancer"));
+  return previews.flatMap(({ refusal }) => (refusal && !isKnown ? { ...refusal, reason: "BalancerUnhealthy" } : []));
+}
+
+function failingIn({ failing }: Notice): Results {
+  return {
+    fault: failing?.fault,
+    count: failing?.objects.length,
+    objects: failing && nameSome(failing.objects, MOST_NAMES),
+  };
+}
+
+/** Each field of the login, and where it comes from. */
+function describeLogin({ login, origins = {} }: Credentials): string {
+  const shown = (field: string, value: string): string =>
+    /password|secret|-ca$/.test(field) ? "(hidden)" : sanitize(value, 100);
+  return Object.entries(login)
+    .map(([field, value]) => `${field}: ${shown(field, value)}, from ${origins[field as Field]}`)
+    .join("\n");
 }
 
 function lines(texts: readonly string[] = []): string | undefined {
@@ -76,6 +119,8 @@ function lines(texts: readonly string[] = []): string | undefined {
 function nextCommand({ reason }: Finding, application: string): string {
   switch (reason) {
     case "InvalidOption":
+    case "NotInCloud":
+    case "ZoneMismatch":
     case "MissingCredentials":
     case "ApiUnauthorized":
     case "ApiCertificate":

@@ -4,14 +4,12 @@ import type { Reason } from "../../base/reasons.ts";
 import { counted, nameSome } from "../../base/text.ts";
 import type { Action, Results } from "../../framework/index.ts";
 import { isPlanParams } from "../generated/actions.ts";
-import { confirmLogin, loginOf } from "../login/login.ts";
+import { loginOf } from "../login/login.ts";
 import { findOutcome, standingRefusal, withOutcome } from "../login/policy.ts";
 import { previewClients } from "../preview/clients.ts";
-import { type BalancerPreview, previewBalancers } from "../preview/load-balancers.ts";
+import { previewOfBalancers } from "../preview/load-balancers.ts";
 import { type ObjectPreview, previewObjects } from "../preview/objects.ts";
 import { offerToClients } from "../provides/clients.ts";
-import { needsCloud } from "../provides/load-balancers/apply.ts";
-import { planBalancers } from "../provides/load-balancers/serve.ts";
 import { type Hook, withOtherOptions } from "../reconcile/hook.ts";
 import { RECONCILE_MS, reconcile } from "../reconcile/reconcile.ts";
 import type { ReconcileResult } from "../reconcile/result.ts";
@@ -50,7 +48,8 @@ function recallRefusal({ inputs, store }: Hook): void {
 
 function keepRefusal({ store }: Hook, { inputs, store: draft }: Hook): void {
   const outcome = inputs.spec && findOutcome(draft.state.outcomes, loginOf(inputs.spec, draft.state, true).digest);
-  if (outcome?.state === "refused") store.update({ outcomes: withOutcome(store.state.outcomes, outcome, false) });
+  if (outcome && standingRefusal(outcome, Date.now()) && outcome.state !== "accepted")
+    store.update({ outcomes: withOutcome(store.state.outcomes, outcome, false) });
 }
 
 async function preview(hook: Hook, result: ReconcileResult): Promise<Results> {
@@ -61,7 +60,7 @@ async function preview(hook: Hook, result: ReconcileResult): Promise<Results> {
   const isApplied = verifiedSpec && client && observation && changes && !changes.some(({ sync }) => sync === "foreign");
   const [objects, balancers] = await Promise.all([
     isApplied ? previewObjects(client.until(deadline), changes, observation) : [],
-    previewOfBalancers(hook, result, deadline),
+    previewOfBalancers(model, { ...inputs, spec: verifiedSpec, login, store }, deadline),
   ]);
   const account = inputs.controls.verifiesCredentials ? login?.outcome?.account : undefined;
   const clients = previewClients(
@@ -91,17 +90,6 @@ async function preview(hook: Hook, result: ReconcileResult): Promise<Results> {
     ),
     clients: numbered(clients.map((it) => ({ ...it, fields: it.fields.join("\n") || undefined }))),
   };
-}
-
-async function previewOfBalancers(
-  { model, inputs, store }: Hook,
-  { verifiedSpec: spec, login }: ReconcileResult,
-  deadline: Deadline,
-): Promise<BalancerPreview[]> {
-  if (!spec || !login) return [];
-  const balancers = planBalancers(model, { spec, controls: inputs.controls, login, state: store.state });
-  const opened = needsCloud(balancers) ? await store.keep(confirmLogin(login, store.state, deadline)) : undefined;
-  return previewBalancers(model, balancers, opened?.session, deadline);
 }
 
 function podsOf({ id, action, pods = [] }: ObjectPreview): Results {

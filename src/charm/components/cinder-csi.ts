@@ -1,16 +1,18 @@
 import { posix } from "node:path";
 import type { Mapping } from "../../base/json.ts";
 import { shaped } from "../../base/option-values.ts";
-import { idOf } from "../../kube/objects.ts";
-import type { KubeObject, Requirement, VolumeSpec } from "../../kube/types.ts";
+import { idOf, podSpecOf } from "../../kube/objects.ts";
+import type { KubeObject, Labels, Requirement, VolumeSpec } from "../../kube/types.ts";
 import { NOVA, type ServiceNeed } from "../../openstack/catalog.ts";
+import type { Setting } from "../../openstack/gcfg.ts";
+import type { Need } from "../../openstack/needs.ts";
 import type { Config } from "../generated/config.ts";
-import type { Component, RenderContext } from "./component.ts";
+import type { Component, RenderContext, WorkloadDefinition } from "./component.ts";
 import { chosenRelease, isAtLeast } from "./releases.ts";
-import { type StorageClass, storageClassesOf } from "./storage-classes.ts";
+import { MAIN_CLASS, type StorageClass, storageClassesOf } from "./storage-classes.ts";
 import { fromTemplate } from "./templates.ts";
 
-const DRIVER = "cinder.csi.openstack.org";
+export const DRIVER = "cinder.csi.openstack.org";
 const METADATA_SERVICE = "169.254.169.254";
 const PLUGIN = { podLabel: "app", container: "cinder-csi-plugin" };
 const CINDER: ServiceNeed = {
@@ -18,6 +20,29 @@ const CINDER: ServiceNeed = {
   title: "Cinder v3 (volumev3)",
   option: "enable-cinder-csi",
   cure: "set enable-cinder-csi=false",
+};
+
+export const CSI_CONTROLLER: WorkloadDefinition = {
+  ...PLUGIN,
+  kind: "Deployment",
+  name: "csi-cinder-controllerplugin",
+  shortName: "csi-controller",
+  title: "CSI controller",
+  leases: {
+    "csi-provisioner": "cinder-csi-openstack-org",
+    "csi-attacher": "external-attacher-leader-cinder-csi-openstack-org",
+    "csi-resizer": "external-resizer-cinder-csi-openstack-org",
+    "csi-snapshotter": "external-snapshotter-leader-cinder-csi-openstack-org",
+  },
+};
+
+export const CSI_NODES: WorkloadDefinition = {
+  ...PLUGIN,
+  kind: "DaemonSet",
+  name: "csi-cinder-nodeplugin",
+  shortName: "csi-node",
+  title: "CSI nodes",
+  withoutLogin: { since: "v1.32.0", reads: ["Metadata", "node-volume-attach-limit", "rescan-on-resize"] },
 };
 
 interface CinderOptions {
@@ -50,31 +75,10 @@ export const cinderCsi: Component = {
     "DaemonSet",
     "Deployment",
   ],
-  workloads: [
-    {
-      ...PLUGIN,
-      kind: "Deployment",
-      name: "csi-cinder-controllerplugin",
-      shortName: "csi-controller",
-      title: "CSI controller",
-    },
-    {
-      ...PLUGIN,
-      kind: "DaemonSet",
-      name: "csi-cinder-nodeplugin",
-      shortName: "csi-node",
-      title: "CSI nodes",
-      withoutLogin: { since: "v1.32.0", reads: ["Metadata", "node-volume-attach-limit", "rescan-on-resize"] },
-    },
-  ],
-  leases: [
-    "cinder-csi-openstack-org",
-    "external-attacher-leader-cinder-csi-openstack-org",
-    "external-resizer-cinder-csi-openstack-org",
-    "external-snapshotter-leader-cinder-csi-openstack-org",
-  ],
+  workloads: [CSI_CONTROLLER, CSI_NODES],
   confSections: ["Global", "Metadata", "BlockStorage"],
   directHosts: [METADATA_SERVICE],
+  assessOptions: { driver: { workload: CSI_NODES.name, name: DRIVER, option: "kubelet-dir" } },
 
   isEnabled: (config) => config["enable-cinder-csi"],
   configure(config) {
@@ -83,6 +87,8 @@ export const cinderCsi: Component = {
     return { release, render: (context) => render(options, context) };
   },
   services: () => [NOVA, CINDER],
+  cloudNeeds,
+  serves: () => ({ driver: DRIVER }),
   dependents: () => ({ query: { kind: "PersistentVolume" }, nameOf: servedVolume }),
   cureFor: ({ cause }) => (cause === "HostPathMissing" ? "set kubelet-dir" : undefined),
 };
@@ -130,6 +136,25 @@ function render(
   });
   const files = ["rbac", "driver", "controller", "node"];
   return [...files.flatMap((file) => fromTemplate(`cinder-csi/${file}`, values)), ...classes];
+}
+
+function cloudNeeds(settings: readonly Setting[], objects: readonly KubeObject[]): Need[] {
+  const args = objects.flatMap((object) => podSpecOf(object).containers ?? []).flatMap((it) => it.args ?? []);
+  const hasTopology = args.includes("--feature-gates=Topology=true");
+  const ignoresZones = settings.some(({ key, value }) => key === "ignore-volume-az" && value === "true");
+  return objects
+    .filter(({ kind }) => kind === "StorageClass")
+    .flatMap(({ metadata, parameters }) => {
+      const { availability = "", type } = (parameters ?? {}) as Labels;
+      const option = metadata.name === MAIN_CLASS ? "availability-zone" : "storage-classes";
+      const needs: (Need | false)[] = [
+        type !== undefined && { kind: "volume type", value: type, option: "storage-classes" },
+        availability !== "" && { kind: "volume zone", value: availability, option },
+        // ignore-volume-az frees a pod from its volume's zone. A class without a zone still asks Cinder for the node's.
+        hasTopology && !(availability && ignoresZones) && { kind: "zones", value: availability, option },
+      ];
+      return needs.filter((need) => need !== false);
+    });
 }
 
 function nodeTerms(matchExpressions: readonly Requirement[]): Mapping | undefined {

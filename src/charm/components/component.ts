@@ -1,10 +1,12 @@
 import type { Finding } from "../../base/finding.ts";
 import type { Mapping } from "../../base/json.ts";
+import type { Served } from "../../dependents/warnings.ts";
 import type { AssessOptions } from "../../health/snapshot.ts";
 import type { Query } from "../../kube/client.ts";
 import type { KubeObject, Requirement } from "../../kube/types.ts";
 import type { ServiceNeed } from "../../openstack/catalog.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
+import type { Need } from "../../openstack/needs.ts";
 import type { Config } from "../generated/config.ts";
 import type { Release } from "./releases.ts";
 
@@ -23,20 +25,22 @@ export interface Component {
   /** Every kind that it has ever rendered. A kind stays listed after its last use, so that its objects are pruned. */
   readonly kinds: readonly string[];
   readonly workloads: readonly WorkloadDefinition[];
-  /** The Leases that its programs make for their leader elections. Kubernetes never deletes them. */
-  readonly leases: readonly string[];
   /** The sections of cloud.conf that its programs read. */
   readonly confSections: readonly string[];
   /** Hosts that its pods reach without the web proxy. */
   readonly directHosts?: readonly string[];
   /** What the health rules must know of it. */
-  readonly assessOptions?: Pick<AssessOptions, "provider">;
+  readonly assessOptions?: Pick<AssessOptions, "provider" | "driver">;
 
   isEnabled(config: Config): boolean;
   /** Checks its own options, and throws if one is invalid. */
   configure(config: Config): ComponentSpec;
   /** What its programs need in Keystone's catalog. */
   services(settings: readonly Setting[]): ServiceNeed[];
+  /** What these settings and objects name in the cloud. `options` tells which option gave a value. */
+  cloudNeeds?(settings: readonly Setting[], objects: readonly KubeObject[], options: Mapping): Need[];
+  /** Which of the users' objects are judged for it. */
+  serves?(settings: readonly Setting[]): Served;
   /** The users' objects that it serves, if any. */
   dependents?(settings: readonly Setting[]): Dependents | undefined;
   /** The option that cures a finding of the health rules, where the component knows it. */
@@ -54,6 +58,8 @@ export interface WorkloadDefinition {
   readonly podLabel: string;
   /** The container whose image gives the release. */
   readonly container: string;
+  /** By container, the Lease that it competes for. Kubernetes never deletes a Lease. */
+  readonly leases?: Readonly<Record<string, string>>;
   /** From this release on its program does not log in, and reads only these sections or keys of cloud.conf. */
   readonly withoutLogin?: { readonly since: string; readonly reads: readonly string[] };
 }

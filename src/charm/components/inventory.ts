@@ -1,5 +1,5 @@
 import type { Environment } from "../../framework/index.ts";
-import type { AssessOptions } from "../../health/snapshot.ts";
+import type { AssessOptions, Election } from "../../health/snapshot.ts";
 import type { Query } from "../../kube/client.ts";
 import { findObject, isWorkload, podSpecOf, reference } from "../../kube/objects.ts";
 import { type Owner, selectorOf } from "../../kube/owner.ts";
@@ -16,7 +16,9 @@ export const OWNED_KINDS = [...new Set([...SHARED_KINDS, ...COMPONENTS.flatMap((
   (a, b) => Number(isWorkload({ kind: a })) - Number(isWorkload({ kind: b })),
 );
 export const WORKLOADS = COMPONENTS.flatMap(({ workloads }) => workloads);
-export const LEASES = COMPONENTS.flatMap(({ leases }) => leases).sort();
+export const LEASES = electionsOf(WORKLOADS)
+  .map(({ lease }) => lease)
+  .sort();
 export const NODES: Query = { kind: "Node" };
 
 /** The part of a cluster that concerns this application, and the queries that find it. */
@@ -29,6 +31,8 @@ export interface Inventory {
   readonly podQueries: readonly Query[];
   /** For the ReplicaSets and ControllerRevisions of our workloads. */
   readonly revisionQueries: readonly Query[];
+  /** For the Leases and CSINodes, which show that the programs serve. */
+  readonly proofQueries: readonly Query[];
   readonly assessOptions: Omit<AssessOptions, "explain">;
 }
 
@@ -42,6 +46,11 @@ export function inventoryOf(
   const disabled = WORKLOADS.filter((workload) => !workloads.includes(workload));
   const restoredSecrets = [CLOUD_CONFIG, ...WORKLOADS.map((workload) => configSecretName(workload, "*"))];
   const ofKind = (kind: string): WorkloadDefinition[] => WORKLOADS.filter((workload) => workload.kind === kind);
+  const elections = electionsOf(workloads);
+  const assessOptions: AssessOptions = Object.assign(
+    { restoredSecrets, providerNodes: nodes, sparesJoiningNodes: true, elections },
+    ...components.map((it) => it.assessOptions),
+  );
   return {
     owner: { labels, rivalLabels: ["cdk-addons", "juju.io/manifest"] },
     components,
@@ -56,11 +65,18 @@ export function inventoryOf(
       ...queriesFor("ControllerRevision", ofKind("DaemonSet")),
       ...queriesFor("ReplicaSet", ofKind("Deployment")),
     ],
-    assessOptions: Object.assign(
-      { restoredSecrets, providerNodes: nodes, sparesJoiningNodes: true },
-      ...components.map((it) => it.assessOptions),
-    ),
+    proofQueries: [
+      ...(elections.length > 0 ? [{ kind: "Lease", namespace: NAMESPACE }] : []),
+      ...(assessOptions.driver ? [{ kind: "CSINode" }] : []),
+    ],
+    assessOptions,
   };
+}
+
+function electionsOf(workloads: readonly WorkloadDefinition[]): Election[] {
+  return workloads.flatMap(({ name, leases = {} }) =>
+    Object.entries(leases).map(([container, lease]) => ({ workload: name, container, lease })),
+  );
 }
 
 function queriesFor(kind: string, workloads: readonly WorkloadDefinition[], furtherSelector = ""): Query[] {

@@ -55,7 +55,7 @@ export async function openSession(
 }
 
 /**
- * Asks Keystone whether a login works just now, unless this reconcile has asked or a refusal stands. Only a refusal is
+ * Asks Keystone whether a login works just now, unless this reconcile has asked or a refusal stands. Only news is
  * recorded: a record of each try would give every unit a hook, and the leader's hook would try again.
  */
 export async function confirmLogin(
@@ -64,6 +64,7 @@ export async function confirmLogin(
   deadline: Deadline,
 ): Promise<LoginStep & { readonly session: Result<Session> }> {
   const opened = await openSession(login, state, deadline);
-  if (opened.session.finding?.reason === "LoginRefused") return opened;
+  const { finding } = opened.session;
+  if (finding ? finding.reason === "LoginRefused" || finding.retryAt : login.outcome?.outage) return opened;
   return { session: opened.session, login: { ...login, attempt: opened.session }, change: {} };
 }

@@ -1,5 +1,5 @@
 import type { Finding } from "../../base/finding.ts";
-import { DAY_MS, HOUR_MS } from "../../base/time.ts";
+import { HOUR_MS } from "../../base/time.ts";
 import type { Account } from "../../openstack/keystone.ts";
 import type { Outcomes } from "../state/generated/schemas.ts";
 
@@ -13,23 +13,26 @@ export type LoginPolicy = "when-due" | "unless-accepted" | "always";
 
 const MOST_FORMER_LOGINS = 4;
 
+/** For a fault that cost Keystone nothing, while an earlier answer stands. */
+const SOON_MS = 300_000;
+
 export function isDue(outcome: LoginOutcome | undefined, policy: LoginPolicy, now: number): boolean {
   if (!outcome || policy === "always" || now >= outcome.dueAt) return true;
-  return policy === "unless-accepted" && outcome.state !== "accepted";
+  // The first release let an accepted login stand for a day.
+  if (outcome.state === "accepted" && !outcome.outage && outcome.dueAt > now + HOUR_MS) return true;
+  return policy === "unless-accepted" && (outcome.state !== "accepted" || outcome.outage !== undefined);
 }
 
 /** A catalog that lacks a service is read again when that first matters, then hourly, and when an action asks. */
-export function isCatalogDue({ dueAt }: LoginOutcome, policy: LoginPolicy, now: number): boolean {
-  return policy !== "when-due" || dueAt > now + HOUR_MS;
+export function isCatalogDue({ hasGap }: LoginOutcome, policy: LoginPolicy): boolean {
+  return policy !== "when-due" || !hasGap;
 }
 
-export function dueWithinHour(outcome: LoginOutcome, now: number): LoginOutcome {
-  return { ...outcome, dueAt: Math.min(outcome.dueAt, now + HOUR_MS) };
-}
-
-/** The refusal that forbids logging in now, if there is one. */
+/** What forbids logging in now: a refusal, a try that Keystone may have counted, or its wish for a pause. */
 export function standingRefusal(outcome: LoginOutcome | undefined, now: number): Finding | undefined {
-  return outcome?.state === "refused" && now < outcome.dueAt ? outcome.finding : undefined;
+  if (!outcome || now >= outcome.dueAt) return undefined;
+  if (outcome.state === "refused") return outcome.finding;
+  return [outcome.outage, outcome.finding].find((finding) => finding?.retryAt);
 }
 
 export function nextOutcome(
@@ -38,16 +41,24 @@ export function nextOutcome(
   answer: Finding | { readonly account: Account },
   now: number,
 ): LoginOutcome {
-  if ("account" in answer) return { digest, state: "accepted", at: now, dueAt: now + DAY_MS, account: answer.account };
+  if ("account" in answer) return { digest, state: "accepted", at: now, dueAt: now + HOUR_MS, account: answer.account };
   if (answer.reason === "LoginRefused") {
     return { digest, state: "refused", at: now, dueAt: now + HOUR_MS, finding: answer, account: previous?.account };
   }
   // An outage, in which a front end may answer 404, says nothing about credentials that Keystone has already judged.
   // A certificate that we no longer trust is different: it stops the pods too.
-  if (previous?.state === "refused" || (previous?.state === "accepted" && answer.reason !== "CloudCertificate"))
-    return { ...previous, dueAt: now + HOUR_MS };
-  // No password was checked, so every hook may try again. Times stay as they are, or each try would cause a peer hook.
-  return { digest, state: "failed", at: previous?.at ?? now, dueAt: 0, finding: answer, account: previous?.account };
+  if (previous?.state === "refused") return { ...previous, dueAt: Math.max(now + HOUR_MS, answer.retryAt ?? 0) };
+  if (previous?.state === "accepted" && answer.reason !== "CloudCertificate")
+    return { ...previous, dueAt: answer.retryAt ?? now + SOON_MS, outage: answer };
+  // Where no password was checked, every hook may try again. Times stay as they are, or each try would cause a peer hook.
+  return {
+    digest,
+    state: "failed",
+    at: previous?.at ?? now,
+    dueAt: answer.retryAt ?? 0,
+    finding: answer,
+    account: previous?.account,
+  };
 }
 
 function formerLogins({ runningLogin, otherLogins = [] }: LoginRecords): LoginOutcome[] {

@@ -12,8 +12,10 @@ import { CLOUD_CONFIG, NAMESPACE } from "../names.ts";
 import type { CloudAccess } from "../spec/read.ts";
 import type { State, Step } from "../state/state.ts";
 import { withChange } from "../state/state.ts";
-import { type Login, loginOf, tryLogin } from "./login.ts";
+import { confirmLogin, type Login, loginOf, tryLogin } from "./login.ts";
 import { isDue, type LoginPolicy, retaining } from "./policy.ts";
+
+const REFRESH = "run refresh-credentials";
 
 /** The Secret that a workload's template mounts, if it is ours. */
 export function mountedConfig(objects: readonly KubeObject[], definition: WorkloadDefinition): KubeObject | undefined {
@@ -63,10 +65,14 @@ export async function verifyRunning(
   );
   const login = logins.find(({ digest }) => digest !== configured?.digest);
   if (!login) return { login: logins.length > 0 ? configured : undefined, change: { outcomes: kept } };
-  const isTried = policy && login.outcome && isDue(login.outcome, policy, Date.now());
-  return isTried
-    ? tryLogin(login, withChange(state, { outcomes: kept }), deadline)
-    : { login, change: { outcomes: kept } };
+  const unchanged = { login, change: { outcomes: kept } };
+  if (!policy || !login.outcome) return unchanged;
+  const before = withChange(state, unchanged.change);
+  if (isDue(login.outcome, policy, Date.now())) return tryLogin(login, before, deadline);
+  if (configured?.outcome?.state !== "refused") return unchanged;
+  // A new password that Keystone does not have yet is about to replace this one, at any moment.
+  const confirmed = await confirmLogin(login, before, deadline);
+  return { login: confirmed.login, change: { ...unchanged.change, ...confirmed.change } };
 }
 
 /** Says what a refused login means for the cluster: nothing yet, or that provisioning is down. */
@@ -79,9 +85,12 @@ export function loginFindings(
   const runsOnOthers = running !== undefined && !running.isConfigured;
   if (!refusal) {
     if (objection?.reason !== "LoginRefused" || !runsOnOthers) return objection ? [objection] : [];
-    return [{ ...objection, message: `${objection.message}; the cluster keeps its previous credentials` }];
+    const message = `${objection.message}; the cluster keeps its previous credentials; correct it, or ${REFRESH}`;
+    return [{ ...objection, message }];
   }
-  const cure = configured ? `correct ${configured.credentials.secretOption}` : "set working credentials";
+  const isNewAndRefused = runsOnOthers && objection?.reason === "LoginRefused";
+  const correct = configured ? `correct ${configured.credentials.secretOption}` : "set working credentials";
+  const cure = isNewAndRefused ? `${REFRESH}, or ${correct}` : correct;
   const message = `provisioning is down: ${refusal.detail ?? refusal.message}; ${cure}`;
   const down = blocked("ProvisioningDown", message, { cure: refusal.cure });
   return objection && runsOnOthers ? [down, objection] : [down];

@@ -4,7 +4,7 @@ import { catalogGap } from "../../openstack/catalog.ts";
 import type { Inputs, Spec } from "../spec/read.ts";
 import type { State, Step } from "../state/state.ts";
 import { type Login, loginOf, tryLogin } from "./login.ts";
-import { dueWithinHour, isCatalogDue, isDue, type LoginPolicy, withOutcome } from "./policy.ts";
+import { isCatalogDue, isDue, type LoginPolicy, standingRefusal, withOutcome } from "./policy.ts";
 
 export interface Verification extends Step {
   /** The configured login. Unset while the spec is invalid, or the leader has not run. */
@@ -30,14 +30,18 @@ export async function verify(
 
   const now = Date.now();
   const rereadsCatalog =
-    policy && known.outcome && gapOf(known, spec, hasCluster) && isCatalogDue(known.outcome, policy, now);
+    policy &&
+    known.outcome &&
+    gapOf(known, spec, hasCluster) &&
+    isCatalogDue(known.outcome, policy) &&
+    !standingRefusal(known.outcome, now);
   const isTried = policy && (rereadsCatalog || isDue(known.outcome, policy, now));
   const { login, change } = isTried ? await tryLogin(known, state, deadline) : { login: known, change: {} };
   if (!login.outcome)
     return { login, change, objection: waiting("AwaitingLeader", "waiting for the leader to try the credentials") };
   const gap = gapOf(login, spec, hasCluster);
   if (!gap || !isTried) return { login, change, objection: login.outcome.finding ?? gap };
-  const outcome = dueWithinHour(login.outcome, now);
+  const outcome = { ...login.outcome, hasGap: true };
   return {
     login: { ...login, outcome },
     change: { outcomes: withOutcome(state.outcomes, outcome, true) },

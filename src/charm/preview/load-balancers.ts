@@ -5,9 +5,14 @@ import type { Model } from "../../framework/index.ts";
 import { cloudOf } from "../../openstack/balancer/api.ts";
 import { convergeBalancer } from "../../openstack/balancer/converge.ts";
 import type { Session } from "../../openstack/keystone.ts";
+import { confirmLogin, type Login } from "../login/login.ts";
 import type { BalancerPlan } from "../provides/load-balancers/apply.ts";
+import { needsCloud } from "../provides/load-balancers/apply.ts";
 import type { Ensure } from "../provides/load-balancers/plan.ts";
 import { markOf, type RequestedBalancer } from "../provides/load-balancers/requests.ts";
+import { planBalancers } from "../provides/load-balancers/serve.ts";
+import type { Inputs } from "../spec/read.ts";
+import type { Store } from "../state/store.ts";
 
 export interface BalancerPreview {
   readonly name: string;
@@ -17,8 +22,24 @@ export interface BalancerPreview {
   readonly refusal?: Finding;
 }
 
-/** What would happen to each load balancer that we serve. `session` may be unset only for a plan that does not need the cloud. */
-export function previewBalancers(
+interface Given extends Pick<Inputs, "spec" | "controls"> {
+  readonly login: Login | undefined;
+  readonly store: Store;
+}
+
+/** What would happen to each load balancer that we serve. */
+export async function previewOfBalancers(
+  model: Model,
+  { spec, controls, login, store }: Given,
+  deadline: Deadline,
+): Promise<BalancerPreview[]> {
+  if (!spec || !login) return [];
+  const plan = planBalancers(model, { spec, controls, login, state: store.state });
+  const opened = needsCloud(plan) ? await store.keep(confirmLogin(login, store.state, deadline)) : undefined;
+  return previewBalancers(model, plan, opened?.session, deadline);
+}
+
+function previewBalancers(
   model: Model,
   { requests, releases }: BalancerPlan,
   session: Result<Session> | undefined,

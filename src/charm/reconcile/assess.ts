@@ -1,12 +1,13 @@
 import { type Finding, waiting } from "../../base/finding.ts";
 import type { Notice } from "../../base/notice.ts";
-import { counted } from "../../base/text.ts";
+import { counted, nameSome } from "../../base/text.ts";
 import { type Assessment, assess } from "../../health/assess.ts";
 import { isLive } from "../../health/nodes.ts";
 import { meetsAll } from "../../health/placement.ts";
 import { isFinished } from "../../health/pod.ts";
 import type { Snapshot } from "../../health/snapshot.ts";
 import { type ChangeSet, desiredIn, having } from "../../kube/diff.ts";
+import { kindNamed } from "../../kube/kinds.ts";
 import { findObject, isTerminating, namesOf } from "../../kube/objects.ts";
 import { explain } from "../../openstack/log-lines.ts";
 import type { Verdict } from "../../watcher/protocol.ts";
@@ -61,23 +62,51 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
   const tags = workloads.flatMap((it) => /:([\w.-]+)$/.exec(mainContainer(objects, it)?.image ?? "")?.[1] ?? []);
   return {
     findings: [...findings.map(attributed), ...health.findings],
-    notices: rewriteNotices(changes ?? [], snapshot),
+    notices: [...observation.failing, ...rewriteNotices(changes ?? [], snapshot), ...uncheckedNotices(observation)],
     summary: [
       ...summaryOf(workloads, health),
       ...unselected(snapshot, inventory),
       ...(plan && !plan.isHeld ? releaseNotes(plan) : []),
     ],
     version: [...new Set(tags)].join(","),
-    verdict: verdictOf({ objects, snapshot }, { assessOptions, desired: changes && desiredIn(changes) }),
+    verdict: verdictOf(
+      { objects, snapshot },
+      { assessOptions, desired: changes && desiredIn(changes) },
+      observation.failing,
+    ),
     hasOrphanedPods: orphaned.length > 0,
   };
 }
 
 /** The health rules' assessment, with what only the charm knows added to its findings. */
-export function healthOf(snapshot: Snapshot, { assessOptions }: Inventory, { notes }: State): Assessment {
+export function healthOf(snapshot: Snapshot, { assessOptions }: Inventory, { notes, outcomes }: State): Assessment {
   const health = assess(snapshot, { ...assessOptions, explain });
-  const findings = health.findings.map((finding) => attributed(withLastCause(withCure(finding), notes.crashes ?? [])));
+  const findings = health.findings.map((finding) =>
+    attributed(withLastCause(withCure(withNovasAnswer(finding, outcomes)), notes.crashes ?? [])),
+  );
   return { ...health, findings };
+}
+
+/** A kubeconfig with the first release's role lacks the rights for some checks. */
+function uncheckedNotices({ unavailable, dependentsFault }: Observation): Notice[] {
+  const forbidden = Object.keys(unavailable)
+    .filter((kind) => unavailable[kind] === "forbidden")
+    .map((kind) => kindNamed(kind).plural)
+    .sort();
+  const causes = [
+    forbidden.length > 0 && `RBAC does not let us list ${forbidden.join(", ")}`,
+    dependentsFault?.message,
+  ];
+  return causes.flatMap((cause) => (cause ? { reason: "NotChecked", message: `not checked: ${cause}` } : []));
+}
+
+/** The cloud controller finds a new node by its name. */
+function withNovasAnswer(finding: Finding, { cloud }: State["outcomes"]): Finding {
+  const isTainted = finding.reason === "NodesUninitialised" && !finding.cause;
+  const misnamed = (isTainted && finding.nodes?.filter((name) => cloud?.nodes?.misnamed.includes(name))) || [];
+  if (misnamed.length === 0) return finding;
+  const message = `nodes not initialised: ${nameSome(misnamed, 2)}: Nova has no server of that name`;
+  return { ...finding, message, cure: "register it again under its server's name, or set node-selector" };
 }
 
 function unselected({ nodes }: Snapshot, { assessOptions: { providerNodes = [] } }: Inventory): string[] {

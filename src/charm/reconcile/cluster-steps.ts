@@ -6,11 +6,14 @@ import { withEvidence } from "../../health/read.ts";
 import { isApiFault } from "../../kube/errors.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { Component } from "../components/component.ts";
+import { servedBy } from "../components/dependents.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { NAMESPACE } from "../names.ts";
 import { isRolledBack } from "../revisions/decide.ts";
+import type { Spec } from "../spec/read.ts";
 import { type ApplyOptions, apply } from "./apply.ts";
 import { assessCluster } from "./assess.ts";
+import type { CloudCheck } from "./check-step.ts";
 import { type Gate, type Role, writerFor } from "./gate.ts";
 import type { Hook } from "./hook.ts";
 import { observe } from "./observe.ts";
@@ -23,26 +26,33 @@ import { statusOf } from "./status.ts";
 
 /** The reading must end by `readBy`. The client that it returns works until `deadline`. */
 export async function observeStep(
-  { connect, inventory }: Hook,
+  { connect, inventory, inputs }: Hook,
   readBy: Deadline,
   deadline: Deadline,
 ): Promise<ClusterResult> {
   const client = await connect(readBy);
   if (!client) return {};
-  const { value: observation, finding: fault } = await attemptAsync(() => observe(client, inventory));
+  const { value: observation, finding: fault } = await attemptAsync(() =>
+    observe(client, inventory, servedBy(inventory.components, inputs.spec?.settings)),
+  );
   return { client: client.until(deadline), observation, fault };
 }
 
 /** Components that are held stay on their current revision. Where that is not safe to apply, there is no plan. */
-export function planStep(hook: Hook, gate: Gate, { login, hold }: Confirmation, cluster: ClusterResult): ClusterResult {
+export function planStep(
+  hook: Hook,
+  spec: Spec | undefined,
+  gate: Gate,
+  { login, hold, refused }: Confirmation & CloudCheck,
+  cluster: ClusterResult,
+): ClusterResult {
   const { inputs, inventory, store } = hook;
   const { observation, records } = cluster;
-  const spec = gate.holdsAll ? inputs.spec : gate.spec;
   if (!observation || !spec || !inputs.kubeControl) return cluster;
   const held = gate.holdsAll ? COMPONENTS : (hold?.components ?? []);
   const projectId = login?.outcome?.account?.projectId;
   const { value: plan, finding: fault } = attempt(() =>
-    planCluster({ spec, inputs, inventory, observation, records, held, projectId, state: store.state }),
+    planCluster({ spec, inputs, inventory, observation, records, held, refused, projectId, state: store.state }),
   );
   const isSafe = (component: Component): boolean => {
     const record = records?.get(component);

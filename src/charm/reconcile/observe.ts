@@ -1,15 +1,22 @@
 import { allInOrder } from "../../base/concurrency.ts";
+import type { Finding } from "../../base/finding.ts";
+import type { Notice } from "../../base/notice.ts";
+import { readDependents } from "../../dependents/read.ts";
+import type { Served } from "../../dependents/warnings.ts";
 import { type Listing, type Observed, observedOf, onlyOurs, readAll, withObjects } from "../../health/read.ts";
 import type { KubeClient, Query } from "../../kube/client.ts";
 import { findObject, idOf, isWorkload, mountedSecrets, reference } from "../../kube/objects.ts";
 import type { KubeObject, Node, Resource } from "../../kube/types.ts";
 import type { Credentials } from "../../openstack/credentials.ts";
+import { dependentNotices } from "../../watcher/verdict.ts";
 import { type Inventory, NODES, referenceTo } from "../components/inventory.ts";
 import { minorOf, RELEASES } from "../components/releases.ts";
 import { runningCredentials } from "../login/running.ts";
 import { CONTROL_PLANE_LABEL, FORMAT_ANNOTATION, NAMESPACE } from "../names.ts";
 import { recordReference } from "../revisions/record.ts";
 import { requireKnownFormat } from "../state/format.ts";
+
+const DEPENDENTS_MS = 8000;
 
 /** One reading of the cluster. */
 export interface Observation extends Observed, Pick<Listing, "unavailable"> {
@@ -20,21 +27,31 @@ export interface Observation extends Observed, Pick<Listing, "unavailable"> {
   readonly credentials: readonly Credentials[];
   /** Queries for those of our objects whose labels a policy has stripped. */
   readonly unlabelled: readonly Query[];
+  /** The users' objects that fail, and why some could not be read. */
+  readonly failing: readonly Notice[];
+  readonly dependentsFault?: Finding;
 }
 
-export async function observe(client: KubeClient, inventory: Inventory): Promise<Observation> {
-  const { objectQueries, podQueries, revisionQueries } = inventory;
-  const [{ found, unavailable }, namespace] = await allInOrder([
-    readAll(client, [NODES, ...podQueries, ...objectQueries, ...revisionQueries]),
+export async function observe(client: KubeClient, inventory: Inventory, served: Served): Promise<Observation> {
+  const { objectQueries, podQueries, revisionQueries, proofQueries } = inventory;
+  const [{ found, unavailable }, namespace, dependents] = await allInOrder([
+    readAll(client, [NODES, ...podQueries, ...objectQueries, ...revisionQueries, ...proofQueries]),
     client.get(reference("Namespace", NAMESPACE)),
+    readDependents(client.until(client.deadline.within(DEPENDENTS_MS)), served),
   ]);
   const unlabelled = await readUnlabelled(client, inventory, found);
-  const observed = observedOf(onlyOurs([...found, ...unlabelled], inventory.owner), client.now);
+  const observed = observedOf(
+    onlyOurs([...found, ...unlabelled], inventory.owner),
+    client.now,
+    Object.keys(unavailable),
+  );
   for (const object of observed.objects)
     requireKnownFormat(idOf(object), object.metadata.annotations?.[FORMAT_ANNOTATION]);
   return {
     ...observed,
     unavailable,
+    failing: dependentNotices(dependents, observed, served),
+    dependentsFault: dependents.fault,
     unlabelled: unlabelled.map(({ kind, metadata }) => ({
       kind,
       namespace: NAMESPACE,

@@ -13,9 +13,11 @@ import { identify, storedIdentity } from "../render/cluster-identity.ts";
 import { desiredObjects } from "../render/desired.ts";
 import { type Naming, objectsOf } from "../render/objects.ts";
 import { kubeControlDefaults, runningRegistries } from "../render/registry.ts";
-import { cloudConfigSecret, type RenderInput, wantedRevision } from "../render/render.ts";
+import { cloudConfigSecret, type RenderInput, settingsInCluster, wantedRevision } from "../render/render.ts";
+import type { Revision } from "../render/revision.ts";
 import { isProven, isRolledBack, promoted, withWanted } from "../revisions/decide.ts";
 import { rollbackFinding } from "../revisions/finding.ts";
+import { revisionInCluster } from "../revisions/from-cluster.ts";
 import { hasSameTemplate } from "../revisions/judge.ts";
 import { type RevisionRecord, recordSecret } from "../revisions/record.ts";
 import type { Inputs, Spec } from "../spec/read.ts";
@@ -43,13 +45,15 @@ export interface PlanInput {
   readonly records?: Records;
   /** The components that stay on their current revision. Each of them that is enabled has a record. */
   readonly held?: readonly Component[];
+  /** The components that keep their settings and take only a new login. One that does not run yet is left out. */
+  readonly refused?: readonly Component[];
   readonly projectId?: string;
   /** Another owner's objects that are about to be adopted. Their cluster name and registry are kept. */
   readonly adopted?: readonly KubeObject[];
 }
 
 export function planCluster(given: PlanInput): Plan {
-  const { spec, observation, state, held = [] } = given;
+  const { spec, observation, state, held = [], refused = [] } = given;
   const input = renderInputOf(given);
   const naming = { owner: input.owner, digestKey: input.identity["digest-key"], live: observation.objects };
   const records = new Map(
@@ -57,7 +61,12 @@ export function planCluster(given: PlanInput): Plan {
       const [stored, configured] = [given.records?.get(component), spec.components.get(component)];
       if (held.includes(component)) return stored ? [[component, stored] as const] : [];
       if (!configured) return [];
-      const record = withWanted(stored, wantedRevision(input, component, configured));
+      const wanted = wantedRevision(input, component, configured);
+      const revision = refused.includes(component)
+        ? withLoginOf(wanted, stored?.current ?? revisionInCluster(observation.objects, component))
+        : wanted;
+      if (!revision) return [];
+      const record = withWanted(stored, revision);
       return [[component, startsNoNewPod(record, component, naming) ? promoted(record) : record] as const];
     }),
   );
@@ -65,11 +74,12 @@ export function planCluster(given: PlanInput): Plan {
     recordSecret(record, component, { ...naming, state }),
     ...objectsOfRecord(record, component, naming),
   ]);
+  const keptSettings = refused.length > 0 ? settingsInCluster(observation.objects, spec) : undefined;
   const application = input.owner.labels[APPLICATION_LABEL] ?? "";
   return {
     ...input,
     records,
-    rendered: [...(held.length > 0 ? [] : cloudConfigSecret(input)), ...ofComponents].filter(
+    rendered: [...(held.length > 0 ? [] : cloudConfigSecret(input, keptSettings)), ...ofComponents].filter(
       ({ kind }) => !(kind in observation.unavailable),
     ),
     isHeld: held.length > 0,
@@ -79,7 +89,7 @@ export function planCluster(given: PlanInput): Plan {
   };
 }
 
-function renderInputOf({
+export function renderInputOf({
   spec,
   inputs,
   inventory,
@@ -102,6 +112,10 @@ function renderInputOf({
   const lastOffered = storedIdentity(state, observation.clusterId)?.["kube-control"];
   const defaults = kubeControlDefaults(kubeControl, lastOffered, runningRegistries(objects, inventory.workloads));
   return { owner: inventory.owner, spec, defaults, identity, projectId };
+}
+
+function withLoginOf({ access }: Revision, running: Revision | undefined): Revision | undefined {
+  return running && { ...running, access };
 }
 
 /** A revision with the proven one's pod templates needs no proof of its own. */

@@ -2,12 +2,14 @@ import { digest } from "../../base/digest.ts";
 import { type Finding, hasReason } from "../../base/finding.ts";
 import { registeredSecrets, registerSecret } from "../../base/redact.ts";
 import { messageOf } from "../../base/text.ts";
+import { earliest } from "../../base/time.ts";
 import { HookToolError } from "../../framework/index.ts";
 import { desiredIn, having } from "../../kube/diff.ts";
 import { isApiFault } from "../../kube/errors.ts";
 import { kindNamed } from "../../kube/kinds.ts";
 import { ensureWatcher, stopWatcher } from "../../watcher/supervisor.ts";
 import { unreadable } from "../../watcher/verdict.ts";
+import { servedBy } from "../components/dependents.ts";
 import { NODES, WORKLOADS } from "../components/inventory.ts";
 import { NAMESPACE } from "../names.ts";
 import { removalToken } from "../render/removal-account.ts";
@@ -74,12 +76,13 @@ async function superviseWatcher(hook: Hook, result: ReconcileResult, hasToken: b
   const access = hasReason(findings, "ApiUnauthorized", "NewerFormat") ? undefined : cluster.client?.connection.access;
   const unfinished = isUnfinished(hook, result, hasToken);
   if (!inputs.controls.watches || model.isLeaving || (!access && !unfinished)) return stopWatcher(environment);
-  const { objectQueries, podQueries, revisionQueries, owner } = inventory;
+  const { objectQueries, podQueries, revisionQueries, proofQueries, owner } = inventory;
   const queries = [
     NODES,
     ...objectQueries,
     ...podQueries,
     ...revisionQueries,
+    ...proofQueries,
     ...(cluster.observation?.unlabelled ?? []),
   ];
   const target = access && {
@@ -90,15 +93,30 @@ async function superviseWatcher(hook: Hook, result: ReconcileResult, hasToken: b
     namespace: NAMESPACE,
     namePrefixes: WORKLOADS.map(({ name }) => name),
     assessOptions: inventory.assessOptions,
+    served: servedBy(inventory.components, inputs.spec?.settings),
     desired: cluster.changes && desiredIn(cluster.changes),
   };
   const reported = {
     verdict: cluster.assessment?.verdict ?? unreadable(findings.find(isApiFault)),
     unfinished,
+    wakeAt: nextWorkAt(hook, result),
     busyMs: Math.round(process.uptime() * 1000),
     at: Date.now(),
   };
   await ensureWatcher(environment, { unit: environment.unit, target, secrets: registeredSecrets() }, reported);
+}
+
+/** When the leader must next log in, check the cloud or try a failed pull again. */
+function nextWorkAt(
+  { model, inputs, store }: Hook,
+  { login, runningLogin, findings }: ReconcileResult,
+): number | undefined {
+  if (!roleOf(model, inputs.controls).isLeader) return undefined;
+  const checks = inputs.controls.verifiesCredentials
+    ? [login?.outcome, runningLogin?.outcome, store.state.outcomes.cloud]
+    : [];
+  const times = [...checks.map((it) => it?.dueAt), ...findings.map(({ retryAt }) => retryAt)];
+  return earliest(times.filter((time) => time !== undefined && time > Date.now()));
 }
 
 /** Whether another hook has work to do, even if nothing in the cluster changes. The watcher then wakes the charm. */
@@ -109,7 +127,8 @@ function isUnfinished(
 ): boolean {
   const { isLeader, mayWrite } = roleOf(model, inputs.controls);
   const changes = cluster.changes ?? [];
-  const awaitsRetry = isLeader && hasReason(findings, "CloudUnreachable", "BalancerPending", "WriteRefused");
+  const untimed = findings.filter(({ retryAt }) => retryAt === undefined);
+  const awaitsRetry = isLeader && hasReason(untimed, "CloudUnreachable", "BalancerPending", "WriteRefused");
   // An action that only looks can report drift. The watcher would then see nothing new, and nobody would repair it.
   const hasDrift = hasReason(findings, "Drifted") || having(changes, "max-unavailable").length > 0;
   const awaitsRepair = mayWrite && hasDrift && changes.length > 0 && !hasReason(findings, "ForeignObject");

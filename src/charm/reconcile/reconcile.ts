@@ -1,9 +1,11 @@
 import { allInOrder } from "../../base/concurrency.ts";
 import { Deadline } from "../../base/deadline.ts";
+import { withCloudFacts } from "../cloud-check/record.ts";
 import type { Component } from "../components/component.ts";
 import type { LoginPolicy } from "../login/policy.ts";
-import { type Verification, verify } from "../login/verify.ts";
+import { verify } from "../login/verify.ts";
 import { newIdentity } from "../state/state.ts";
+import { type CloudCheck, checkStep } from "./check-step.ts";
 import { balancersStep, observeDeadline, runningLoginStep, serveStep } from "./cloud-steps.ts";
 import { applyStep, assessStep, diffStep, observeStep, planStep } from "./cluster-steps.ts";
 import { decideGate, type Gate, roleOf } from "./gate.ts";
@@ -31,7 +33,7 @@ export interface ReconcileOptions {
   readonly rehearses?: boolean;
 }
 
-/** The one way through, for every hook and action: observe, verify, review, plan, diff, apply, assess and publish. */
+/** The one way through, for every hook and action: observe, verify, review, check, plan, diff, apply, assess and publish. */
 export async function reconcile(hook: Hook, options: ReconcileOptions): Promise<ReconcileResult> {
   const { model, inputs, store } = hook;
   const deadline = new Deadline(RECONCILE_MS);
@@ -46,7 +48,8 @@ export async function reconcile(hook: Hook, options: ReconcileOptions): Promise<
   ]);
   const mayWrite = options.write && role.mayWrite;
   const reviewed = await reviewStep(hook, { ...options, mayWrite }, observed, verified.login, deadline);
-  const { gate, confirmed, planned } = await gateAndPlan(hook, options, verified, reviewed, deadline);
+  const checked = await checkStep(hook, verified, reviewed, policy, deadline);
+  const { gate, confirmed, planned } = await gateAndPlan(hook, options, checked, reviewed, deadline);
   const compared = await diffStep(planned);
   const [applied, login] = await allInOrder([
     applyStep(hook, gate.mayWriteCluster, compared),
@@ -56,7 +59,7 @@ export async function reconcile(hook: Hook, options: ReconcileOptions): Promise<
   const runningLogin = await runningLoginStep(hook, login, applied, policy, deadline);
   const cluster = await assessStep(hook, role, applied);
 
-  const result = resultOf(hook, { gate, login, runningLogin, cluster, served, hold: confirmed.hold?.finding });
+  const result = resultOf(hook, { gate, login, runningLogin, cluster, served, checked, hold: confirmed.hold?.finding });
   if (options.publish) await publish(hook, result);
   return result;
 }
@@ -65,15 +68,26 @@ export async function reconcile(hook: Hook, options: ReconcileOptions): Promise<
 async function gateAndPlan(
   hook: Hook,
   options: ReconcileOptions,
-  verified: Verification,
+  verified: CloudCheck,
   cluster: ClusterResult,
   deadline: Deadline,
 ): Promise<{ readonly gate: Gate; readonly confirmed: Confirmation; readonly planned: ClusterResult }> {
   const role = roleOf(hook.model, hook.inputs.controls);
+  const spec = hook.inputs.spec && withCloudFacts(hook.inputs.spec, hook.store.state.outcomes.cloud);
   const planFor = (confirmed: Confirmation): { gate: Gate; confirmed: Confirmation; planned: ClusterResult } => {
     const { login, objection } = confirmed;
-    const gate = decideGate({ ...hook.inputs, ...options, login, objection, role, clusterFault: cluster.fault });
-    return { gate, confirmed, planned: planStep(hook, gate, confirmed, cluster) };
+    const gate = decideGate({ ...hook.inputs, ...options, spec, login, objection, role, clusterFault: cluster.fault });
+    return {
+      gate,
+      confirmed,
+      planned: planStep(
+        hook,
+        gate.holdsAll ? spec : gate.spec,
+        gate,
+        { ...confirmed, refused: verified.refused },
+        cluster,
+      ),
+    };
   };
   const first = planFor(verified);
   if (!first.gate.mayWrite && !(options.rehearses && role.isLeader)) return first;

@@ -6,10 +6,12 @@ import type { Snapshot } from "../../health/snapshot.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { ChangeSet } from "../../kube/diff.ts";
 import type { Login } from "../login/login.ts";
+import { loginNotices, overrideNotices } from "../login/notices.ts";
 import { loginFindings } from "../login/running.ts";
 import type { BalancerReport } from "../provides/load-balancers/serve.ts";
 import type { Spec } from "../spec/read.ts";
 import type { ClusterAssessment } from "./assess.ts";
+import type { CloudCheck } from "./check-step.ts";
 import type { Gate } from "./gate.ts";
 import type { Hook } from "./hook.ts";
 import type { Observation } from "./observe.ts";
@@ -49,6 +51,7 @@ export interface ReconcileResult {
 
 interface Parts extends Pick<ReconcileResult, "login" | "runningLogin" | "cluster"> {
   readonly gate: Gate;
+  readonly checked: CloudCheck;
   /** Why a change waits for a fresh login. */
   readonly hold?: Finding;
   readonly served: { readonly findings: readonly Finding[]; readonly balancers?: BalancerReport };
@@ -57,20 +60,26 @@ interface Parts extends Pick<ReconcileResult, "login" | "runningLogin" | "cluste
 /** Gathers the findings of every step, and words the status. */
 export function resultOf(
   { model, inputs, store }: Hook,
-  { gate, login, runningLogin, cluster, served, hold }: Parts,
+  { gate, login, runningLogin, cluster, served, checked, hold }: Parts,
 ): ReconcileResult {
   const found = [
     ...inputs.findings,
     ...(store.state.identity ? [] : [waiting("AwaitingLeader", "waiting for the leader's first hook")]),
     ...loginFindings(gate.objection, login, runningLogin),
     ...(hold ? [hold] : []),
+    ...(checked.findings ?? []),
     ...(cluster.plan?.findings ?? []),
     ...served.findings,
     ...(cluster.fault ? [namingTheServer(cluster.fault)] : []),
     ...(cluster.assessment?.findings ?? []),
   ];
   const findings = worstFirst([...found, ...missingRelations(model, inputs.hasCluster, found)]);
-  const notices = inOrder(cluster.assessment?.notices ?? []);
+  const notices = inOrder([
+    ...(cluster.assessment?.notices ?? []),
+    ...(checked.notices ?? []),
+    ...(login && inputs.controls.verifiesCredentials ? loginNotices(login, Date.now()) : []),
+    ...(inputs.spec ? overrideNotices(inputs.spec.credentials) : []),
+  ]);
   const clients = model.relations("clients").length;
   const balancers = served.balancers?.count;
   const counts = [clients && counted(clients, "client"), balancers && counted(balancers, "load balancer")];

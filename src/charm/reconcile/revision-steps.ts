@@ -1,5 +1,5 @@
 import type { Deadline } from "../../base/deadline.ts";
-import { type Finding, waiting } from "../../base/finding.ts";
+import type { Finding } from "../../base/finding.ts";
 import { readySince } from "../../health/pod.ts";
 import { withEvidence } from "../../health/read.ts";
 import type { Component } from "../components/component.ts";
@@ -137,7 +137,7 @@ export async function confirmStep(
   const held =
     finding.severity === "blocked"
       ? finding
-      : waiting(finding.reason, `a change waits for a login: ${finding.message}`);
+      : { ...finding, message: `a change waits for a login: ${finding.message}` };
   return { login, hold: { components, finding: held }, change: {} };
 }
 

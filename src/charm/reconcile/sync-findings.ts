@@ -4,6 +4,8 @@ import type { ChangeSet } from "../../kube/diff.ts";
 import { type ChangeSetEntry, desiredIn, having, type SyncStatus } from "../../kube/diff.ts";
 import { idOf, isWorkload, kubectl, shortName } from "../../kube/objects.ts";
 import { RENDERED_HASH } from "../../kube/owner.ts";
+import { APPLICATION_LABEL } from "../names.ts";
+import { selfTestOwner } from "../render/removal-account.ts";
 import { isRecord } from "../revisions/record.ts";
 import type { Outcomes } from "../state/generated/schemas.ts";
 import type { State } from "../state/state.ts";
@@ -35,10 +37,11 @@ export function syncFindings(
       }),
     ];
   }
-  // A Secret that is no longer rendered waits for the last pod that mounts it, and harms nobody meanwhile.
+  // A Secret that is no longer rendered waits for the last pod that mounts it, and harms nobody meanwhile. Nor does a self-test.
+  const selfTest = idOf(selfTestOwner({ labels: { [APPLICATION_LABEL]: application } }));
   const differing = workloadsFirst(
     having(changes, "missing", "changed", "extra").filter(
-      ({ sync, object }) => sync !== "extra" || object.kind !== "Secret",
+      ({ sync, object }) => sync !== "extra" || (object.kind !== "Secret" && idOf(object) !== selfTest),
     ),
   );
   const refusals = isPaused ? [] : differing.flatMap(({ object }) => apply?.refusals[idOf(object)] ?? []);

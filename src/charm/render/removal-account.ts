@@ -7,6 +7,11 @@ import { fromTemplate } from "../components/templates.ts";
 import { APPLICATION_LABEL, NAMESPACE } from "../names.ts";
 import { asOurs } from "./ownership.ts";
 
+/** An empty role that owns all that `self-test` makes. It is ours and never rendered, so a hook that finds it prunes it. */
+export function selfTestOwner({ labels }: Pick<Owner, "labels">): Resource {
+  return reference("ClusterRole", `${labels[APPLICATION_LABEL]}-self-test`);
+}
+
 /** The name of the role, account, binding and token that removal uses. */
 export function removalAccountName({ labels }: Owner): string {
   return `${labels[APPLICATION_LABEL]}-removal`;
@@ -26,7 +31,10 @@ export function removalAccountObjects(
   if (rendered.length + unpruned.length === 0) return [];
   const name = removalAccountName(owner);
   const existing = (kind: string): KubeObject | undefined => findObject(live, reference(kind, name, NAMESPACE));
-  const byKind = Map.groupBy([...rendered, ...unpruned, reference("ClusterRole", name)], ({ kind }) => kind);
+  const byKind = Map.groupBy(
+    [...rendered, ...unpruned, reference("ClusterRole", name), selfTestOwner(owner)],
+    ({ kind }) => kind,
+  );
   const rulesByName = OWNED_KINDS.flatMap((kind) => {
     const info = kindNamed(kind);
     const resourceNames = [...new Set(byKind.get(kind)?.map(({ metadata }) => metadata.name))].sort();

@@ -1,16 +1,18 @@
 import { digest } from "../../base/digest.ts";
 import { invalidOption } from "../../base/finding.ts";
+import { attempt } from "../../base/result.ts";
 import { toBase64 } from "../../base/text.ts";
 import { SETTLE_MS } from "../../health/crash.ts";
+import { findObject, reference, secretValue } from "../../kube/objects.ts";
 import type { Owner } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
-import { isGlobal, type Setting, writeGcfg } from "../../openstack/gcfg.ts";
+import { isGlobal, readGcfg, type Setting, writeGcfg } from "../../openstack/gcfg.ts";
 import { KEYS_SINCE } from "../../openstack/known-settings.ts";
 import type { Component, ComponentSpec, WorkloadDefinition } from "../components/component.ts";
 import { isAtLeast, type Release, releaseFor } from "../components/releases.ts";
 import { fromTemplate } from "../components/templates.ts";
 import { templates } from "../generated/templates.ts";
-import { APPLICATION_LABEL, CLOUD_CONFIG, CONTROL_PLANE_LABEL } from "../names.ts";
+import { APPLICATION_LABEL, CLOUD_CONFIG, CONTROL_PLANE_LABEL, NAMESPACE } from "../names.ts";
 import { optionsOf, type Spec } from "../spec/read.ts";
 import type { KubeControlDefaults } from "../state/generated/schemas.ts";
 import type { ClusterIdentity } from "./cluster-identity.ts";
@@ -39,15 +41,22 @@ export function registryFor({ spec, defaults }: RenderInput): string {
 }
 
 /** The whole, current copy of the configuration, for people and tools. No pod of ours mounts it. */
-export function cloudConfigSecret({ owner, spec, identity }: RenderInput): KubeObject[] {
+export function cloudConfigSecret({ owner, spec, identity }: RenderInput, settings = spec.settings): KubeObject[] {
   if (spec.components.size === 0) return [];
   const ca = spec.credentials.login["endpoint-tls-ca"];
   const values = {
     digestKey: identity["digest-key"],
-    cloudConf: toBase64(writeGcfg(spec.settings)),
+    cloudConf: toBase64(writeGcfg(settings)),
     ca: ca && toBase64(ca),
   };
   return fromTemplate("shared/cloud-config", values).map((object) => asOurs(object, owner));
+}
+
+/** The spec's login, with the other settings as `cloud-config` has them now. */
+export function settingsInCluster(live: readonly KubeObject[], spec: Spec): Setting[] | undefined {
+  const conf = secretValue(findObject(live, reference("Secret", CLOUD_CONFIG, NAMESPACE)), "cloud.conf");
+  const settings = conf === undefined ? undefined : attempt(() => readGcfg(CLOUD_CONFIG, conf)).value;
+  return settings && [...spec.settings.filter(isGlobal), ...settings.filter((it) => !isGlobal(it))];
 }
 
 /** An enabled component as the spec asks for it. */

@@ -52,6 +52,8 @@ export interface Spec extends CloudAccess {
   readonly typed: OptionValues;
   /** All of cloud.conf. */
   readonly settings: readonly Setting[];
+  /** Nova's zones, once the cloud has been checked. */
+  readonly serverZones?: readonly string[];
 }
 
 /** The options that say how the charm itself behaves. They hold even while another option is invalid. */

@@ -42,8 +42,36 @@ Outcomes:
             services: { type: array, items: { type: string } }
             names: { type: object, additionalProperties: { type: string } }
             projectId: { type: string }
+            elsewhere: { type: object, additionalProperties: { type: string } }
+            expiresAt: { type: number }
+        # Why the last try got no answer, where an earlier answer stands.
+        outage: *finding
+        hasGap: { type: boolean, description: The catalog has been read again for a service that it lacks. }
     runningLogin: *login
     otherLogins: { type: array, items: *login }
+    cloud:
+      description: The last check of what the options and the nodes name in the cloud.
+      type: object
+      required: [login, asked, dueAt, faults, ids]
+      properties:
+        login: { type: string }
+        asked: { type: string }
+        suspected: { type: string }
+        dueAt: { type: number }
+        faults: { type: object, additionalProperties: *finding }
+        ids: { type: object, additionalProperties: { type: string } }
+        serverZones: { type: array, items: { type: string } }
+        unchecked: { type: string }
+        # Why Nova has not confirmed the nodes.
+        unconfirmed: *finding
+        nodes:
+          type: object
+          required: [asked, unknown, unknownNames, misnamed]
+          properties:
+            asked: { type: integer }
+            unknown: { type: integer }
+            unknownNames: { type: array, items: { type: string } }
+            misnamed: { type: array, items: { type: string } }
     apply:
       type: object
       required: [digest, since, refusals]

@@ -1,5 +1,6 @@
 import { blocked } from "../../base/finding.ts";
-import { type Cloud, CloudError, type CloudObject } from "./api.ts";
+import { CloudError, type CloudObject } from "../service.ts";
+import type { Cloud } from "./api.ts";
 import type { Balancer } from "./octavia.ts";
 import { type Identity, markedFor } from "./spec.ts";
 

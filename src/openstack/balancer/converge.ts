@@ -1,5 +1,6 @@
+import { pending } from "../service.ts";
 import { planAddress, RELATE_AGAIN, refused, releaseFloatingIps } from "./address.ts";
-import { type Cloud, pending } from "./api.ts";
+import type { Cloud } from "./api.ts";
 import { convergeFrontends, wholeListeners } from "./frontends.ts";
 import { convergeGroups, deleteGroups } from "./groups.ts";
 import { byNameOrId, type Subnet, subnetHolding } from "./networks.ts";

@@ -1,5 +1,6 @@
 import type { Mapping } from "../../base/json.ts";
-import type { Cloud, CloudObject, Service } from "./api.ts";
+import type { CloudObject, Service } from "../service.ts";
+import type { Cloud } from "./api.ts";
 import { type Balancer, change, hasFailed, type Provisioned, requireSoundParts } from "./octavia.ts";
 import type { BalancerSpec, Frontend, Member, Monitor } from "./spec.ts";
 

@@ -1,5 +1,6 @@
+import { type CloudObject, tolerating } from "../service.ts";
 import { inSubnet } from "../transport.ts";
-import { type Cloud, type CloudObject, theOnly, tolerating } from "./api.ts";
+import { type Cloud, theOnly } from "./api.ts";
 import { type Port, portsAt, type Subnet } from "./networks.ts";
 import type { Balancer } from "./octavia.ts";
 import { type BalancerSpec, type Frontend, type Identity, isAnothers } from "./spec.ts";

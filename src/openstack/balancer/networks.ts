@@ -1,7 +1,8 @@
 import { invalidOption } from "../../base/finding.ts";
 import { sanitize } from "../../base/redact.ts";
+import type { CloudObject } from "../service.ts";
 import { inSubnet } from "../transport.ts";
-import type { Cloud, CloudObject } from "./api.ts";
+import type { Cloud } from "./api.ts";
 
 export interface Subnet extends CloudObject {
   readonly cidr: string;

@@ -1,5 +1,6 @@
 import { blocked } from "../../base/finding.ts";
-import { type Cloud, CloudError, type CloudObject, pending, theOnly, tolerating } from "./api.ts";
+import { CloudError, type CloudObject, pending, tolerating } from "../service.ts";
+import { type Cloud, theOnly } from "./api.ts";
 import { type Identity, MARK_PREFIX, markedFor } from "./spec.ts";
 
 const POLL_MS = 500;

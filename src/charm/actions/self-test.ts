@@ -1,0 +1,98 @@
+import { Deadline } from "../../base/deadline.ts";
+import { invalidOption } from "../../base/finding.ts";
+import { sanitize } from "../../base/redact.ts";
+import { attemptAsync } from "../../base/result.ts";
+import { nameSome } from "../../base/text.ts";
+import { type Action, ActionFailure, type Results } from "../../framework/index.ts";
+import { isLive } from "../../health/nodes.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { ignoring } from "../../kube/errors.ts";
+import { kindNamed } from "../../kube/kinds.ts";
+import { reference } from "../../kube/objects.ts";
+import type { KubeObject } from "../../kube/types.ts";
+import { CSI_CONTROLLER, CSI_NODES, DRIVER } from "../components/cinder-csi.ts";
+import { servedBy } from "../components/dependents.ts";
+import { findWorkload, isPodOf } from "../components/inventory.ts";
+import { MAIN_CLASS } from "../components/storage-classes.ts";
+import { isSelfTestParams } from "../generated/actions.ts";
+import type { Hook } from "../reconcile/hook.ts";
+import type { Observation } from "../reconcile/observe.ts";
+import { chooseChecks } from "../self-test/checks.ts";
+import { type Setup, Steps } from "../self-test/steps.ts";
+import { Trial, testFailure } from "../self-test/trial.ts";
+import { failure, reconcileAndShow, requireMayWrite, requireWriter } from "./run.ts";
+
+/** For clearing up, beyond the test's own timeout. */
+const CLEARING_MS = 180_000;
+
+/** Makes, uses and deletes a real volume and load balancer. */
+export async function selfTest(hook: Hook, action: Action): Promise<Results> {
+  const { checks, timeout, "storage-class": className } = action.params(isSelfTestParams);
+  requireMayWrite(hook);
+  // This also prunes what an earlier test has left.
+  const { cluster, findings } = await reconcileAndShow(hook, { write: true, login: "when-due" });
+  const { client, observation } = cluster;
+  if (!client || !observation) throw failure(findings[0]);
+  const trial = new Trial(requireWriter(hook, client), hook.inventory.owner);
+  const setup = await setUp(hook, trial.client, observation, checks, className.trim() || MAIN_CLASS);
+  const steps = new Steps(trial, { ...setup, deadline: new Deadline(timeout * 1000) });
+
+  const results: Record<string, string> = {};
+  const timed = async (step: string, work: () => Promise<string>): Promise<ActionFailure | undefined> => {
+    const began = Date.now();
+    const { value, finding } = await attemptAsync(work);
+    results[step] =
+      `${finding ? "failed" : "passed"} in ${((Date.now() - began) / 1000).toFixed(1)} s: ${value ?? finding?.message}`;
+    action.log(`${step}: ${results[step]}`);
+    return finding && failure(finding, { step }, `${step}: `);
+  };
+  let failed: ActionFailure | undefined;
+  try {
+    for (const check of setup.checks) failed ??= await timed(check, () => steps[check]());
+  } finally {
+    const clearing = await timed("clean-up", () => clear(trial));
+    failed ??= clearing;
+  }
+  if (failed) throw new ActionFailure(failed.message, { ...failed.results, steps: results });
+  return { result: "passed", steps: results };
+}
+
+async function clear(trial: Trial): Promise<string> {
+  const left = await trial.clear(new Deadline(CLEARING_MS));
+  if (left.length > 0) throw testFailure(`Kubernetes is still deleting ${nameSome(left)}`);
+  return "nothing is left";
+}
+
+async function setUp(
+  { inventory, inputs }: Hook,
+  client: KubeClient,
+  { objects, snapshot }: Observation,
+  given: string,
+  className: string,
+): Promise<Omit<Setup, "deadline">> {
+  const served = servedBy(inventory.components, inputs.spec?.settings);
+  const [nodePlugin, controller] = [CSI_NODES, CSI_CONTROLLER].map((it) => findWorkload(objects, it));
+  const storageClass = await client.get(reference("StorageClass", className));
+  const snapshots = await client.request(`/apis/${kindNamed("VolumeSnapshot").apiVersion}`).catch(ignoring(404));
+  const checks = chooseChecks(given, {
+    volume: !served.driver && "Cinder CSI is not enabled",
+    expand: !storageClass?.allowVolumeExpansion && "the class does not allow expansion",
+    snapshot: !snapshots && "the cluster does not serve the snapshot API",
+    "load-balancer": !served.loadBalancers && "the cloud controller serves no load balancers",
+  });
+  if (checks.length === 0)
+    throw new ActionFailure("there is nothing to test, as no component serves volumes or load balancers");
+  if (checks.includes("volume")) {
+    if (!nodePlugin || !controller) throw new ActionFailure("Cinder CSI does not run; see the status");
+    requireOurDriver(storageClass, className);
+  }
+  const live = new Set(snapshot.nodes.filter(isLive).map(({ metadata }) => metadata.name));
+  const node = snapshot.pods.find((pod) => isPodOf(CSI_NODES, pod) && live.has(pod.spec.nodeName ?? ""))?.spec.nodeName;
+  return { checks, storageClass, nodePlugin, controller, node };
+}
+
+function requireOurDriver(storageClass: KubeObject | undefined, name: string): void {
+  const fault = storageClass ? "is another driver's" : "is not in the cluster";
+  if (storageClass?.provisioner !== DRIVER)
+    throw invalidOption("storage-class", `${sanitize(name, 60)} ${fault}`, `name one of ${DRIVER}`);
+}

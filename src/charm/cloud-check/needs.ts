@@ -1,0 +1,59 @@
+import { digest } from "../../base/digest.ts";
+import type { Finding } from "../../base/finding.ts";
+import type { Notice } from "../../base/notice.ts";
+import { timeOf } from "../../base/time.ts";
+import { isLive, isUninitialised } from "../../health/nodes.ts";
+import { namesOf } from "../../kube/objects.ts";
+import type { Node } from "../../kube/types.ts";
+import { keyOfNeed, type Need } from "../../openstack/needs.ts";
+import type { NodeIdentity } from "../../openstack/survey.ts";
+import type { Component } from "../components/component.ts";
+import type { Revision } from "../render/revision.ts";
+import type { CloudRecord } from "./record.ts";
+
+/** The cloud controller initialises a node that Nova knows well within this time. */
+const INITIALISED_MS = 60_000;
+const ZONE_LABELS = ["topology.cinder.csi.openstack.org/zone", "topology.kubernetes.io/zone"];
+
+export function needsOf(component: Component, { programs, objects, origin }: Revision): Need[] {
+  const settings = Object.values(programs).flatMap((program) => program.settings);
+  const needs = component.cloudNeeds?.(settings, objects, origin.options ?? {}) ?? [];
+  return [...new Map(needs.toReversed().map((need) => [keyOfNeed(need), need])).values()].reverse();
+}
+
+export function identityOf({ metadata: { name, labels }, spec, status }: Node): NodeIdentity {
+  return {
+    name,
+    serverId: /^openstack:\/\/[^/]*\/(.+)/.exec(spec?.providerID ?? "")?.[1],
+    machineId: status?.nodeInfo?.systemUUID?.toLowerCase(),
+    zone: ZONE_LABELS.map((label) => labels?.[label]).find(Boolean),
+  };
+}
+
+/** A digest of the signs that our configuration may be wrong. Undefined if there is none. */
+export function suspicionOf(notices: readonly Notice[], nodes: readonly Node[], now: number): string | undefined {
+  const stuck = nodes.filter(
+    (node) =>
+      isLive(node) && isUninitialised(node) && now - (timeOf(node.metadata.creationTimestamp) ?? now) >= INITIALISED_MS,
+  );
+  const codes = notices.flatMap(({ failing }) => (failing?.fault === "charm" ? failing.code : []));
+  const signs = [...new Set([...codes, ...namesOf(stuck)])].sort();
+  return signs.length > 0 ? digest(signs) : undefined;
+}
+
+/** The faults of a component's needs, and whether one of them is of a value that the component does not yet run with. */
+export function faultsOf(
+  component: Component,
+  wanted: readonly Need[],
+  running: Revision | undefined,
+  { faults, ids }: CloudRecord,
+): { readonly findings: Finding[]; readonly isChanged: boolean } {
+  const faulty = wanted.filter((need) => faults[keyOfNeed(need)]);
+  const old = new Set(running && faulty.length > 0 ? needsOf(component, running).map(keyOfNeed) : []);
+  const isOld = (need: Need): boolean =>
+    [need.value, ids[keyOfNeed(need)] ?? need.value].some((value) => old.has(keyOfNeed({ ...need, value })));
+  return {
+    findings: faulty.map((need) => ({ ...(faults[keyOfNeed(need)] as Finding), component: component.name })),
+    isChanged: !faulty.every(isOld),
+  };
+}

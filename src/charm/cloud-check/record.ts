@@ -1,0 +1,165 @@
+import { blocked, type Finding, waiting } from "../../base/finding.ts";
+import type { Notice } from "../../base/notice.ts";
+import { sanitize } from "../../base/redact.ts";
+import type { Result } from "../../base/result.ts";
+import { counted, nameSome } from "../../base/text.ts";
+import { HOUR_MS } from "../../base/time.ts";
+import { judgeNeed, keyOfNeed, kindOfSetting, type Need } from "../../openstack/needs.ts";
+import type { Survey } from "../../openstack/survey.ts";
+import type { Login } from "../login/login.ts";
+import type { Spec } from "../spec/read.ts";
+import type { Outcomes } from "../state/generated/schemas.ts";
+
+// What the leader last found in the cloud, and when to look again. Nothing here makes a request.
+
+export type CloudRecord = NonNullable<Outcomes["cloud"]>;
+
+/** For a check that could not be made, and while users' objects point at our configuration. */
+const SOON_MS = 300_000;
+const MOST_NAMES = 50;
+
+export interface Question {
+  /** Digests of the login, and of the needs and the choice of nodes. */
+  readonly login: string;
+  readonly asked: string;
+  /** A digest of the signs in the cluster that point at our configuration, if there are any. */
+  readonly suspected?: string;
+  readonly needs: readonly Need[];
+  readonly nodeCount: number;
+}
+
+/** While something is wrong every hook looks again, since mending the cloud gives no hook. */
+export function isCheckDue(record: CloudRecord | undefined, question: Question, now: number): boolean {
+  if (record?.login !== question.login || record.asked !== question.asked || now >= record.dueAt) return true;
+  if (question.suspected !== undefined && question.suspected !== record.suspected) return true;
+  return (
+    Object.keys(record.faults).length > 0 ||
+    isWrongProject(record, false) ||
+    (record.nodes?.asked === 0 && question.nodeCount > 0)
+  );
+}
+
+/** What could not be listed stays as it was last found. */
+export function nextRecord(
+  previous: CloudRecord | undefined,
+  question: Question,
+  { value: survey, finding }: Result<Survey>,
+  now: number,
+): CloudRecord {
+  const { login, asked, suspected, needs, nodeCount } = question;
+  const same = previous?.login === login ? previous : undefined;
+  const judged = needs.map((need) => {
+    const key = keyOfNeed(need);
+    const verdict = survey && judgeNeed(need, survey.listed);
+    // A name that has gone keeps its id, or the pods would roll onto the name.
+    return {
+      key,
+      fault: verdict ? verdict.fault : same?.faults[key],
+      id: verdict && !verdict.fault ? verdict.id : previous?.ids[key],
+    };
+  });
+  const { unknownNodes, misnamedNodes = [] } = survey ?? {};
+  const nodes = unknownNodes
+    ? {
+        asked: nodeCount,
+        unknown: unknownNodes.length,
+        unknownNames: unknownNodes.slice(0, MOST_NAMES),
+        misnamed: misnamedNodes.slice(0, MOST_NAMES),
+      }
+    : same?.nodes;
+  // Keystone's outage has its own notice, unless it keeps a change from being checked.
+  const failure = survey?.faults[0] ?? (same?.asked === asked && !same.unchecked ? undefined : finding);
+  const dueAt = now + (failure || suspected ? SOON_MS : HOUR_MS);
+  return {
+    login,
+    asked,
+    suspected,
+    // Each change of the record gives every unit a hook, in which the leader may look again.
+    dueAt: same && same.dueAt > now && same.dueAt <= dueAt ? same.dueAt : dueAt,
+    faults: Object.fromEntries(judged.flatMap(({ key, fault }) => (fault ? [[key, fault]] : []))),
+    ids: Object.fromEntries(judged.flatMap(({ key, id }) => (id ? [[key, id]] : []))),
+    serverZones: survey?.listed.serverZones?.slice() ?? previous?.serverZones,
+    unchecked: failure && (failure.message.split(";")[0] ?? ""),
+    unconfirmed: nodes ? undefined : (survey?.novaFault ?? finding),
+    nodes,
+  };
+}
+
+/** One node that is gone from Nova says nothing about the login. A new project must have most of the nodes. */
+function isWrongProject({ nodes }: CloudRecord, isNew: boolean): boolean {
+  return (
+    nodes !== undefined &&
+    nodes.unknown > 0 &&
+    (nodes.unknown === nodes.asked || (isNew && 2 * nodes.unknown > nodes.asked))
+  );
+}
+
+/** What stands against the login's project. `isNew`: the cluster now runs on another project or region. */
+export function projectFault(
+  record: CloudRecord,
+  { credentials, outcome }: Login,
+  isNew: boolean,
+): Finding | undefined {
+  const { nodes, unconfirmed } = record;
+  if (!nodes) {
+    const why = unconfirmed?.message.split(";")[0];
+    const message = `a new project or region waits until Nova confirms the nodes: ${why}`;
+    const cure = "or set verify-credentials=false";
+    if (!isNew) return undefined;
+    return unconfirmed?.severity === "blocked"
+      ? blocked("WrongProject", message, { cure })
+      : waiting("CloudUnreachable", message);
+  }
+  if (!isWrongProject(record, isNew)) return undefined;
+  const { login, origins } = credentials;
+  const option = origins?.["project-id"] ?? origins?.["project-name"] ?? credentials.secretOption;
+  const project = sanitize(`${outcome?.account?.names["project-name"]} in ${login.region}`, 60);
+  return blocked(
+    "WrongProject",
+    `${option}: ${nodes.unknown} of ${counted(nodes.asked, "node")} not among the servers of project ${project}`,
+    {
+      cure: "use the nodes' project and region",
+      nodes: nodes.unknownNames,
+      next: "openstack server list",
+    },
+  );
+}
+
+/** `present` names the nodes that are still in the cluster. */
+export function cloudNotices(record: CloudRecord, present: ReadonlySet<string>): Notice[] {
+  const gone = isWrongProject(record, false)
+    ? []
+    : (record.nodes?.unknownNames ?? []).filter((name) => present.has(name));
+  const notices: (Notice | false)[] = [
+    gone.length > 0 && {
+      reason: "NodesNotInNova",
+      message: `Nova has no server for ${nameSome(gone, 2)}`,
+      cure: "delete the node, or leave it out with node-selector",
+      nodes: gone,
+    },
+    record.unchecked !== undefined && {
+      reason: "NotChecked",
+      message: `cloud not checked: ${record.unchecked}`,
+      retryAt: record.dueAt,
+    },
+  ];
+  return notices.filter((notice) => notice !== false);
+}
+
+/** The spec with ids in the place of the names that were looked up, and with Nova's zones. */
+export function withCloudFacts(spec: Spec, record: CloudRecord | undefined): Spec {
+  if (!record) return spec;
+  const idOf = (section: string, key: string, value: string): string => {
+    const kind = kindOfSetting({ section, key });
+    return (kind && record.ids[keyOfNeed({ kind, value })]) || value;
+  };
+  const { cloud } = spec.options;
+  const subnetId = idOf("LoadBalancer", "subnet-id", cloud.subnetId);
+  const floatingNetworkId = idOf("LoadBalancer", "floating-network-id", cloud.floatingNetworkId);
+  return {
+    ...spec,
+    serverZones: record.serverZones,
+    options: { ...spec.options, cloud: { ...cloud, subnetId, floatingNetworkId } },
+    settings: spec.settings.map((it) => ({ ...it, value: idOf(it.section, it.key, it.value) })),
+  };
+}

@@ -1,0 +1,159 @@
+import { compareText } from "../base/finding.ts";
+import { type Failing, inOrder, type Notice } from "../base/notice.ts";
+import type { NoticeReason } from "../base/reasons.ts";
+import { counted } from "../base/text.ts";
+import { kubectl } from "../kube/objects.ts";
+import { PENDING, PRIVATE_ONLY } from "./causes.ts";
+import type { Subject } from "./subjects.ts";
+import type { Served, Warning } from "./warnings.ts";
+
+/** Octavia may take this long to build a load balancer. */
+const BUILDING_MS = 900_000;
+/** The warning that a Service gets no floating IP is followed by a success within this time. */
+const SAME_SYNC_MS = 600_000;
+/** Causes that the table does not know are told apart up to this number, since users' text can make any number of them. */
+const MOST_QUOTES = 5;
+const NOUNS: Partial<Record<NoticeReason, string>> = {
+  ClaimFailing: "claim",
+  AttachmentFailing: "attachment",
+  MountFailing: "mount",
+  ResizeFailing: "resize",
+  ServiceFailing: "Service",
+  SnapshotFailing: "snapshot",
+  DeletionFailing: "volume deletion",
+};
+
+/** The warning events that may concern us, and the objects that they are about. */
+export interface Dependents {
+  readonly warnings: readonly Warning[];
+  readonly subjects: readonly Subject[];
+}
+
+export interface Context extends Served {
+  /** The names of our storage classes. */
+  readonly classes: readonly string[];
+  readonly now: number;
+}
+
+interface Failure {
+  readonly warning: Warning;
+  readonly fault: Failing["fault"];
+}
+
+/** One notice for each kind of object and cause, for the objects that are ours to serve and still fail. */
+export function failureNotices({ warnings, subjects }: Dependents, context: Context): Notice[] {
+  const index = new SubjectIndex(subjects);
+  const newest = new Map(
+    warnings
+      .toSorted(
+        (a, b) =>
+          a.at - b.at ||
+          Number(a.cause.code !== "other") - Number(b.cause.code !== "other") ||
+          compareText(a.metadata.name, b.metadata.name),
+      )
+      .map((warning) => [`${warning.about.uid} ${warning.notice}`, warning]),
+  );
+  const failures = [...newest.values()].flatMap((warning): Failure[] => {
+    const subject = stillFailing(warning, index, context);
+    return subject ? [{ warning, fault: faultOf(warning, subject, context) }] : [];
+  });
+  const quotes = [...new Set(failures.flatMap(({ warning }) => quoteOf(warning) ?? []))].sort().slice(0, MOST_QUOTES);
+  const isTold = ({ warning }: Failure): boolean => [undefined, ...quotes].includes(quoteOf(warning));
+  const groups = Map.groupBy(failures, (failure) => {
+    const { warning, fault } = failure;
+    return [
+      warning.notice,
+      fault,
+      warning.cause.code,
+      isTold(failure) && (quoteOf(warning) ?? warning.cause.text),
+    ].join();
+  });
+  return inOrder([...groups.values()].flatMap((group) => noticeOf(group, group.every(isTold))));
+}
+
+/** The text of a cause that can vary without end, without the ids and numbers that differ from object to object. */
+function quoteOf({ cause: { code, text } }: Warning): string | undefined {
+  return ["other", "request", "zone", "volume-type", "provider", "outage"].includes(code)
+    ? text.replace(/[\da-f-]{8,}|(?<=^".*)\d+/g, "0")
+    : undefined;
+}
+
+class SubjectIndex {
+  readonly #byKey = new Map<string, Subject>();
+  readonly #successes = new Map<string | undefined, number>();
+
+  constructor(subjects: readonly Subject[]) {
+    for (const subject of subjects) {
+      const { kind, metadata, volume, success } = subject;
+      if (success) this.#successes.set(success.uid, Math.max(success.at, this.lastSuccess(success.uid)));
+      else this.#byKey.set(`${kind}/${metadata.namespace ?? ""}/${metadata.name}`, subject);
+      if (volume) this.#byKey.set(`claim of ${volume}`, subject);
+    }
+  }
+
+  find(kind: string, name: string | undefined, namespace = ""): Subject | undefined {
+    return this.#byKey.get(`${kind}/${namespace}/${name}`) ?? this.#byKey.get(`${kind}//${name}`);
+  }
+
+  claimOf(volume: string | undefined): Subject | undefined {
+    return this.#byKey.get(`claim of ${volume}`);
+  }
+
+  lastSuccess(uid: string | undefined): number {
+    return this.#successes.get(uid) ?? 0;
+  }
+}
+
+/** The claim, volume, content or Service that fails. Undefined if it has healed or gone, or is not ours to serve. */
+function stillFailing(warning: Warning, index: SubjectIndex, context: Context): Subject | undefined {
+  const { about, notice, volume } = warning;
+  const ifOurs = (it: Subject | undefined): Subject | undefined => (it?.driver === context.driver ? it : undefined);
+  const named = index.find(about.kind, about.name, about.namespace);
+  const subject = named?.metadata.uid === about.uid ? named : undefined;
+  if (notice === "ResizeFailing") {
+    const claim = volume ? index.claimOf(volume) : subject;
+    return claim?.isResizing ? ifOurs(claim) : undefined;
+  }
+  if (about.kind === "Service")
+    return subject && serviceFails(warning, subject, index.lastSuccess(about.uid), context.now) ? subject : undefined;
+  if (!subject?.isWaiting) return undefined;
+  if (about.kind === "Pod") return ifOurs(index.find("PersistentVolume", volume));
+  return ifOurs(
+    about.kind === "VolumeSnapshot" ? index.find("PersistentVolumeClaim", subject.claim, about.namespace) : subject,
+  );
+}
+
+function serviceFails({ cause, at, firstAt }: Warning, service: Subject, lastSuccess: number, now: number): boolean {
+  if (!service.isLoadBalancer || (cause.code === PENDING && now - firstAt < BUILDING_MS)) return false;
+  if (cause.code === PRIVATE_ONLY) return lastSuccess < at + SAME_SYNC_MS;
+  // Without a success on record, an address may be newer than the warning. A controller that fails says so every five minutes.
+  return service.isWaiting || (lastSuccess > 0 ? lastSuccess < at : warningRecurs(firstAt, at, now));
+}
+
+function warningRecurs(firstAt: number, at: number, now: number): boolean {
+  return at > firstAt && now - at < SAME_SYNC_MS;
+}
+
+function faultOf({ cause: { whose } }: Warning, subject: Subject, { classes }: Context): Failing["fault"] {
+  if (whose === "class") return classes.includes(subject.storageClass ?? "") ? "charm" : "user";
+  if (whose === "annotation") return subject.choosesItself ? "user" : "charm";
+  return whose;
+}
+
+function noticeOf(group: readonly Failure[], isTold: boolean): Notice[] {
+  const idOf = ({ warning: { about } }: Failure): string =>
+    [about.kind.toLowerCase(), about.namespace, about.name].filter(Boolean).join("/");
+  const sorted = group.toSorted((a, b) => compareText(idOf(a), idOf(b)));
+  return sorted.slice(0, 1).map(({ warning: { about, notice, reason, cause, message }, fault }) => {
+    const object = `${about.kind.toLowerCase()}/${about.name}`;
+    return {
+      reason: notice,
+      message: `${counted(group.length, NOUNS[notice] ?? "object")} failing: ${isTold ? cause.text : "other causes"}`,
+      cure: fault === "user" ? undefined : cause.cure,
+      object,
+      events: [`${reason}: ${message}`],
+      next: kubectl({ metadata: about }, `describe ${object}`),
+      failing: { fault, code: cause.code, objects: sorted.map(idOf) },
+    };
+  });
+}

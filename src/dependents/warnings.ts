@@ -1,0 +1,105 @@
+import type { NoticeReason } from "../base/reasons.ts";
+import { sanitize } from "../base/redact.ts";
+import { cutStart } from "../base/text.ts";
+import { timeOf } from "../base/time.ts";
+import type { Query } from "../kube/client.ts";
+import type { KubeObject } from "../kube/types.ts";
+import { type Cause, causeOf } from "./causes.ts";
+
+// A cluster may have thousands of healthy claims and Services. Only the few that have a warning event are ever read.
+
+/** What our programs serve. */
+export interface Served {
+  /** The CSI driver's name, if it runs. */
+  readonly driver?: string;
+  readonly loadBalancers?: boolean;
+}
+
+/** A warning event that may be about something of ours, with its message already judged. */
+export interface Warning extends KubeObject {
+  readonly kind: "Warning";
+  readonly about: { readonly kind: string; readonly name: string; readonly namespace?: string; readonly uid?: string };
+  readonly notice: NoticeReason;
+  readonly reason: string;
+  readonly cause: Cause;
+  /** The PersistentVolume that a pod's warning names. */
+  readonly volume?: string;
+  readonly firstAt: number;
+  readonly at: number;
+  /** The end of the message. */
+  readonly message: string;
+}
+
+const NOTICES: Readonly<Record<string, Readonly<Record<string, NoticeReason>>>> = {
+  PersistentVolumeClaim: { ProvisioningFailed: "ClaimFailing", VolumeResizeFailed: "ResizeFailing" },
+  PersistentVolume: { VolumeFailedDelete: "DeletionFailing" },
+  Pod: {
+    FailedAttachVolume: "AttachmentFailing",
+    FailedMount: "MountFailing",
+    FailedMapVolume: "MountFailing",
+    VolumeResizeFailed: "ResizeFailing",
+    FileSystemResizeFailed: "ResizeFailing",
+  },
+  VolumeSnapshot: all(
+    "SnapshotFailing",
+    "GetSnapshotClassFailed SetDefaultSnapshotClassFailed SnapshotContentCreationFailed SnapshotPVCSourceMissing SnapshotValidationError",
+  ),
+  VolumeSnapshotContent: all(
+    "SnapshotFailing",
+    "SnapshotCreationFailed SnapshotContentCheckandUpdateFailed SnapshotDeleteError",
+  ),
+  Service: all(
+    "ServiceFailing",
+    "SyncLoadBalancerFailed UpdateLoadBalancerFailed DeleteLoadBalancerFailed UnAvailableLoadBalancer LoadBalancerExternalNetworkSearchFailed",
+  ),
+};
+/** A field selector cannot ask for several reasons, but it can leave out the ones that most warnings have. */
+const NOISE =
+  "BackOff Failed FailedCreate FailedCreatePodSandBox FailedGetResourceMetric FailedScheduling DNSConfigForming PolicyViolation Unhealthy";
+const NAME = /^[a-z0-9][a-z0-9.-]{0,252}$/;
+const KEPT_END = 300;
+
+export const WARNINGS: Query = {
+  kind: "Event",
+  fieldSelector: ["type=Warning", ...NOISE.split(" ").map((reason) => `reason!=${reason}`)].join(","),
+};
+
+function all(notice: NoticeReason, reasons: string): Record<string, NoticeReason> {
+  return Object.fromEntries(reasons.split(" ").map((reason) => [reason, notice]));
+}
+
+export function lastSeenOf({ lastTimestamp, series, eventTime, metadata }: KubeObject): number {
+  const time = (series as { lastObservedTime?: string } | undefined)?.lastObservedTime ?? lastTimestamp ?? eventTime;
+  return timeOf((time as string | undefined) ?? metadata.creationTimestamp) ?? 0;
+}
+
+/** Undefined for an event that cannot be about anything that we serve. Anyone may write an event, so none of it is trusted. */
+export function warningOf(event: KubeObject, served: Served): Warning | undefined {
+  const { reason = "", message = "", firstTimestamp } = event as Partial<Record<string, string>>;
+  const { kind = "", name = "", namespace, uid } = event.involvedObject as Partial<Warning["about"]>;
+  const reasons = Object.hasOwn(NOTICES, kind) ? NOTICES[kind] : undefined;
+  const notice = reasons && Object.hasOwn(reasons, reason) ? reasons[reason] : undefined;
+  if (!notice || !(kind === "Service" ? served.loadBalancers : served.driver)) return undefined;
+  if (![name, namespace ?? "default"].every((it) => NAME.test(it))) return undefined;
+  const volume = kind === "Pod" ? persistentVolumeIn(message) : undefined;
+  if (kind === "Pod" && !volume) return undefined;
+  const at = lastSeenOf(event);
+  return {
+    kind: "Warning",
+    metadata: { name: event.metadata.name, uid: event.metadata.uid },
+    about: { kind, name, namespace, uid },
+    notice,
+    reason,
+    cause: causeOf(message),
+    volume,
+    firstAt: timeOf(firstTimestamp) ?? at,
+    at,
+    message: cutStart(sanitize(message.slice(-2 * KEPT_END), 2 * KEPT_END), KEPT_END),
+  };
+}
+
+/** Most mounts that fail are of Secrets and ConfigMaps, whose messages say nothing of CSI. */
+function persistentVolumeIn(message: string): string | undefined {
+  const name = /for volume "([^"]{1,253})"/.exec(message)?.[1] ?? "";
+  return NAME.test(name) && /rpc error|csi|Attach/i.test(message) ? name : undefined;
+}

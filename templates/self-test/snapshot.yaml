@@ -1,0 +1,16 @@
+apiVersion: snapshot.storage.k8s.io/v1
+kind: VolumeSnapshotClass
+metadata:
+  name: ${name}
+driver: cinder.csi.openstack.org
+deletionPolicy: Delete
+parameters: { force-create: "true" }
+---
+apiVersion: snapshot.storage.k8s.io/v1
+kind: VolumeSnapshot
+metadata:
+  name: ${name}
+  namespace: kube-system
+spec:
+  volumeSnapshotClassName: ${name}
+  source: { persistentVolumeClaimName: "${name}" }
