@@ -121,3 +121,13 @@ self-test:
       minimum: 1
       maximum: 86400
       description: How many seconds the checks may take. Clearing up may take 3 minutes more, so give `juju run` a longer --wait.
+
+list-images:
+  description: Lists every image that the pods pull, and for a mirror where to copy each from.
+  parallel: true
+  additionalProperties: false
+  params:
+    release:
+      type: string
+      default: ""
+      description: A release such as v1.35, or `next` for the one after the running release. Empty, it is the running one.

@@ -160,7 +160,47 @@ options:
     default: ""
     description: >-
       Which nodes are OpenStack servers, as a Kubernetes label selector such as `cloud=openstack` or `!bare-metal`.
-      Other nodes get no pod of ours and are not judged. Empty, it is every node.
+      Other nodes get no pod of ours and are not judged. Empty, it is every node but Windows nodes and virtual
+      kubelets, which are always left out.
+  tolerations:
+    type: string
+    default: ""
+    description: >-
+      Further taints that the controllers tolerate, as `kubectl taint` takes them (key=value:Effect, separated by
+      commas), or a YAML list of tolerations. At most 16 KiB.
+  csi-controller-replicas:
+    type: int
+    default: 1
+    description: >-
+      How many CSI controllers run, from 1 to 9. More than one are spread over nodes, and get a disruption budget.
+  images:
+    type: string
+    default: ""
+    description: >-
+      A YAML map from a container's name to a whole image reference, with a tag or a digest. It wins over
+      image-registry. At most 16 KiB.
+  image-pull-secrets:
+    type: string
+    default: ""
+    description: >-
+      The names of up to 20 Secrets in kube-system with which to pull the images, separated by commas.
+  extra-args:
+    type: string
+    default: ""
+    description: >-
+      A YAML map from a container's name to a list of further arguments, each as --name or --name=value. At most
+      16 KiB.
+  log-verbosity:
+    type: int
+    default: 1
+    description: >-
+      The programs' --v, from 0 to 10.
+  patches:
+    type: string
+    default: ""
+    description: >-
+      A YAML list of partial objects, each with `kind` and `metadata.name`. Each is merged into the charm's object of
+      that name, as `kubectl patch` would. At most 64 KiB.
   kubelet-dir:
     type: string
     default: /var/lib/kubelet
@@ -198,8 +238,14 @@ options:
     type: string
     default: ROUND_ROBIN
     description: >-
-      ROUND_ROBIN, LEAST_CONNECTIONS, SOURCE_IP or, for the OVN provider, SOURCE_IP_PORT. It applies to the API
-      server's load balancer too.
+      ROUND_ROBIN, LEAST_CONNECTIONS, SOURCE_IP or, for the OVN provider, SOURCE_IP_PORT. The API server's load
+      balancer gets it too, or else the nearest method that its provider has.
+  lb-provider:
+    type: string
+    default: ""
+    description: >-
+      Octavia's provider, such as ovn, for Services and for a new API server balancer. Empty, Services get amphora and
+      that balancer gets the cloud's default.
   manage-security-groups:
     type: boolean
     default: false
@@ -245,7 +291,8 @@ options:
     default: ""
     description: >-
       A YAML list of further classes. Each has a `name` and may have `volume-type`, `availability-zone`,
-      `reclaim-policy`, `allow-expansion` and `default`.
+      `allowed-zones`, `fs-type`, `mount-options`, `binding-mode`, `parameters`, `reclaim-policy`, `allow-expansion`
+      and `default`. At most 50 classes and 1 MiB.
   topology:
     type: boolean
     default: true

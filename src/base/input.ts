@@ -1,10 +1,9 @@
 import { invalidOption } from "./finding.ts";
 
-const LARGEST_INPUT = 1024 * 1024;
-
 /** An option's text as a clean file would have it: no byte-order mark, and plain line ends. */
-export function cleanText(option: string, raw: string): string {
-  if (Buffer.byteLength(raw) > LARGEST_INPUT) throw invalidOption(option, "is over 1 MiB", "give only what is needed");
+export function cleanText(option: string, raw: string, mostKib = 1024): string {
+  if (Buffer.byteLength(raw) > mostKib * 1024)
+    throw invalidOption(option, `is over ${mostKib === 1024 ? "1 MiB" : `${mostKib} KiB`}`, "give only what is needed");
   if (/[\0\ufffd]/.test(raw)) throw invalidOption(option, "is not UTF-8 text", "save it as UTF-8 and set it again");
   if (raw.includes("\u001b")) throw invalidOption(option, "holds terminal colour codes", "give the file itself");
   return raw.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");

@@ -29,3 +29,12 @@ export function cloudName(option: string, value: string): string {
 export function isPort(port: number): boolean {
   return Number.isInteger(port) && port >= 1 && port <= 65535;
 }
+
+export function isLabelValue(text: string): boolean {
+  return /^([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?$/.test(text);
+}
+
+export function isLabelKey(key: string): boolean {
+  const [name = "", prefix, ...more] = key.split("/").reverse();
+  return name !== "" && isLabelValue(name) && (prefix === undefined || DNS_NAME.test(prefix)) && more.length === 0;
+}

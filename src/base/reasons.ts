@@ -76,6 +76,7 @@ export type Cause =
   | "Outage"
   | "RbacDenied"
   | "Timeout"
+  | "Unauthorized"
   | "Untolerated";
 
 /** The codes of notices, in the order in which the status shows them. */
@@ -94,6 +95,8 @@ export const NOTICE_REASONS = [
   "NodesLeftOut",
   "PolicyRewrite",
   "CredentialOverridden",
+  "SecondDefaultClass",
+  "LeftOut",
   "NotChecked",
 ] as const;
 

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { closest } from "fastest-levenshtein";
 
 export function oneLine(text: string): string {
   return stripVTControlCharacters(text)
@@ -29,6 +30,12 @@ export function cutMiddle(text: string, limit: number): string {
 export function nameSome(names: readonly string[], shown = 3): string {
   const rest = names.length - shown;
   return names.slice(0, shown).join(", ") + (rest > 0 ? ` (+${rest} more)` : "");
+}
+
+/** The known word that is most like a mistyped one. */
+export function nearest(given: string, known: readonly string[]): string {
+  const word = given.slice(0, 100).toLowerCase();
+  return known.find((it) => word.length > 3 && it.toLowerCase().includes(word)) ?? closest(word, known);
 }
 
 export function counted(count: number, noun: string): string {

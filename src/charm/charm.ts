@@ -2,6 +2,7 @@ import { type Action, type ActionHandler, Charm, Problem, type Results, type Sta
 import { stopWatcher } from "../watcher/supervisor.ts";
 import { adopt } from "./actions/adopt.ts";
 import { diagnose } from "./actions/diagnose.ts";
+import { listImages } from "./actions/list-images.ts";
 import { plan } from "./actions/plan.ts";
 import { refreshCredentials } from "./actions/refresh-credentials.ts";
 import { listResources, listVersions, scrubResources, syncResources } from "./actions/resources.ts";
@@ -17,6 +18,7 @@ export class OpenStackIntegrator extends Charm {
   override readonly actions: Readonly<Record<string, ActionHandler>> = {
     adopt: this.#action(adopt),
     diagnose: this.#action(diagnose),
+    "list-images": this.#action(listImages),
     "list-resources": this.#action(listResources),
     "list-versions": listVersions,
     plan: this.#action(plan),

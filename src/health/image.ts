@@ -9,7 +9,13 @@ const PULL_CAUSES: readonly MessageRule[] = [
   [/\b429 |toomanyrequests|too many requests/i, "rate limited", false],
   [/\b5\d\d [A-Z]|status:? 5\d\d\b/, "registry error", false],
   [/not found|NotFound|manifest unknown|name unknown|no match for platform/i, "not found", true],
-  [/unauthorized|access denied|denied:|403 Forbidden|authorization failed|no basic auth/i, "unauthorized", true],
+  [
+    /unauthorized|access denied|denied:|403 Forbidden|authorization failed|no basic auth/i,
+    "unauthorized",
+    true,
+    undefined,
+    "Unauthorized",
+  ],
   [/no such host/, "no such host", false],
   [/timeout|timed out|deadline exceeded|connection re|no route|unreachable/i, "registry unreachable", false],
   // Of a chain of wrapped errors, the last is the cause.
@@ -33,6 +39,7 @@ export function imageFault(pod: Pod, container: ContainerStatus, context: PodCon
     reason: "ImagePull",
     // The two reasons alternate, and one word for both keeps the status still.
     what: "ImagePullBackOff",
+    code: known?.code,
     // An image's name can fill the status, so it comes last.
     cause: known ? `${known.cause}: ${sanitize(image)}` : sanitize(image),
   };

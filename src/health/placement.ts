@@ -52,13 +52,15 @@ export function nodeNameOf({ spec }: Pod): string | undefined {
 }
 
 /** Such as `role=edge,gpu`. */
-export function selectorText(placement: Placement): string {
+/** It leaves out the exclusions that keep none of these nodes out. */
+export function selectorText(placement: Placement, nodes: readonly Node[]): string {
+  const matters = (it: Requirement): boolean => it.operator !== "NotIn" || !nodes.every((node) => meetsAll(node, [it]));
   const text = ({ key, operator, values = [] }: Requirement): string => {
     if (operator === "Exists") return key;
     return operator === "In" ? `${key}=${values.join("|")}` : `${key} ${operator} ${values.join("|")}`.trim();
   };
   const terms = (requiredTerms(placement) ?? []).map(({ matchExpressions = [], matchFields = [] }) =>
-    [...matchExpressions, ...matchFields].map(text).join(","),
+    [...matchExpressions.filter(matters), ...matchFields].map(text).join(","),
   );
   const labels = Object.entries(placement.nodeSelector ?? {}).map(([key, value]) => `${key}=${value}`);
   return [...labels, terms.join(" or ")].filter(Boolean).join(",");

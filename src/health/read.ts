@@ -30,6 +30,8 @@ export interface Observed {
   /** The objects that carry our labels, whole. */
   readonly objects: readonly KubeObject[];
   readonly snapshot: Snapshot;
+  /** The optional kinds that could not be listed. */
+  readonly unlisted?: readonly string[];
 }
 
 export interface Listing {
@@ -74,7 +76,7 @@ export function observedOf(found: readonly KubeObject[], now: number, unavailabl
     leases: unavailable.includes("Lease") ? undefined : all<Lease>("Lease"),
     csiNodes: unavailable.includes("CSINode") ? undefined : all<CsiNode>("CSINode"),
   };
-  return withObjects(snapshot, all("whole"));
+  return { ...withObjects(snapshot, all("whole")), unlisted: unavailable };
 }
 
 /** The same pods and nodes, with a newer reading of the whole objects. */

@@ -31,6 +31,10 @@ export function schedulingFault(pod: Pod, { nodes, placement, now }: PodContext)
     reason: "Unschedulable",
     what,
   } as const;
-  if (candidates.length > 0 || nodes.size === 0) return { ...fault, cause: sanitize(complaint) };
-  return { ...fault, cause: `no node matches ${selectorText(placement)}`, code: "NoMatchingNode" };
+  const isUntolerated =
+    taints.length > 0 &&
+    taints.every((some) => some.some(({ key }) => !/^node(\.cloudprovider)?\.kubernetes\.io\//.test(key)));
+  if (candidates.length > 0 || nodes.size === 0)
+    return { ...fault, cause: sanitize(complaint), code: isUntolerated ? "Untolerated" : undefined };
+  return { ...fault, cause: `no node matches ${selectorText(placement, [...nodes.values()])}`, code: "NoMatchingNode" };
 }

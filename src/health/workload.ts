@@ -50,10 +50,10 @@ function noFittingNode(workload: Workload, nodes: readonly Node[], now: number):
   const taint = taints.flat().find((it) => !isStartupTaint(it));
   const cause = taint
     ? `every matching node has a taint such as ${taint.key}`
-    : `no node matches ${selectorText(placement)}`;
+    : `no node matches ${selectorText(placement, nodes)}`;
   return blocked("NoNodes", `${name} has no pod: ${cause}`, {
     ...evidence,
-    cause: taint ? undefined : "NoMatchingNode",
+    cause: taint ? "Untolerated" : "NoMatchingNode",
   });
 }
 

@@ -6,6 +6,8 @@ export interface Kind {
   readonly namespaced: boolean;
   /** A cluster may not serve this kind, or may not let us list it. Its objects are then left out. */
   readonly optional?: boolean;
+  /** It comes from a CustomResourceDefinition, so kubectl may not know it. */
+  readonly isCustom?: boolean;
   /** Its objects are never pruned or removed, since deleting one would take users' data with it. */
   readonly neverPrune?: boolean;
   /** Its objects are never deleted and made again to change an immutable field. */
@@ -14,7 +16,7 @@ export interface Kind {
 
 const ADMISSION = "admissionregistration.k8s.io/v1";
 const RBAC = "rbac.authorization.k8s.io/v1";
-const SNAPSHOTS = { apiVersion: "snapshot.storage.k8s.io/v1", optional: true };
+const SNAPSHOTS = { apiVersion: "snapshot.storage.k8s.io/v1", optional: true, isCustom: true };
 const BUILT_IN: readonly Kind[] = [
   { name: "ClusterRole", apiVersion: RBAC, plural: "clusterroles", namespaced: false },
   { name: "ClusterRoleBinding", apiVersion: RBAC, plural: "clusterrolebindings", namespaced: false },
@@ -36,6 +38,13 @@ const BUILT_IN: readonly Kind[] = [
   { name: "PersistentVolume", apiVersion: "v1", plural: "persistentvolumes", namespaced: false },
   { name: "PersistentVolumeClaim", apiVersion: "v1", plural: "persistentvolumeclaims", namespaced: true },
   { name: "Pod", apiVersion: "v1", plural: "pods", namespaced: true },
+  {
+    name: "PodDisruptionBudget",
+    apiVersion: "policy/v1",
+    plural: "poddisruptionbudgets",
+    namespaced: true,
+    optional: true,
+  },
   { name: "ReplicaSet", apiVersion: "apps/v1", plural: "replicasets", namespaced: true },
   { name: "Secret", apiVersion: "v1", plural: "secrets", namespaced: true },
   { name: "Service", apiVersion: "v1", plural: "services", namespaced: true },

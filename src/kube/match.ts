@@ -4,18 +4,8 @@ import { isMapping, type Mapping } from "../base/json.ts";
 import { managesAll } from "./managed-fields.ts";
 import { mountedSecrets, withMetadata } from "./objects.ts";
 import { RENDERED_HASH, stampOf } from "./owner.ts";
+import { LIST_KEYS } from "./strategic-merge.ts";
 import type { KubeObject } from "./types.ts";
-
-/** Lists that the server merges by a key, so that others may add to them. */
-const LIST_KEYS: Readonly<Record<string, string>> = {
-  containers: "name",
-  initContainers: "name",
-  env: "name",
-  volumes: "name",
-  volumeMounts: "mountPath",
-  ports: "containerPort",
-  ownerReferences: "uid",
-};
 
 /** The hash tells when a field is no longer rendered, which a comparison of our fields with the live ones cannot. */
 export function withRenderedHash(object: KubeObject): KubeObject {

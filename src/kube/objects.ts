@@ -39,6 +39,11 @@ export function podSpecOf(object: WithSpec | undefined): PodSpec {
   return spec?.template?.spec ?? spec ?? {};
 }
 
+export function withPodSpec(workload: KubeObject, pod: PodSpec): KubeObject {
+  const spec = workload.spec as { readonly template: object };
+  return { ...workload, spec: { ...spec, template: { ...spec.template, spec: pod } } };
+}
+
 export function mountedSecrets(object: WithSpec): string[] {
   return (podSpecOf(object).volumes ?? []).flatMap(({ secret }) => secret?.secretName ?? []);
 }

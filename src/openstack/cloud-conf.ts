@@ -13,6 +13,7 @@ export interface CloudOptions {
   readonly subnetId: string;
   readonly floatingNetworkId: string;
   readonly lbMethod: string;
+  readonly lbProvider: string;
   readonly ignoreVolumeAz: boolean;
 }
 
@@ -27,6 +28,7 @@ export function cloudSettings({ login }: Credentials, options: CloudOptions, ext
       "subnet-id": options.subnetId,
       "floating-network-id": options.floatingNetworkId,
       "lb-method": options.lbMethod,
+      "lb-provider": options.lbProvider,
     }),
     ...section("BlockStorage", { "ignore-volume-az": options.ignoreVolumeAz && "true" }),
   ];

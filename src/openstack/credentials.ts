@@ -51,6 +51,8 @@ export function mergeCredentials(sources: readonly Source[]): Credentials {
   const { "auth-url": url, region } = login;
   const missing = missingFields(login, byApplication);
   if (!url || !region || missing.length > 0) throw missingProblem(missing, sources);
+  const unfilled = unfilledGap(sources, given);
+  if (unfilled) throw missingProblem([unfilled], sources);
   if (given["ca-file"] && url.startsWith("https:") && !login["endpoint-tls-ca"] && !login["tls-insecure"]) {
     const fault = `${originOf("ca-file")} names a CA file on another machine`;
     throw new FindingError(
@@ -72,6 +74,23 @@ export function mergeCredentials(sources: readonly Source[]): Credentials {
     }),
   );
   return { login: { ...login, "auth-url": url, region }, given, secretOption, origins, overridden };
+}
+
+/** A field that only a shell could work out, and that nothing else gives. A later name does for an id. */
+function unfilledGap(sources: readonly Source[], given: Fields): Field | undefined {
+  const stem = (field: string): string => field.replace(/-?(id|name)$/, "");
+  const unfilled = sources.flatMap(({ gaps = {}, needsGapsFilled }, index) => {
+    const later = sources.slice(index + 1).flatMap(({ fields }) => Object.keys(fields).map(stem));
+    const hasId = (field: Field): boolean => `${stem(field)}-id` in given;
+    const isOtherSecret = (field: Field): boolean =>
+      field === "password" && given["application-credential-secret"] !== undefined;
+    return needsGapsFilled
+      ? (Object.keys(gaps) as Field[]).filter(
+          (it) => !given[it] && !later.includes(stem(it)) && !hasId(it) && !isOtherSecret(it),
+        )
+      : [];
+  });
+  return unfilled[0];
 }
 
 /** Undefined for a source that does not choose between a password and an application credential. */

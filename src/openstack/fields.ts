@@ -37,6 +37,8 @@ export interface Source {
   readonly fields: Fields;
   /** Why the source lacks a field that it seemed to have. */
   readonly gaps?: Fields;
+  /** Whether the CLI would have a value for each of those gaps, so that a login without it would be another. */
+  readonly needsGapsFilled?: boolean;
   /** What the operator should know about parts of it that have no effect. */
   readonly note?: string;
 }

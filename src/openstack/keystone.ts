@@ -75,7 +75,7 @@ async function expiryOf(
   const [user, id] = [token.user?.id, token.application_credential.id].map((it = "") => encodeURIComponent(it));
   const own = new URL(`../users/${user}/application_credentials/${id}`, url);
   const reply = await session.transport
-    .send("GET", own, deadline.within(EXPIRY_MS), undefined, session.token)
+    .send("GET", own, deadline.within(EXPIRY_MS), undefined, { "x-auth-token": session.token })
     .catch(() => undefined);
   const answer = parseJson(reply?.body);
   return isMapping(answer) && isMapping(answer.application_credential)

@@ -13,11 +13,16 @@ export type ResourceKind =
   | "flavor"
   | "load balancer zone"
   | "volume type"
-  | "volume zone";
+  | "volume zone"
+  | "server zone"
+  | "service";
 
-/** `zones`: volumes of the zone `value`, or else of each node's own zone, must be of use to the nodes. */
+/**
+ * `zones`: volumes of the zone `value`, or else of each node's own zone, must be of use to the nodes.
+ * `method`: a provider, a blank, and the balancing method that it must have.
+ */
 export interface Need {
-  readonly kind: ResourceKind | "zones";
+  readonly kind: ResourceKind | "zones" | "method";
   readonly value: string;
   /** The option that names it. */
   readonly option: string;
@@ -59,6 +64,7 @@ export function kindOfSetting({ section, key }: Pick<Setting, "section" | "key">
 
 /** The kind of resource that must be listed to judge a need. */
 export function resourceOf({ kind }: Need): ResourceKind {
+  if (kind === "method") return "provider";
   return kind === "zones" ? "volume zone" : kind;
 }
 
@@ -69,6 +75,14 @@ export function judgeNeed(need: Need, listed: Listed): { readonly fault?: Findin
   if (!all) return undefined;
   const names = [...new Set(all.map(({ id = "", name }) => sanitize(name || id, 40)))].sort();
   if (kind === "zones") return listed.nodeZones && { fault: zoneFault(need, names, listed) };
+  if (kind === "method") return { fault: methodFault(need, names) };
+  if (kind === "service" && !names.includes(value))
+    return {
+      fault: blocked(
+        "CatalogIncomplete",
+        `${option}: releases before 1.34 need ${value} in the catalog; set ${option}=1.34, or have it added`,
+      ),
+    };
   const [only, ...others] = all.some(({ id }) => id === value) ? [{}] : all.filter(({ name }) => name === value);
   if (only && others.length === 0) return { id: BY_ID.includes(kind) ? only.id : undefined };
   const given = sanitize(value, 40);
@@ -76,6 +90,12 @@ export function judgeNeed(need: Need, listed: Listed): { readonly fault?: Findin
   const choice = names.length === 0 ? "it has none" : `use ${names.join(" or ")}`;
   const cure = names.length > MOST_LISTED ? `use one of its ${names.length}` : choice;
   return { fault: blocked("NotInCloud", `${option}: the cloud has no ${kind} ${given}; ${cure}`) };
+}
+
+function methodFault({ value, option }: Need, providers: readonly string[]): Finding | undefined {
+  const cure = providers.includes("ovn") ? "use SOURCE_IP, or set lb-provider=ovn" : "use SOURCE_IP";
+  const isLacking = /^(amphora(v2)?|octavia) SOURCE_IP_PORT$/.test(value);
+  return isLacking ? blocked("NotInCloud", `${option}: provider amphora lacks SOURCE_IP_PORT; ${cure}`) : undefined;
 }
 
 function zoneFault(

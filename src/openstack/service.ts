@@ -97,8 +97,10 @@ export class Service {
     return this.#unwrap(await this.#request("POST", path, { [singular(path)]: fields }), singular(path));
   }
 
-  async update(path: string, id: string, fields: Mapping): Promise<void> {
-    await this.#request("PUT", `${path}/${id}`, { [singular(path)]: fields });
+  /** With `revision`, Neutron answers 412 if the object has changed since. */
+  async update(path: string, id: string, fields: Mapping, revision?: number): Promise<void> {
+    const headers = revision === undefined ? undefined : { "if-match": `revision_number=${revision}` };
+    await this.#request("PUT", `${path}/${id}`, { [singular(path)]: fields }, {}, headers);
   }
 
   /** Makes the collection hold exactly these. */
@@ -125,6 +127,7 @@ export class Service {
     path: string,
     body?: Mapping,
     parameters: Readonly<Record<string, string | undefined>> = {},
+    headers?: Readonly<Record<string, string>>,
   ): Promise<Mapping> {
     if (this.#isDryRun && method !== "GET") {
       const request = `${this.#name}: ${method} ${path} ${sanitize(JSON.stringify(body ?? {}), 200)}`;
@@ -134,15 +137,17 @@ export class Service {
     const url = new URL(`${this.#base}/${path}`);
     for (const [name, value] of Object.entries(parameters)) if (value !== undefined) url.searchParams.set(name, value);
     const { transport, token } = this.#session;
-    const reply = await transport.send(method, url, this.#deadline, body, token).catch((error: unknown) => {
-      const { cause, certificate } = transportFault(error);
-      const message = `${this.#name} ${url.host}: ${sanitize(cause, 80)}`;
-      throw new CloudError(
-        certificate
-          ? blocked("CloudCertificate", `${message}; check endpoint-tls-ca`)
-          : waiting("CloudUnreachable", message),
-      );
-    });
+    const reply = await transport
+      .send(method, url, this.#deadline, body, { ...headers, "x-auth-token": token })
+      .catch((error: unknown) => {
+        const { cause, certificate } = transportFault(error);
+        const message = `${this.#name} ${url.host}: ${sanitize(cause, 80)}`;
+        throw new CloudError(
+          certificate
+            ? blocked("CloudCertificate", `${message}; check endpoint-tls-ca`)
+            : waiting("CloudUnreachable", message),
+        );
+      });
     const answer = parseJson(reply.body);
     if (reply.status < 300) return isMapping(answer) ? answer : {};
     throw new CloudError(this.#findingOf(reply.status, isMapping(answer) ? answer : {}), reply.status);
@@ -155,7 +160,8 @@ export class Service {
       const fault = `${this.#name}: ${detail.replace(/\.$/, "")}`;
       return blocked("BalancerFailed", fault, { cure: "raise the project's quota" });
     }
-    if (status === 409 && !/No more IP addresses/.test(detail)) return waiting("BalancerPending", message);
+    if ((status === 409 || status === 412) && !/No more IP addresses/.test(detail))
+      return waiting("BalancerPending", message);
     // Octavia reports what its provider cannot do as a 500 or 501 of its own.
     const isOutage = status === 429 || status === 401 || (status >= 500 && !/provider/i.test(detail));
     return isOutage ? waiting("CloudUnreachable", message) : blocked("BalancerFailed", message);

@@ -31,7 +31,7 @@ export interface Survey {
 
 type Open = (name: ConstructorParameters<typeof Service>[0]) => Service;
 
-const LISTS: Readonly<Record<ResourceKind, (open: Open) => Promise<Named[]>>> = {
+const LISTS: Readonly<Record<ResourceKind, (open: Open, session: Session) => Promise<Named[] | undefined>>> = {
   subnet: (open) => open("Neutron").list("subnets"),
   network: (open) => open("Neutron").list("networks"),
   "external network": (open) => open("Neutron").list("networks", { "router:external": "true" }),
@@ -40,6 +40,9 @@ const LISTS: Readonly<Record<ResourceKind, (open: Open) => Promise<Named[]>>> = 
   "load balancer zone": (open) => open("Octavia").list("availabilityzones", {}, "availability_zones"),
   "volume type": (open) => open("Cinder").list("types", { is_public: "None" }, "volume_types"),
   "volume zone": async (open) => (await zonesOf(open("Cinder"))).map((name) => ({ name })),
+  // These come with the servers.
+  "server zone": async () => undefined,
+  service: async (_, { account }) => account.services.map((name) => ({ name })),
 };
 
 /** Lists these kinds, and looks for the nodes in Nova. It only reads. */
@@ -51,13 +54,15 @@ export async function survey(
 ): Promise<Survey> {
   const open: Open = (name) => new Service(name, session, deadline);
   const [servers, ...lists] = await Promise.all([
-    attemptAsync(() => findServers(open("Nova"), nodes, kinds.includes("volume zone"))),
-    ...kinds.map((kind) => attemptAsync(() => LISTS[kind](open))),
+    attemptAsync(() =>
+      findServers(open("Nova"), nodes, kinds.includes("volume zone") || kinds.includes("server zone")),
+    ),
+    ...kinds.map((kind) => attemptAsync(() => LISTS[kind](open, session))),
   ]);
   const { unknownNodes, misnamedNodes, ...zones } = servers.value ?? {};
   const listed = Object.fromEntries(kinds.map((kind, index) => [kind, lists[index]?.value]));
   return {
-    listed: { ...listed, ...zones },
+    listed: { ...listed, ...zones, "server zone": servers.value?.serverZones?.map((name) => ({ name })) },
     unknownNodes,
     misnamedNodes,
     novaFault: servers.finding,

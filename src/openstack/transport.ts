@@ -17,13 +17,19 @@ export class Transport {
     this.#proxy = proxy;
   }
 
-  send(method: string, url: URL, deadline: Deadline, body?: unknown, token?: string): Promise<Reply> {
+  send(
+    method: string,
+    url: URL,
+    deadline: Deadline,
+    body?: unknown,
+    more?: Readonly<Record<string, string>>,
+  ): Promise<Reply> {
     const payload = body === undefined ? undefined : JSON.stringify(body);
     const headers = {
       accept: "application/json",
       "user-agent": "openstack-integrator",
       ...(payload && { "content-type": "application/json", "content-length": Buffer.byteLength(payload) }),
-      ...(token && { "x-auth-token": token }),
+      ...more,
     };
     return send(url, { method, headers, agent: this.#agentFor(url) }, deadline, payload);
   }

@@ -22,7 +22,7 @@ export function unreadable(fault: Finding | undefined): Verdict {
  * It leaves logs out, since only the hook reads them.
  */
 export function verdictOf(
-  { objects, snapshot }: Observed,
+  { objects, snapshot, unlisted = [] }: Observed,
   { assessOptions, desired }: Pick<WatchTarget, "assessOptions" | "desired">,
   notices: readonly Notice[] = [],
 ): Verdict {
@@ -34,6 +34,7 @@ export function verdictOf(
     joiningNodes?.length,
     [...new Set(snapshot.nodes.map(versionByRole))].sort(),
     desired && drift(desired, objects),
+    [...new Set(unlisted)].sort(),
     notices.map(({ message }) => message),
   ];
   return { state: findings[0]?.severity ?? "healthy", fingerprint: digest(facts), isProvisional: joiningNodes && true };

@@ -4,11 +4,11 @@ metadata:
   name: csi-cinder-controllerplugin
   namespace: kube-system
 spec:
-  replicas: 1
+  replicas: ${replicas}
   selector:
     matchLabels:
       app: csi-cinder-controllerplugin
-  minReadySeconds: ${settleSeconds}
+  minReadySeconds: ${readySeconds}
   revisionHistoryLimit: 2
   strategy:
     type: RollingUpdate
@@ -29,9 +29,17 @@ spec:
               preference:
                 matchExpressions:
                   - { key: node-role.kubernetes.io/control-plane, operator: Exists }
+      # Replicas share a node only once every node that takes them has one.
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: DoNotSchedule
+          nodeTaintsPolicy: Honor
+          labelSelector:
+            matchLabels: { app: csi-cinder-controllerplugin }
+          matchLabelKeys: [pod-template-hash]
       tolerations:
-        - { key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule }
-        # The only replica leaves a dead node after one minute, not five.
+        # A replica leaves a dead node after one minute, not five.
         - { key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 60 }
         - { key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 60 }
         - ${tolerations}
@@ -94,9 +102,7 @@ spec:
             - --endpoint=$(CSI_ENDPOINT)
             - --cloud-config=$(CLOUD_CONFIG)
             - --cluster=$(CLUSTER_NAME)
-            - --v=1
             - ${pvcAnnotationsFlag}
-            - ${noTopologyFlag}
           env:
             - { name: CSI_ENDPOINT, value: "unix://csi/csi.sock" }
             - { name: CLOUD_CONFIG, value: /etc/config/cloud.conf }

@@ -52,9 +52,7 @@ spec:
             - /bin/cinder-csi-plugin
             - --endpoint=$(CSI_ENDPOINT)
             - --cloud-config=$(CLOUD_CONFIG)
-            - --v=1
             - ${nodeOnlyFlag}
-            - ${noTopologyFlag}
           env:
             - { name: CSI_ENDPOINT, value: "unix://csi/csi.sock" }
             - { name: CLOUD_CONFIG, value: /etc/config/cloud.conf }

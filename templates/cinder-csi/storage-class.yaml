@@ -8,5 +8,7 @@ metadata:
 provisioner: cinder.csi.openstack.org
 parameters: ${parameters}
 reclaimPolicy: ${reclaimPolicy}
-volumeBindingMode: WaitForFirstConsumer
+volumeBindingMode: ${bindingMode}
+mountOptions: ${mountOptions}
+allowedTopologies: ${allowedTopologies}
 allowVolumeExpansion: ${allowExpansion}

@@ -38,33 +38,30 @@ spec:
         - { key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists, effect: NoSchedule }
         # A network plugin may keep a node from being Ready until the node has its addresses.
         - { key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule }
-        - { key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule }
-        - { key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule }
-        - { key: CriticalAddonsOnly, operator: Exists }
         - ${tolerations}
       containers:
         - name: openstack-cloud-controller-manager
           image: ${registry}/provider-os/openstack-cloud-controller-manager:${release}
           args:
             - /bin/openstack-cloud-controller-manager
-            - --v=1
             - --cluster-name=$(CLUSTER_NAME)
             - --cloud-config=$(CLOUD_CONFIG)
             - --cloud-provider=openstack
             - --use-service-account-credentials=false
             - --bind-address=127.0.0.1
+            - ${noWebhookFlag}
           env:
             - { name: CLOUD_CONFIG, value: /etc/config/cloud.conf }
             - { name: CLUSTER_NAME, value: "${clusterName}" }
+            # The host's roots are added to the image's. On some hosts they are only links that lead nowhere in here.
+            - { name: SSL_CERT_DIR, value: "/etc/ssl/certs:/host/etc/ssl/certs" }
           resources:
             requests:
               cpu: 200m
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - { name: cloud-config-volume, mountPath: /etc/config, readOnly: true }
-            - { name: k8s-certs, mountPath: /etc/kubernetes/pki, readOnly: true }
-            - { name: ca-certs, mountPath: /etc/ssl/certs, readOnly: true }
+            - { name: ca-certs, mountPath: /host/etc/ssl/certs, readOnly: true }
       volumes:
         - { name: cloud-config-volume, secret: { secretName: "${configSecret}" } }
-        - { name: k8s-certs, hostPath: { path: /etc/kubernetes/pki, type: DirectoryOrCreate } }
         - { name: ca-certs, hostPath: { path: /etc/ssl/certs, type: DirectoryOrCreate } }

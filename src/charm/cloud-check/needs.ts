@@ -17,16 +17,21 @@ const ZONE_LABELS = ["topology.cinder.csi.openstack.org/zone", "topology.kuberne
 
 export function needsOf(component: Component, { programs, objects, origin }: Revision): Need[] {
   const settings = Object.values(programs).flatMap((program) => program.settings);
-  const needs = component.cloudNeeds?.(settings, objects, origin.options ?? {}) ?? [];
+  const needs = component.cloudNeeds?.(settings, objects, origin) ?? [];
   return [...new Map(needs.toReversed().map((need) => [keyOfNeed(need), need])).values()].reverse();
 }
 
-export function identityOf({ metadata: { name, labels }, spec, status }: Node): NodeIdentity {
+export function zoneOf({ metadata }: Node): string | undefined {
+  return ZONE_LABELS.map((label) => metadata.labels?.[label]).find(Boolean);
+}
+
+export function identityOf(node: Node): NodeIdentity {
+  const { metadata, spec, status } = node;
   return {
-    name,
+    name: metadata.name,
     serverId: /^openstack:\/\/[^/]*\/(.+)/.exec(spec?.providerID ?? "")?.[1],
     machineId: status?.nodeInfo?.systemUUID?.toLowerCase(),
-    zone: ZONE_LABELS.map((label) => labels?.[label]).find(Boolean),
+    zone: zoneOf(node),
   };
 }
 

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { invalidOption } from "../../base/finding.ts";
 import type { Mapping } from "../../base/json.ts";
 import { shaped } from "../../base/option-values.ts";
 import { idOf, podSpecOf } from "../../kube/objects.ts";
@@ -7,16 +8,20 @@ import { NOVA, type ServiceNeed } from "../../openstack/catalog.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
 import type { Need } from "../../openstack/needs.ts";
 import type { Config } from "../generated/config.ts";
-import type { Component, RenderContext, WorkloadDefinition } from "./component.ts";
-import { chosenRelease, isAtLeast } from "./releases.ts";
+import type { Component, NeedsOrigin, RenderContext, WorkloadDefinition } from "./component.ts";
+import { chosenRelease, isAtLeast, minorOf } from "./releases.ts";
 import { MAIN_CLASS, type StorageClass, storageClassesOf } from "./storage-classes.ts";
 import { fromTemplate } from "./templates.ts";
 
 export const DRIVER = "cinder.csi.openstack.org";
+const ZONE_LABEL = `topology.${DRIVER}/zone`;
+const MOST_REPLICAS = 9;
+/** A Lease must expire (15 s) and be taken (5 s), and its new holder settle, before the next replica goes. */
+const TAKEOVER_SECONDS = 30;
 const METADATA_SERVICE = "169.254.169.254";
 const PLUGIN = { podLabel: "app", container: "cinder-csi-plugin" };
 const CINDER: ServiceNeed = {
-  types: ["volumev3", "block-storage"],
+  types: ["volumev3", "block-storage", "block-store", "volume"],
   title: "Cinder v3 (volumev3)",
   option: "enable-cinder-csi",
   cure: "set enable-cinder-csi=false",
@@ -48,6 +53,7 @@ export const CSI_NODES: WorkloadDefinition = {
 interface CinderOptions {
   readonly kubeletDir: string;
   readonly topology: boolean;
+  readonly replicas: number;
   readonly storageClasses: readonly StorageClass[];
 }
 
@@ -64,6 +70,7 @@ export const cinderCsi: Component = {
     "reclaim-policy",
     "storage-class-default",
     "storage-classes",
+    "csi-controller-replicas",
   ],
   formerSecret: "csi-cinder-cloud-config",
   kinds: [
@@ -72,6 +79,8 @@ export const cinderCsi: Component = {
     "ClusterRoleBinding",
     "CSIDriver",
     "StorageClass",
+    "VolumeSnapshotClass",
+    "PodDisruptionBudget",
     "DaemonSet",
     "Deployment",
   ],
@@ -100,7 +109,11 @@ function readOptions(config: Config): CinderOptions {
     /^(?!.*\/\.\.?(\/|$))\/+[\w.@+-][\w./@+-]*$/,
     "give an absolute path such as /var/lib/kubelet",
   );
+  const replicas = config["csi-controller-replicas"];
+  if (replicas < 1 || replicas > MOST_REPLICAS)
+    throw invalidOption("csi-controller-replicas", `${replicas} is out of range`, `use 1 to ${MOST_REPLICAS}`);
   return {
+    replicas,
     kubeletDir: posix.resolve(kubeletDir || "/var/lib/kubelet"),
     topology: config.topology,
     storageClasses: storageClassesOf(config),
@@ -108,8 +121,8 @@ function readOptions(config: Config): CinderOptions {
 }
 
 function render(
-  { kubeletDir, topology, storageClasses }: CinderOptions,
-  { release, controllerNodes, nodes, podValues }: RenderContext,
+  { kubeletDir, topology, replicas, storageClasses }: CinderOptions,
+  { release, controllerNodes, nodes, serverZones, settings, podValues }: RenderContext,
 ): KubeObject[] {
   // A flag that a release does not know stops its program.
   const since = (tag: string, text: string): string | undefined => (isAtLeast(release, tag) ? text : undefined);
@@ -118,43 +131,80 @@ function render(
     ...release.sidecars,
     kubeletDir,
     topology,
+    replicas,
+    readySeconds: replicas > 1 ? TAKEOVER_SECONDS : podValues.settleSeconds,
     requiredNodes: nodeTerms([...controllerNodes, ...nodes]),
     nodeAffinity:
       nodes.length > 0
         ? { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: nodeTerms(nodes) } }
         : undefined,
-    noTopologyFlag: topology ? undefined : since("v1.31.3", "--with-topology=false"),
     pvcAnnotationsFlag: since("v1.32.0", "--pvc-annotations"),
     nodeOnlyFlag: since("v1.32.0", "--provide-controller-service=false"),
     provisionerPatch: since("v1.32.0", "patch"),
   };
-  const classes = storageClasses.flatMap((it) => {
-    const given = Object.entries({ availability: it.zone, type: it.volumeType }).filter(([, value]) => value);
-    // The server stores no empty map, and would take one in a later apply for a change of an immutable field.
-    const parameters = given.length > 0 ? Object.fromEntries(given) : undefined;
-    return fromTemplate("cinder-csi/storage-class", { ...it, isDefault: `${it.isDefault}`, parameters });
-  });
-  const files = ["rbac", "driver", "controller", "node"];
-  return [...files.flatMap((file) => fromTemplate(`cinder-csi/${file}`, values)), ...classes];
+  // With ignore-volume-az, a pod anywhere may use a volume of any zone.
+  const podZones = topology && !ignoresZones(settings) ? serverZones : [];
+  const files = ["rbac", "driver", "controller", "node", "snapshot-class", ...(replicas > 1 ? ["budget"] : [])];
+  return [
+    ...files.flatMap((file) => fromTemplate(`cinder-csi/${file}`, values)),
+    ...storageClasses.flatMap((it) => renderClass(it, podZones)),
+  ];
 }
 
-function cloudNeeds(settings: readonly Setting[], objects: readonly KubeObject[]): Need[] {
+/** A class whose zone is among `podZones` schedules its pods there. */
+function renderClass(storageClass: StorageClass, podZones: readonly string[]): KubeObject[] {
+  const { zone, allowedZones, parameters, mountOptions, isDefault } = storageClass;
+  const values = allowedZones.length > 0 ? allowedZones : podZones.filter((it) => it === zone);
+  return fromTemplate("cinder-csi/storage-class", {
+    ...storageClass,
+    isDefault: `${isDefault}`,
+    // The server stores no empty map, and would take one in a later apply for a change of an immutable field.
+    parameters: Object.keys(parameters).length > 0 ? parameters : undefined,
+    mountOptions: mountOptions.length > 0 ? mountOptions : undefined,
+    allowedTopologies: values.length > 0 ? [{ matchLabelExpressions: [{ key: ZONE_LABEL, values }] }] : undefined,
+  });
+}
+
+function ignoresZones(settings: readonly Setting[]): boolean {
+  return settings.some(({ key, value }) => key === "ignore-volume-az" && value === "true");
+}
+
+function cloudNeeds(settings: readonly Setting[], objects: readonly KubeObject[], { release }: NeedsOrigin): Need[] {
   const args = objects.flatMap((object) => podSpecOf(object).containers ?? []).flatMap((it) => it.args ?? []);
   const hasTopology = args.includes("--feature-gates=Topology=true");
-  const ignoresZones = settings.some(({ key, value }) => key === "ignore-volume-az" && value === "true");
-  return objects
-    .filter(({ kind }) => kind === "StorageClass")
-    .flatMap(({ metadata, parameters }) => {
-      const { availability = "", type } = (parameters ?? {}) as Labels;
-      const option = metadata.name === MAIN_CLASS ? "availability-zone" : "storage-classes";
-      const needs: (Need | false)[] = [
-        type !== undefined && { kind: "volume type", value: type, option: "storage-classes" },
-        availability !== "" && { kind: "volume zone", value: availability, option },
-        // ignore-volume-az frees a pod from its volume's zone. A class without a zone still asks Cinder for the node's.
-        hasTopology && !(availability && ignoresZones) && { kind: "zones", value: availability, option },
-      ];
-      return needs.filter((need) => need !== false);
-    });
+  const classes = objects.filter(({ kind }) => kind === "StorageClass");
+  return [
+    ...((minorOf(release) ?? 34) < 34
+      ? [{ kind: "service", value: "volumev3", option: "storage-release" } as const]
+      : []),
+    ...classes.flatMap((it) => classNeeds(it, hasTopology, ignoresZones(settings))),
+  ];
+}
+
+function classNeeds(
+  { metadata, parameters, allowedTopologies }: KubeObject,
+  hasTopology: boolean,
+  isZoneIgnored: boolean,
+): Need[] {
+  const { availability: zone = "", type } = (parameters ?? {}) as Labels;
+  const option = metadata.name === MAIN_CLASS ? "availability-zone" : "storage-classes";
+  type Term = {
+    readonly matchLabelExpressions?: readonly { readonly key?: string; readonly values?: readonly string[] }[];
+  };
+  const terms = ([allowedTopologies ?? []].flat() as (Term | null)[]).flatMap(
+    (term) => term?.matchLabelExpressions ?? [],
+  );
+  const allowed = terms.flatMap((it) => (it?.key === ZONE_LABEL ? (it.values ?? []) : []));
+  const need = (kind: Need["kind"], value: unknown, of = option): Need => ({ kind, value: `${value}`, option: of });
+  // Without a zone of its own, a class asks Cinder for the node's.
+  const volumeZones = zone ? [zone] : hasTopology ? allowed : [];
+  const needsFit = hasTopology && (zone ? !isZoneIgnored : allowed.length === 0);
+  return [
+    ...(type ? [need("volume type", type, "storage-classes")] : []),
+    ...allowed.filter((it) => it !== zone).map((it) => need("server zone", it)),
+    ...volumeZones.map((it) => need("volume zone", it)),
+    ...(needsFit ? [need("zones", zone)] : []),
+  ];
 }
 
 function nodeTerms(matchExpressions: readonly Requirement[]): Mapping | undefined {

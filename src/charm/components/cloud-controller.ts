@@ -1,13 +1,13 @@
-import type { Mapping } from "../../base/json.ts";
-import { idOf } from "../../kube/objects.ts";
+import { invalidOption } from "../../base/finding.ts";
+import { idOf, podSpecOf } from "../../kube/objects.ts";
 import type { KubeObject, ServiceSpec } from "../../kube/types.ts";
 import { NEUTRON, NOVA, type ServiceNeed } from "../../openstack/catalog.ts";
 import { servesBalancers } from "../../openstack/cloud-conf.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
 import { kindOfSetting, type Need } from "../../openstack/needs.ts";
 import { CONTROL_PLANE_LABEL } from "../names.ts";
-import type { Component, RenderContext, WorkloadDefinition } from "./component.ts";
-import { chosenRelease } from "./releases.ts";
+import type { Component, NeedsOrigin, RenderContext, WorkloadDefinition } from "./component.ts";
+import { chosenRelease, isAtLeast } from "./releases.ts";
 import { fromTemplate } from "./templates.ts";
 
 export const CLOUD_CONTROLLER: WorkloadDefinition = {
@@ -32,7 +32,15 @@ export const cloudController: Component = {
   name: "cloud-controller",
   listedAs: "openstack-cloud-controller-manager",
   releaseOption: "manager-release",
-  options: ["lb-enabled", "subnet-id", "floating-network-id", "internal-lb", "lb-method", "manage-security-groups"],
+  options: [
+    "lb-enabled",
+    "subnet-id",
+    "floating-network-id",
+    "internal-lb",
+    "lb-method",
+    "lb-provider",
+    "manage-security-groups",
+  ],
   formerSecret: "cloud-controller-config",
   kinds: ["ServiceAccount", "ClusterRole", "ClusterRoleBinding", "DaemonSet"],
   workloads: [CLOUD_CONTROLLER],
@@ -43,6 +51,7 @@ export const cloudController: Component = {
   configure: (config) => ({ release: chosenRelease("manager-release", config["manager-release"]), render }),
   services: (settings) => [NOVA, NEUTRON, ...(servesBalancers(settings) ? [OCTAVIA] : [])],
   cloudNeeds,
+  validate,
   serves: (settings) => ({ loadBalancers: servesBalancers(settings) }),
   dependents: (settings) =>
     servesBalancers(settings) ? { query: { kind: "Service" }, nameOf: servedService } : undefined,
@@ -52,24 +61,55 @@ export const cloudController: Component = {
   },
 };
 
-function cloudNeeds(settings: readonly Setting[], _: unknown, options: Mapping): Need[] {
+function cloudNeeds(settings: readonly Setting[], _: unknown, { options = {} }: NeedsOrigin): Need[] {
   if (!servesBalancers(settings)) return [];
   const named = settings.flatMap((setting): Need[] => {
     const { key, value } = setting;
     const kind = kindOfSetting(setting);
-    const option = `${options[key]}`.trim() === value ? key : `extra-cloud-conf's ${key}`;
+    const option = `${options[key]}`.trim().toLowerCase() === value.toLowerCase() ? key : `extra-cloud-conf's ${key}`;
     return kind && value ? [{ kind, value, option }] : [];
   });
   // The program asks for amphora unless told otherwise, whatever the cloud's own default is.
-  const provider: Need = { kind: "provider", value: "amphora", option: "lb-provider" };
-  return named.some(({ kind }) => kind === "provider") ? named : [...named, provider];
+  const provider = named.find(({ kind }) => kind === "provider") ?? {
+    kind: "provider",
+    value: "amphora",
+    option: "lb-provider",
+  };
+  const method: Need = {
+    kind: "method",
+    value: `${provider.value} ${settingOf(settings, "lb-method")}`,
+    option: "lb-method",
+  };
+  return [...named, provider, method];
 }
 
-function render({ controllerNodes, nodes, podValues }: RenderContext): KubeObject[] {
+function settingOf(settings: readonly Setting[], key: string): string | undefined {
+  return settings.findLast((it) => it.key === key)?.value;
+}
+
+function validate(settings: readonly Setting[], objects: readonly KubeObject[]): void {
+  const method = settingOf(settings, "lb-method");
+  if (servesBalancers(settings) && settingOf(settings, "lb-provider") === "ovn" && method !== "SOURCE_IP_PORT")
+    throw invalidOption("lb-method", `provider ovn lacks ${method}`, "set lb-method=SOURCE_IP_PORT");
+  const args = objects.flatMap((object) => podSpecOf(object).containers ?? []).flatMap((it) => it.args ?? []);
+  if (
+    settingOf(settings, "router-id") &&
+    !args.some((it) => /^--(cluster-cidr=.|configure-cloud-routes=false)/.test(it))
+  )
+    throw invalidOption(
+      "extra-cloud-conf",
+      "router-id needs the pods' address range",
+      "give the cloud controller --cluster-cidr in extra-args",
+    );
+}
+
+function render({ release, controllerNodes, nodes, podValues }: RenderContext): KubeObject[] {
   // The control-plane label's value is empty on some clusters and "true" on others.
   const byRole = [{ key: CONTROL_PLANE_LABEL, operator: "Exists" }];
   const values = {
     ...podValues,
+    // These releases open a port for webhooks on every interface, and serve none.
+    noWebhookFlag: isAtLeast(release, "v1.32.0") ? undefined : "--webhook-secure-port=0",
     nodeRequirements: [...(controllerNodes.length > 0 ? controllerNodes : byRole), ...nodes],
   };
   return ["rbac", "daemonset"].flatMap((file) => fromTemplate(`cloud-controller/${file}`, values));

@@ -37,8 +37,10 @@ export interface Component {
   configure(config: Config): ComponentSpec;
   /** What its programs need in Keystone's catalog. */
   services(settings: readonly Setting[]): ServiceNeed[];
-  /** What these settings and objects name in the cloud. `options` tells which option gave a value. */
-  cloudNeeds?(settings: readonly Setting[], objects: readonly KubeObject[], options: Mapping): Need[];
+  /** What these settings and objects name in the cloud. */
+  cloudNeeds?(settings: readonly Setting[], objects: readonly KubeObject[], origin: NeedsOrigin): Need[];
+  /** Throws if its programs could not work with these settings and objects together. */
+  validate?(settings: readonly Setting[], objects: readonly KubeObject[]): void;
   /** Which of the users' objects are judged for it. */
   serves?(settings: readonly Setting[]): Served;
   /** The users' objects that it serves, if any. */
@@ -78,8 +80,18 @@ export interface RenderContext {
   readonly controllerNodes: readonly Requirement[];
   /** Which nodes are OpenStack servers. Empty if all are. */
   readonly nodes: readonly Requirement[];
+  /** The zones that Nova is known to have. */
+  readonly serverZones: readonly string[];
+  /** The component's part of cloud.conf. */
+  readonly settings: readonly Setting[];
   /** The values that every pod template takes. */
   readonly podValues: Mapping;
+}
+
+export interface NeedsOrigin {
+  /** They tell which option gave a value. */
+  readonly options?: Mapping;
+  readonly release?: string;
 }
 
 export interface Dependents {

@@ -17,6 +17,8 @@ export const RELEASES: readonly Release[] = ((templates["releases.yaml"]?.[0] ??
   .toReversed()
   .flatMap(({ minor, tags, sidecars }) => tags.map((tag) => ({ tag, minor, sidecars })));
 
+export const NEWEST_RELEASE = RELEASES[0] as Release;
+
 /** The newest release for Kubernetes 1.`minor`, or the nearest one that we ship. */
 export function releaseFor(minor: number): Release {
   return RELEASES.reduce((best, release) =>
@@ -30,6 +32,9 @@ export function chosenRelease(option: string, value: string | undefined): Releas
   if (wanted === undefined || value?.trim() === "") return undefined;
   const release = RELEASES.find(({ tag, minor }) => tag === wanted || `v1.${minor}` === wanted);
   if (release) return release;
+  // A patch that is newer than our table takes the sidecars of its minor version.
+  const ofMinor = /^v1\.\d+\.(0|[1-9]\d{0,2})$/.test(wanted) && RELEASES.find(({ minor }) => minor === minorOf(wanted));
+  if (ofMinor) return { ...ofMinor, tag: wanted };
   const range = `${RELEASES.at(-1)?.tag} to ${RELEASES[0]?.tag}`;
   throw invalidOption(
     option,

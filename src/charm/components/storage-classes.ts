@@ -3,7 +3,9 @@ import { cleanText, plainKey, truthOf } from "../../base/input.ts";
 import { isMapping } from "../../base/json.ts";
 import { cloudName, DNS_NAME, oneOf, shaped } from "../../base/option-values.ts";
 import { sanitize } from "../../base/redact.ts";
+import { nearest } from "../../base/text.ts";
 import { parseYaml } from "../../base/yaml.ts";
+import type { Labels } from "../../kube/types.ts";
 import type { Config } from "../generated/config.ts";
 
 export const MAIN_CLASS = "csi-cinder-default";
@@ -20,22 +22,38 @@ const SPELLINGS = [
   ["reclaim-policy"],
   ["allow-expansion", "allow-volume-expansion", "expansion"],
   ["default", "is-default"],
+  ["fs-type", "file-system", "file-system-type"],
+  ["mount-options"],
+  ["binding-mode", "volume-binding-mode"],
+  ["allowed-zones", "zones"],
+  ["parameters"],
 ] as const;
+const FS_TYPE = "csi.storage.k8s.io/fstype";
+
+type Field = (typeof SPELLINGS)[number][0];
 
 export interface StorageClass {
   readonly name: string;
-  readonly volumeType: string;
   readonly zone: string;
+  /** With the zone, the volume type and the file system. */
+  readonly parameters: Labels;
+  readonly mountOptions: readonly string[];
+  readonly bindingMode: string;
+  readonly allowedZones: readonly string[];
   readonly reclaimPolicy: string;
   readonly allowExpansion: boolean;
   readonly isDefault: boolean;
 }
 
 export function storageClassesOf(config: Config): StorageClass[] {
-  const main = {
+  const zone = cloudName("availability-zone", config["availability-zone"]);
+  const main: StorageClass = {
     name: MAIN_CLASS,
-    volumeType: "",
-    zone: cloudName("availability-zone", config["availability-zone"]),
+    zone,
+    parameters: zone ? { availability: zone } : {},
+    mountOptions: [],
+    bindingMode: "WaitForFirstConsumer",
+    allowedZones: [],
     reclaimPolicy: oneOf("reclaim-policy", config["reclaim-policy"], POLICIES),
     allowExpansion: true,
     isDefault: config["storage-class-default"],
@@ -61,7 +79,46 @@ export function storageClassesOf(config: Config): StorageClass[] {
 
 function readClass(entry: unknown, index: number): StorageClass {
   const where = `${OPTION} (entry ${index + 1})`;
-  const fields: Partial<Record<(typeof SPELLINGS)[number][0], string>> = {};
+  const fields = fieldsOf(where, entry);
+  const text = (field: Field, usual = ""): string => {
+    const value = fields.get(field) ?? usual;
+    if (typeof value !== "string") throw invalidOption(where, `${field} has several values`, "give one");
+    return value;
+  };
+  const flag = (field: Field, usual: boolean): boolean => {
+    const truth = truthOf(text(field, `${usual}`));
+    if (truth === undefined) throw invalidOption(where, `${field} is neither true nor false`, "use one of them");
+    return truth;
+  };
+  const list = (field: Field): string[] => {
+    const value = fields.get(field) ?? [];
+    const items = typeof value === "string" ? value.split(",") : [value].flat();
+    if (!items.every((item) => typeof item === "string"))
+      throw invalidOption(where, `${field} is not a list of words`, "write it like [a, b]");
+    return [...new Set(items.map((item) => cloudName(where, item)).filter(Boolean))];
+  };
+  const name = shaped(where, text("name"), DNS_NAME, "a name has lower-case letters, digits, - and .");
+  if (!name) throw invalidOption(where, "has no name", "write it like {name: fast, volume-type: ssd}");
+  const parameters = parametersOf(where, fields.get("parameters") ?? {}, {
+    availability: cloudName(where, text("availability-zone")),
+    type: cloudName(where, text("volume-type")),
+    [FS_TYPE]: shaped(where, text("fs-type"), /^\w+$/, "give a file system such as ext4 or xfs").toLowerCase(),
+  });
+  return {
+    name,
+    zone: parameters.availability ?? "",
+    parameters,
+    mountOptions: list("mount-options"),
+    bindingMode: oneOf(where, text("binding-mode", "WaitForFirstConsumer"), ["WaitForFirstConsumer", "Immediate"]),
+    allowedZones: list("allowed-zones"),
+    reclaimPolicy: oneOf(where, text("reclaim-policy", "Delete"), POLICIES),
+    allowExpansion: flag("allow-expansion", true),
+    isDefault: flag("default", false),
+  };
+}
+
+function fieldsOf(where: string, entry: unknown): Map<Field, unknown> {
+  const fields = new Map<Field, unknown>();
   const bare = (key: string): string => plainKey(key).replaceAll("-", "");
   for (const [key, value] of Object.entries(isMapping(entry) ? entry : {})) {
     const field = SPELLINGS.find((spellings) => spellings.some((spelling) => bare(spelling) === bare(key)))?.[0];
@@ -69,25 +126,23 @@ function readClass(entry: unknown, index: number): StorageClass {
       throw invalidOption(
         where,
         `unknown key ${sanitize(key, 24)}`,
-        `use ${SPELLINGS.map(([name]) => name).join(", ")}`,
+        `did you mean ${nearest(
+          key,
+          SPELLINGS.map(([name]) => name),
+        )}?`,
       );
-    if (field in fields || (typeof value !== "string" && value !== null))
-      throw invalidOption(where, `${field} has several values`, "give one");
-    fields[field] = value ?? undefined;
+    if (fields.has(field)) throw invalidOption(where, `${field} has several values`, "give one");
+    fields.set(field, value);
   }
-  const name = shaped(where, fields.name ?? "", DNS_NAME, "a name has lower-case letters, digits, - and .");
-  if (!name) throw invalidOption(where, "has no name", "write it like {name: fast, volume-type: ssd}");
-  const flag = (field: "allow-expansion" | "default", usual: boolean): boolean => {
-    const truth = truthOf(fields[field] ?? `${usual}`);
-    if (truth === undefined) throw invalidOption(where, `${field} is neither true nor false`, "use one of them");
-    return truth;
-  };
-  return {
-    name,
-    volumeType: cloudName(where, fields["volume-type"] ?? ""),
-    zone: cloudName(where, fields["availability-zone"] ?? ""),
-    reclaimPolicy: oneOf(where, fields["reclaim-policy"] ?? "Delete", POLICIES),
-    allowExpansion: flag("allow-expansion", true),
-    isDefault: flag("default", false),
-  };
+  return fields;
+}
+
+/** `named` are the parameters that have keys of their own. */
+function parametersOf(where: string, further: unknown, named: Labels): Labels {
+  if (!isMapping(further) || !Object.values(further).every((value) => typeof value === "string"))
+    throw invalidOption(where, "parameters is not a map of texts", "write it like {key: value}");
+  const given = Object.entries(named).filter(([, value]) => value);
+  const twice = given.find(([key]) => Object.hasOwn(further, key));
+  if (twice) throw invalidOption(where, `${twice[0]} is given twice`, "remove it from parameters");
+  return { ...Object.fromEntries(given), ...(further as Labels) };
 }

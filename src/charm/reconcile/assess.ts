@@ -13,7 +13,14 @@ import { explain } from "../../openstack/log-lines.ts";
 import type { Verdict } from "../../watcher/protocol.ts";
 import { verdictOf } from "../../watcher/verdict.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
-import { findWorkload, type Inventory, isPodOf, mainContainer, WORKLOADS } from "../components/inventory.ts";
+import {
+  findWorkload,
+  type Inventory,
+  isPodOf,
+  mainContainer,
+  OWNED_KINDS,
+  WORKLOADS,
+} from "../components/inventory.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { APPLICATION_LABEL, NAMESPACE } from "../names.ts";
 import { releaseOf } from "../render/render.ts";
@@ -62,7 +69,12 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
   const tags = workloads.flatMap((it) => /:([\w.-]+)$/.exec(mainContainer(objects, it)?.image ?? "")?.[1] ?? []);
   return {
     findings: [...findings.map(attributed), ...health.findings],
-    notices: [...observation.failing, ...rewriteNotices(changes ?? [], snapshot), ...uncheckedNotices(observation)],
+    notices: [
+      ...observation.failing,
+      ...rewriteNotices(changes ?? [], snapshot),
+      ...uncheckedNotices(observation, plan),
+      ...secondDefault(observation),
+    ],
     summary: [
       ...summaryOf(workloads, health),
       ...unselected(snapshot, inventory),
@@ -70,7 +82,7 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
     ],
     version: [...new Set(tags)].join(","),
     verdict: verdictOf(
-      { objects, snapshot },
+      { ...observation, snapshot },
       { assessOptions, desired: changes && desiredIn(changes) },
       observation.failing,
     ),
@@ -88,16 +100,31 @@ export function healthOf(snapshot: Snapshot, { assessOptions }: Inventory, { not
 }
 
 /** A kubeconfig with the first release's role lacks the rights for some checks. */
-function uncheckedNotices({ unavailable, dependentsFault }: Observation): Notice[] {
-  const forbidden = Object.keys(unavailable)
-    .filter((kind) => unavailable[kind] === "forbidden")
-    .map((kind) => kindNamed(kind).plural)
-    .sort();
-  const causes = [
-    forbidden.length > 0 && `RBAC does not let us list ${forbidden.join(", ")}`,
-    dependentsFault?.message,
+function uncheckedNotices({ unavailable, dependentsFault }: Observation, plan: Plan | undefined): Notice[] {
+  const mayNotList = (kinds: readonly string[]): string | false =>
+    kinds.length > 0 &&
+    `RBAC does not let us list ${kinds
+      .map((kind) => kindNamed(kind).plural)
+      .sort()
+      .join(", ")}`;
+  const unread = Object.keys(unavailable).filter(
+    (kind) => unavailable[kind] === "forbidden" && !OWNED_KINDS.includes(kind),
+  );
+  const leftOut = mayNotList(plan?.forbiddenKinds ?? []);
+  return [
+    ...[mayNotList(unread), dependentsFault?.message].flatMap((cause): Notice[] =>
+      cause ? [{ reason: "NotChecked", message: `not checked: ${cause}` }] : [],
+    ),
+    ...(leftOut ? [{ reason: "LeftOut", message: `left out: ${leftOut}` } as const] : []),
   ];
-  return causes.flatMap((cause) => (cause ? { reason: "NotChecked", message: `not checked: ${cause}` } : []));
+}
+
+function secondDefault({ defaultClasses }: Observation): Notice[] {
+  const message = `${nameSome(defaultClasses)} are ${defaultClasses.length > 2 ? "all" : "both"} the default class`;
+  const cure = "keep one, since a claim gets the newest";
+  return defaultClasses.length > 1
+    ? [{ reason: "SecondDefaultClass", message, cure, next: "kubectl get storageclass" }]
+    : [];
 }
 
 /** The cloud controller finds a new node by its name. */
@@ -188,7 +215,9 @@ function withLastCause(finding: Finding, shown: readonly Finding[]): Finding {
 
 /** The health rules know the fault, and the charm knows which of its options cures it. */
 function withCure(finding: Finding): Finding {
+  if (finding.cause === "Unauthorized") return { ...finding, cure: "check image-pull-secrets" };
   if (finding.reason === "ImagePull") return { ...finding, cure: "check image-registry" };
+  if (finding.cause === "Untolerated") return { ...finding, cure: "set tolerations" };
   if (finding.cause === "NoMatchingNode") return { ...finding, cure: "label a node or set controller-node-selector" };
   const cure = COMPONENTS.map((component) => component.cureFor?.(finding)).find(Boolean);
   return cure ? { ...finding, cure } : finding;

@@ -5,6 +5,8 @@ import { readDependents } from "../../dependents/read.ts";
 import type { Served } from "../../dependents/warnings.ts";
 import { type Listing, type Observed, observedOf, onlyOurs, readAll, withObjects } from "../../health/read.ts";
 import type { KubeClient, Query } from "../../kube/client.ts";
+import { ignoring } from "../../kube/errors.ts";
+import { kindNamed } from "../../kube/kinds.ts";
 import { findObject, idOf, isWorkload, mountedSecrets, reference } from "../../kube/objects.ts";
 import type { KubeObject, Node, Resource } from "../../kube/types.ts";
 import type { Credentials } from "../../openstack/credentials.ts";
@@ -30,6 +32,8 @@ export interface Observation extends Observed, Pick<Listing, "unavailable"> {
   /** The users' objects that fail, and why some could not be read. */
   readonly failing: readonly Notice[];
   readonly dependentsFault?: Finding;
+  /** If a class of ours is the default, all that are. */
+  readonly defaultClasses: readonly string[];
 }
 
 export async function observe(client: KubeClient, inventory: Inventory, served: Served): Promise<Observation> {
@@ -49,7 +53,8 @@ export async function observe(client: KubeClient, inventory: Inventory, served: 
     requireKnownFormat(idOf(object), object.metadata.annotations?.[FORMAT_ANNOTATION]);
   return {
     ...observed,
-    unavailable,
+    unavailable: await withUnservedKinds(client, unavailable),
+    defaultClasses: observed.objects.some(isDefaultClass) ? await readDefaultClasses(client) : [],
     failing: dependentNotices(dependents, observed, served),
     dependentsFault: dependents.fault,
     unlabelled: unlabelled.map(({ kind, metadata }) => ({
@@ -62,6 +67,29 @@ export async function observe(client: KubeClient, inventory: Inventory, served: 
     minor: await readMinor(client, observed.snapshot.nodes),
     credentials: runningCredentials(observed.objects),
   };
+}
+
+/** The server checks our rights first, so a refusal does not say that it serves the kind at all. */
+async function withUnservedKinds(
+  client: KubeClient,
+  unavailable: Listing["unavailable"],
+): Promise<Listing["unavailable"]> {
+  const entries = Object.entries(unavailable).map(async ([kind, why]) => {
+    const { isCustom, apiVersion } = kindNamed(kind);
+    const isUnserved =
+      why === "forbidden" && isCustom && !(await client.request(`/apis/${apiVersion}`).catch(ignoring(403, 404)));
+    return [kind, isUnserved ? "not-served" : why];
+  });
+  return Object.fromEntries(await allInOrder(entries));
+}
+
+function isDefaultClass({ kind, metadata }: KubeObject): boolean {
+  return kind === "StorageClass" && metadata.annotations?.["storageclass.kubernetes.io/is-default-class"] === "true";
+}
+
+async function readDefaultClasses(client: KubeClient): Promise<string[]> {
+  return (await client.list({ kind: "StorageClass" }, (it) => (isDefaultClass(it) ? it.metadata.name : undefined)))
+    .items;
 }
 
 export async function withFreshObjects(

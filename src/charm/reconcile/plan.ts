@@ -5,6 +5,7 @@ import { type ChangeSet, diff } from "../../kube/diff.ts";
 import { isLastApplied } from "../../kube/match.ts";
 import { findObject, isWorkload } from "../../kube/objects.ts";
 import type { KubeObject } from "../../kube/types.ts";
+import { zoneOf } from "../cloud-check/needs.ts";
 import type { Component } from "../components/component.ts";
 import type { Inventory } from "../components/inventory.ts";
 import { COMPONENTS } from "../components/list.ts";
@@ -30,6 +31,8 @@ export type Records = ReadonlyMap<Component, RevisionRecord>;
 export interface Plan extends RenderInput {
   readonly records: Records;
   readonly rendered: readonly KubeObject[];
+  /** The optional kinds whose objects are left out since we may not list them. */
+  readonly forbiddenKinds: readonly string[];
   /** Whether some component stays on its current revision instead of following the spec. Nothing is pruned meanwhile. */
   readonly isHeld: boolean;
   /** The changes that are rolled back. */
@@ -76,11 +79,13 @@ export function planCluster(given: PlanInput): Plan {
   ]);
   const keptSettings = refused.length > 0 ? settingsInCluster(observation.objects, spec) : undefined;
   const application = input.owner.labels[APPLICATION_LABEL] ?? "";
+  const objects = [...(held.length > 0 ? [] : cloudConfigSecret(input, keptSettings)), ...ofComponents];
   return {
     ...input,
     records,
-    rendered: [...(held.length > 0 ? [] : cloudConfigSecret(input, keptSettings)), ...ofComponents].filter(
-      ({ kind }) => !(kind in observation.unavailable),
+    rendered: objects.filter(({ kind }) => !(kind in observation.unavailable)),
+    forbiddenKinds: [...new Set(objects.map(({ kind }) => kind))].filter(
+      (kind) => observation.unavailable[kind] === "forbidden",
     ),
     isHeld: held.length > 0,
     findings: [...records.values()].flatMap((it) =>
@@ -111,7 +116,8 @@ export function renderInputOf({
   );
   const lastOffered = storedIdentity(state, observation.clusterId)?.["kube-control"];
   const defaults = kubeControlDefaults(kubeControl, lastOffered, runningRegistries(objects, inventory.workloads));
-  return { owner: inventory.owner, spec, defaults, identity, projectId };
+  const nodeZones = [...new Set(observation.snapshot.nodes.flatMap((node) => zoneOf(node) ?? []))];
+  return { owner: inventory.owner, spec, defaults, identity, projectId, nodeZones };
 }
 
 function withLoginOf({ access }: Revision, running: Revision | undefined): Revision | undefined {

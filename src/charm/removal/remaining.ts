@@ -67,11 +67,14 @@ export function clearingCommand(owner: Owner, left?: RemainingObjects): string {
   const { objects = [], pods = [] } = left ?? {};
   const names = (some: readonly KubeObject[]): string => some.map(shortName).join(" ");
   const held = [...objects, ...pods].filter(({ metadata }) => metadata.finalizers?.length);
-  const unlabelled = objects.filter(({ metadata }) => Object.keys(owner.labels).some((key) => !metadata.labels?.[key]));
+  const unlabelled = objects.filter(
+    ({ kind, metadata }) =>
+      kindNamed(kind).isCustom || Object.keys(owner.labels).some((key) => !metadata.labels?.[key]),
+  );
   const running = WORKLOADS.filter((workload) => pods.some((pod) => isPodOf(workload, pod)));
   const steps = [
     held.length > 0 && `patch ${names(held)} --type=merge -p '{"metadata":{"finalizers":null}}'`,
-    `delete ${OWNED_KINDS.filter((kind) => !kindNamed(kind).optional)
+    `delete ${OWNED_KINDS.filter((kind) => !kindNamed(kind).isCustom)
       .join(",")
       .toLowerCase()} -l ${selectorOf(owner.labels)} --wait=false`,
     unlabelled.length > 0 && `delete ${names(unlabelled)} --ignore-not-found --wait=false`,

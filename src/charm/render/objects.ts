@@ -2,10 +2,10 @@ import { keyedDigest } from "../../base/digest.ts";
 import { type ProxySettings, proxyVariables } from "../../base/proxy.ts";
 import { toBase64 } from "../../base/text.ts";
 import { holdsOurConfiguration } from "../../kube/match.ts";
-import { findObject, isWorkload, podSpecOf } from "../../kube/objects.ts";
+import { findObject, isWorkload, podSpecOf, withPodSpec } from "../../kube/objects.ts";
 import { hasOurManager, type Owner } from "../../kube/owner.ts";
 import { literal } from "../../kube/template.ts";
-import type { Container, KubeObject, PodSpec } from "../../kube/types.ts";
+import type { Container, KubeObject } from "../../kube/types.ts";
 import { loginSettings } from "../../openstack/cloud-conf.ts";
 import { writeGcfg } from "../../openstack/gcfg.ts";
 import type { Component, WorkloadDefinition } from "../components/component.ts";
@@ -90,11 +90,6 @@ function withConfig(
     volume.secret?.secretName === CLOUD_CONFIG ? { ...volume, secret: { ...volume.secret, secretName } } : volume,
   );
   return withPodSpec(workload, { ...pod, containers, volumes });
-}
-
-export function withPodSpec(workload: KubeObject, pod: PodSpec): KubeObject {
-  const spec = workload.spec as { readonly template: object };
-  return { ...workload, spec: { ...spec, template: { ...spec.template, spec: pod } } };
 }
 
 /**

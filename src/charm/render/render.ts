@@ -15,11 +15,18 @@ import { templates } from "../generated/templates.ts";
 import { APPLICATION_LABEL, CLOUD_CONFIG, CONTROL_PLANE_LABEL, NAMESPACE } from "../names.ts";
 import { optionsOf, type Spec } from "../spec/read.ts";
 import type { KubeControlDefaults } from "../state/generated/schemas.ts";
+import { tuned } from "../tuning/tune.ts";
 import type { ClusterIdentity } from "./cluster-identity.ts";
 import { asOurs } from "./ownership.ts";
 import { type ProgramConfig, type Revision, sortedSettings } from "./revision.ts";
 
 export const DEFAULT_REGISTRY = "registry.k8s.io";
+/** What kubeadm, RKE, RKE2, k3s, k0s and Talos put on control nodes, with one effect or another. */
+const CONTROL_NODE_TAINTS = [
+  CONTROL_PLANE_LABEL,
+  ...["master", "controlplane", "etcd"].map((role) => `node-role.kubernetes.io/${role}`),
+  "CriticalAddonsOnly",
+];
 const TEMPLATES_DIGEST = digest(templates);
 
 /** All that the rendered objects depend on. */
@@ -30,6 +37,8 @@ export interface RenderInput {
   readonly identity: ClusterIdentity;
   /** The login's project, if Keystone has named it. */
   readonly projectId?: string;
+  /** The zones that the nodes are labelled with. They stand in for Nova's where the cloud is not checked. */
+  readonly nodeZones?: readonly string[];
 }
 
 export function releaseOf({ spec, identity }: RenderInput, component: Component): Release {
@@ -63,7 +72,7 @@ export function settingsInCluster(live: readonly KubeObject[], spec: Spec): Sett
 export function wantedRevision(input: RenderInput, component: Component, configured: ComponentSpec): Revision {
   const { owner, spec, defaults, identity, projectId } = input;
   const { login, secretOption } = spec.credentials;
-  const { controllerNodes, nodes } = spec.options;
+  const { controllerNodes, nodes, tuning } = spec.options;
   const release = releaseOf(input, component);
   const settings = settingsFor(component, release, spec.settings);
   const origin = {
@@ -81,12 +90,22 @@ export function wantedRevision(input: RenderInput, component: Component, configu
     clusterName: origin.clusterName,
     settleSeconds: SETTLE_MS / 1000,
     configSecret: CLOUD_CONFIG,
-    tolerations: defaults.taints
-      .filter(({ key, effect }) => key !== CONTROL_PLANE_LABEL || effect !== "NoSchedule")
-      .map(({ key, effect }) => ({ key, effect, operator: "Exists" })),
+    tolerations: [
+      ...CONTROL_NODE_TAINTS.map((key) => ({ key, operator: "Exists" })),
+      ...defaults.taints
+        .filter(({ key }) => !CONTROL_NODE_TAINTS.includes(key))
+        .map(({ key, effect }) => ({ key, effect, operator: "Exists" })),
+      ...tuning.tolerations,
+    ],
   };
+  const serverZones = spec.serverZones ?? input.nodeZones ?? [];
+  const objects = tuned(
+    configured.render({ release, controllerNodes, nodes, serverZones, settings, podValues }),
+    tuning,
+  );
+  component.validate?.(settings, objects);
   return {
-    objects: configured.render({ release, controllerNodes, nodes, podValues }),
+    objects,
     programs: Object.fromEntries(component.workloads.map((it) => [it.name, programConfig(it, release, settings)])),
     proxy: spec.proxy,
     access: { login, secretOption, projectId },

@@ -2,7 +2,7 @@ import { type ProxySettings, proxyVariables } from "../../base/proxy.ts";
 import { attempt } from "../../base/result.ts";
 import { extractOurs } from "../../kube/managed-fields.ts";
 import { withMaxUnavailable } from "../../kube/match.ts";
-import { isWorkload, mountedSecrets, podSpecOf, secretValue } from "../../kube/objects.ts";
+import { isWorkload, mountedSecrets, podSpecOf, secretValue, withPodSpec } from "../../kube/objects.ts";
 import { RENDERED_HASH } from "../../kube/owner.ts";
 import type { Container, KubeObject, Labels } from "../../kube/types.ts";
 import { isGlobal, readGcfg } from "../../openstack/gcfg.ts";
@@ -10,7 +10,7 @@ import type { Component } from "../components/component.ts";
 import { findWorkload, mainContainer } from "../components/inventory.ts";
 import { credentialsIn, mountedConfig } from "../login/running.ts";
 import { CLOUD_CONFIG, COMPONENT_LABEL } from "../names.ts";
-import { API_SERVER_HOST, PROXY_SOURCES, withPodSpec } from "../render/objects.ts";
+import { API_SERVER_HOST, PROXY_SOURCES } from "../render/objects.ts";
 import { type Revision, sortedSettings } from "../render/revision.ts";
 
 const PROXY_VARIABLES = [

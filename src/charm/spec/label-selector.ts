@@ -1,10 +1,19 @@
 import { invalidOption } from "../../base/finding.ts";
-import { DNS_NAME } from "../../base/option-values.ts";
+import { isLabelKey, isLabelValue } from "../../base/option-values.ts";
 import { sanitize } from "../../base/redact.ts";
 import type { Requirement } from "../../kube/types.ts";
 
 const LONGEST_SELECTOR = 4096;
-const LABEL_WORD = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+/** Our images are Linux's, and a virtual kubelet has no server. */
+const UNFIT_NODES: readonly Requirement[] = [
+  { key: "kubernetes.io/os", operator: "NotIn", values: ["windows"] },
+  { key: "type", operator: "NotIn", values: ["virtual-kubelet"] },
+];
+
+/** The nodes that get our pods and are judged. */
+export function selectedNodes(selector: string): Requirement[] {
+  return [...requirementsOf("node-selector", selector), ...UNFIT_NODES];
+}
 
 /** A label selector as kubectl takes it. A line end separates terms as a comma does. */
 export function requirementsOf(option: string, selector: string): Requirement[] {
@@ -13,8 +22,7 @@ export function requirementsOf(option: string, selector: string): Requirement[] 
   const terms = (selector.match(/(?:\([^()]*\)|[^,\n])+/g) ?? []).map((term) => term.trim()).filter(Boolean);
   return terms.map((term) => {
     const requirement = requirementOf(term);
-    if (isKey(requirement.key) && (requirement.values ?? []).every((it) => it === "" || LABEL_WORD.test(it)))
-      return requirement;
+    if (isLabelKey(requirement.key) && (requirement.values ?? []).every(isLabelValue)) return requirement;
     throw invalidOption(
       option,
       `"${sanitize(term, 40)}" is not a label`,
@@ -36,9 +44,4 @@ function requirementOf(term: string): Requirement {
   return term.startsWith("!")
     ? { key: term.slice(1).trim(), operator: "DoesNotExist" }
     : { key: term, operator: "Exists" };
-}
-
-function isKey(key: string): boolean {
-  const [name = "", prefix, ...more] = key.split("/").reverse();
-  return LABEL_WORD.test(name) && (prefix === undefined || DNS_NAME.test(prefix)) && more.length === 0;
 }

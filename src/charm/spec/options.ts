@@ -6,7 +6,8 @@ import type { Requirement } from "../../kube/types.ts";
 import type { CloudOptions } from "../../openstack/cloud-conf.ts";
 import { LB_METHODS } from "../../openstack/known-settings.ts";
 import type { Config } from "../generated/config.ts";
-import { requirementsOf } from "./label-selector.ts";
+import { readTuning, type Tuning } from "../tuning/read.ts";
+import { requirementsOf, selectedNodes } from "./label-selector.ts";
 
 const REGISTRY = /^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[\da-f:]+\])(:\d{1,5})?(\/[a-z0-9]([\w.-]*[a-z0-9])?)*$/;
 
@@ -18,6 +19,7 @@ export interface Options {
   readonly controllerNodes: readonly Requirement[];
   readonly nodes: readonly Requirement[];
   readonly rollsBack: boolean;
+  readonly tuning: Tuning;
   readonly balancer: { readonly subnet: string; readonly floatingNetwork: string; readonly port: number };
   /** Options that are only passed on to `clients`. Null means unset. */
   readonly forClients: {
@@ -38,12 +40,14 @@ export function readOptions(config: Config): Options {
       subnetId: cloudName("subnet-id", config["subnet-id"]),
       floatingNetworkId: cloudName("floating-network-id", config["floating-network-id"]),
       lbMethod: oneOf("lb-method", config["lb-method"].trim() || "ROUND_ROBIN", LB_METHODS),
+      lbProvider: shaped("lb-provider", config["lb-provider"], /^[\w.-]+$/, "give a name such as ovn").toLowerCase(),
       ignoreVolumeAz: config["ignore-volume-az"] ?? false,
     },
     registry: registryOf("image-registry", config["image-registry"] ?? ""),
     clusterName: shaped("cluster-name", config["cluster-name"], /^\w[\w.-]*$/, "use letters, digits, -, _ and ."),
     controllerNodes: requirementsOf("controller-node-selector", config["controller-node-selector"]),
-    nodes: requirementsOf("node-selector", config["node-selector"]),
+    nodes: selectedNodes(config["node-selector"]),
+    tuning: readTuning(config),
     rollsBack:
       oneOf("on-failed-rollout", config["on-failed-rollout"].trim() || "rollback", ["rollback", "hold"]) === "rollback",
     balancer: {

@@ -12,12 +12,16 @@ import type { Setting } from "../../openstack/gcfg.ts";
 import type { ClusterOffer } from "../../relations/kube-control.ts";
 import type { Component, ComponentSpec } from "../components/component.ts";
 import { COMPONENTS } from "../components/list.ts";
+import { NEWEST_RELEASE } from "../components/releases.ts";
 import type { Config } from "../generated/config.ts";
 import type { State, Step } from "../state/state.ts";
+import type { Tuning } from "../tuning/read.ts";
+import { sampleObjects } from "../tuning/sample.ts";
+import { requireKnownTargets, tuned } from "../tuning/tune.ts";
 import { configuredAccess, offeredAccess } from "./cluster-access.ts";
 import { credentialSources } from "./credential-sources.ts";
 import { readKubeControl } from "./kube-control.ts";
-import { requirementsOf } from "./label-selector.ts";
+import { selectedNodes } from "./label-selector.ts";
 import { type Options, proxyOf, readOptions, registryOf } from "./options.ts";
 
 /** How to log in to the cloud. */
@@ -36,6 +40,12 @@ const SHARED_OPTIONS = [
   "node-selector",
   "extra-cloud-conf",
   "web-proxy-enable",
+  "images",
+  "image-pull-secrets",
+  "extra-args",
+  "log-verbosity",
+  "tolerations",
+  "patches",
 ];
 
 /** The options that shape a component's objects, without the login. */
@@ -77,6 +87,8 @@ export interface Inputs {
   readonly notes: readonly string[];
   readonly controls: Controls;
   readonly spec: Spec | undefined;
+  /** The options alone, for what needs no credentials. */
+  readonly options: Result<Pick<Spec, "options" | "components">>;
   /** Removal needs these two even when the spec is invalid. */
   readonly cloudAccess: Result<CloudAccess>;
   readonly proxy: ProxySettings | undefined;
@@ -120,6 +132,7 @@ export function readInputs(model: Model, config: Config, state: State): { readon
     notes: cloud.value?.notes ?? [],
     controls,
     spec,
+    options,
     cloudAccess: cloud,
     proxy: proxy.value,
     kubeControl: relation ? kubeControl?.value : {},
@@ -135,7 +148,7 @@ function readControls(config: Config): Controls {
     watches: config.watch,
     verifiesCredentials: config["verify-credentials"],
     onRemove: attempt(() => oneOf("on-remove", config["on-remove"], ["delete", "keep"])),
-    nodes: attempt(() => requirementsOf("node-selector", config["node-selector"])).value ?? [],
+    nodes: attempt(() => selectedNodes(config["node-selector"])).value ?? selectedNodes(""),
   };
 }
 
@@ -144,10 +157,21 @@ function readAllOptions(config: Config, controls: Controls): Pick<Spec, "options
   unwrap(controls.onRemove);
   const options = readOptions(config);
   const all = COMPONENTS.map((component) => [component, component.configure(config)] as const);
+  checkTuning(
+    options.tuning,
+    all.map(([, configured]) => configured),
+  );
   const typed = Object.fromEntries(
     COMPONENTS.flatMap(optionsOf).map((name) => [name, config[name as keyof Config] ?? null]),
   );
   return { options, typed, components: new Map(all.filter(([component]) => component.isEnabled(config))) };
+}
+
+function checkTuning(tuning: Tuning, components: readonly ComponentSpec[]): void {
+  if (tuning.images.size + tuning.extraArgs.size + tuning.patches.length === 0) return;
+  const objects = components.flatMap((it) => sampleObjects(it, it.release ?? NEWEST_RELEASE, ""));
+  requireKnownTargets(objects, tuning);
+  tuned(objects, tuning);
 }
 
 function readCredentials(

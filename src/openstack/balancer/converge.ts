@@ -1,10 +1,11 @@
-import { pending } from "../service.ts";
+import { pending, tolerating } from "../service.ts";
 import { planAddress, RELATE_AGAIN, refused, releaseFloatingIps } from "./address.ts";
 import type { Cloud } from "./api.ts";
 import { convergeFrontends, wholeListeners } from "./frontends.ts";
 import { convergeGroups, deleteGroups } from "./groups.ts";
 import { byNameOrId, type Subnet, subnetHolding } from "./networks.ts";
 import { type Balancer, change, findBalancer, hasFailed, inError, whenIdle } from "./octavia.ts";
+import { forProvider, OVN } from "./providers.ts";
 import { type BalancerSpec, type Identity, isAnothers, MARK_PREFIX, markedFor } from "./spec.ts";
 
 /**
@@ -34,7 +35,7 @@ export async function convergeBalancer(
   const description = markedFor(spec.mark, spec.consumer);
   if (!balancer.description)
     await change(cloud, balancer, () => cloud.octavia.update("loadbalancers", balancer.id, { description }));
-  const frontends = await convergeFrontends(cloud, balancer, spec);
+  const frontends = await convergeFrontends(cloud, balancer, forProvider(spec, balancer.provider));
   await convergeGroups(cloud, balancer, { ...spec, frontends });
   return giveAddress();
 }
@@ -70,10 +71,14 @@ function requireHarmless(found: Balancer, spec: BalancerSpec, subnet: Subnet | u
 
 async function create(cloud: Cloud, spec: BalancerSpec, chosen: Subnet | undefined): Promise<Balancer> {
   const { id } = chosen ?? (await subnetHolding(cloud, spec.frontends[0]?.members[0]?.address ?? ""));
+  // Octavia does not say which provider is its default. Where that may be OVN, the listeners wait until the balancer tells.
+  const providers = spec.provider ? [] : await cloud.octavia.list("providers").catch(tolerating(403, 404));
+  const isProviderKnown = providers?.every(({ name }) => name !== OVN);
   return cloud.octavia.create("loadbalancers", {
+    provider: spec.provider,
     name: spec.name,
     description: markedFor(spec.mark, spec.consumer),
     vip_subnet_id: id,
-    listeners: wholeListeners(spec, id),
+    listeners: isProviderKnown ? wholeListeners(forProvider(spec, spec.provider), id) : undefined,
   });
 }

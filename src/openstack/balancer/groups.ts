@@ -1,8 +1,9 @@
-import { type CloudObject, tolerating } from "../service.ts";
+import { CloudError, type CloudObject, tolerating } from "../service.ts";
 import { inSubnet } from "../transport.ts";
 import { type Cloud, theOnly } from "./api.ts";
 import { type Port, portsAt, type Subnet } from "./networks.ts";
 import type { Balancer } from "./octavia.ts";
+import { OVN } from "./providers.ts";
 import { type BalancerSpec, type Frontend, type Identity, isAnothers } from "./spec.ts";
 
 interface Rule extends CloudObject {
@@ -21,6 +22,8 @@ interface Opening {
   readonly port: number;
 }
 
+const MOST_TRIES = 3;
+
 let lastTurn: Promise<unknown> = Promise.resolve();
 
 /** The group named like the balancer admits its subnet to the front ports, and `-members` to the back ports. */
@@ -30,7 +33,12 @@ export async function convergeGroups(cloud: Cloud, balancer: Balancer, spec: Bal
   const network = await neutron.get<{ port_security_enabled?: boolean }>("networks", subnet.network_id);
   if (network.port_security_enabled === false) return;
 
-  const back = await convergeGroup(cloud, membersGroup(spec), subnet, spec.frontends.flatMap(backOpenings));
+  // OVN keeps a client's own address, where an amphora speaks from the subnet.
+  const sources = balancer.provider === OVN ? { cidr: subnet.cidr.includes(":") ? "::/0" : "0.0.0.0/0" } : subnet;
+  const back = await convergeGroup(cloud, membersGroup(spec), sources, spec.frontends.flatMap(backOpenings));
+  // Neutron lets a new group send anywhere, which would widen what the members' own groups allow.
+  for (const { id } of back.security_group_rules.filter(isDefaultEgress))
+    await neutron.delete("security-group-rules", id);
   const addresses = new Set(spec.frontends.flatMap(({ members }) => members.map(({ address }) => address)));
   await inTurn(async () => {
     const ports = (await Promise.all([...addresses].map((address) => memberPorts(cloud, address, subnet)))).flat();
@@ -44,7 +52,7 @@ export async function convergeGroups(cloud: Cloud, balancer: Balancer, spec: Bal
   const unlessOctavias = tolerating(403, 404);
   if (!spec.manageGroups) return deleteGroup(cloud, spec).catch(unlessOctavias);
   const openings = spec.frontends.map(({ protocol, port }) => opening(protocol, port));
-  const front = await convergeGroup(cloud, spec, subnet, openings);
+  const front = await convergeGroup(cloud, spec, sources, openings);
   await neutron
     .get<Port>("ports", balancer.vip_port_id)
     .then((port) => attach(cloud, port, front))
@@ -61,6 +69,10 @@ function inTurn(work: () => Promise<void>): Promise<void> {
   const turn = lastTurn.then(work, work);
   lastTurn = turn;
   return turn;
+}
+
+function isDefaultEgress({ direction, protocol, remote_ip_prefix }: Rule): boolean {
+  return direction === "egress" && !protocol && !remote_ip_prefix;
 }
 
 function membersGroup({ name, mark }: Identity): Identity {
@@ -91,7 +103,7 @@ async function deleteGroup(cloud: Cloud, identity: Identity): Promise<void> {
 async function convergeGroup(
   cloud: Cloud,
   identity: Identity,
-  { cidr }: Subnet,
+  { cidr }: Pick<Subnet, "cidr">,
   openings: readonly Opening[],
 ): Promise<Group> {
   const { neutron } = cloud;
@@ -136,11 +148,30 @@ async function portsIn({ neutron }: Cloud, { id }: Group): Promise<Port[]> {
   return ports.filter((port) => port.security_groups.includes(id));
 }
 
-async function attach({ neutron }: Cloud, port: Port, { id }: Group): Promise<void> {
-  if (!port.security_groups.includes(id))
-    await neutron.update("ports", port.id, { security_groups: [...port.security_groups, id] });
+async function attach(cloud: Cloud, port: Port, { id }: Group): Promise<void> {
+  if (!port.security_groups.includes(id)) await changeGroups(cloud, port, (groups) => [...new Set([...groups, id])]);
 }
 
-function detach({ neutron }: Cloud, port: Port, { id }: Group): Promise<void> {
-  return neutron.update("ports", port.id, { security_groups: port.security_groups.filter((other) => other !== id) });
+function detach(cloud: Cloud, port: Port, { id }: Group): Promise<void> {
+  return changeGroups(cloud, port, (groups) => groups.filter((other) => other !== id));
+}
+
+/** The cloud controller writes these lists too. If it has since we read the port, Neutron refuses, and we read it again. */
+async function changeGroups(
+  cloud: Cloud,
+  port: Port,
+  change: (groups: readonly string[]) => string[],
+  tries = 1,
+): Promise<void> {
+  try {
+    await cloud.neutron.update(
+      "ports",
+      port.id,
+      { security_groups: change(port.security_groups) },
+      port.revision_number,
+    );
+  } catch (error) {
+    if (!(error instanceof CloudError && error.status === 412) || tries === MOST_TRIES) throw error;
+    await changeGroups(cloud, await cloud.neutron.get<Port>("ports", port.id), change, tries + 1);
+  }
 }

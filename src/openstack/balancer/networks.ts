@@ -11,6 +11,7 @@ export interface Subnet extends CloudObject {
 
 export interface Port extends CloudObject {
   readonly network_id: string;
+  readonly revision_number?: number;
   readonly port_security_enabled?: boolean;
   readonly security_groups: readonly string[];
   readonly fixed_ips: readonly { readonly ip_address: string; readonly subnet_id: string }[];

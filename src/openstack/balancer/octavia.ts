@@ -13,6 +13,7 @@ export interface Provisioned extends CloudObject {
 }
 
 export interface Balancer extends Provisioned {
+  readonly provider?: string;
   readonly vip_address: string;
   readonly vip_port_id: string;
   readonly vip_subnet_id: string;

@@ -31,6 +31,8 @@ export interface Layout {
   /** A name or an id. Empty: no floating IP. */
   readonly floatingNetwork: string;
   readonly manageGroups: boolean;
+  /** For a new balancer. Unset, it gets the cloud's default. */
+  readonly provider?: string;
   readonly algorithm: string;
   readonly sticky: boolean;
   readonly frontends: readonly Frontend[];

@@ -3,7 +3,8 @@ import { plainKey, truthOf } from "../../base/input.ts";
 import { isMapping, type Mapping } from "../../base/json.ts";
 import { sanitize } from "../../base/redact.ts";
 import { nameSome } from "../../base/text.ts";
-import { type Fields, fieldsFrom, type Source } from "../fields.ts";
+import { type Fields, fieldOf, fieldsFrom, type Source } from "../fields.ts";
+import { refuseUnsupported } from "./unsupported.ts";
 
 /** Levels that Juju's commands print around a credential, and that name nothing. */
 const JUJU_WRAPPERS = ["cloud-credentials", "content"];
@@ -46,9 +47,27 @@ function regionsOf({ regions }: Mapping): string[] {
   return names.filter((name) => typeof name === "string");
 }
 
+/** A region's own `values` win over the cloud's. An option may choose the region, so with several they are refused. */
+function withRegionValues(option: string, cloud: Mapping): Mapping {
+  const regions = Array.isArray(cloud.regions) ? cloud.regions : [];
+  const values = regions.map((region) => keysOf(keysOf(region).values));
+  const [only = {}] = values;
+  if (values.length < 2) return { ...cloud, ...only, auth: { ...keysOf(cloud.auth), ...keysOf(only.auth) } };
+  const key = values.flatMap(Object.keys).find((it) => it === "auth" || it === "verify" || fieldOf(it));
+  if (key)
+    throw invalidOption(option, `its regions have their own values for ${key}`, "keep only the cluster's region");
+  return cloud;
+}
+
 /** One entry of a clouds.yaml. The old flat JSON is the same without `auth`. */
 function fromCloud(option: string, entry: unknown): Source {
-  const cloud = keysOf(entry);
+  const cloud = withRegionValues(option, keysOf(entry));
+  const settings = [...Object.entries(cloud), ...Object.entries(keysOf(cloud.auth))];
+  refuseUnsupported(option, settings);
+  const formatted = settings.find(
+    ([key, value]) => fieldOf(key) && !/password|secret/.test(key) && /\{\w+\}/.test(`${value}`),
+  );
+  if (formatted) throw invalidOption(option, `its ${formatted[0]} holds a {placeholder}`, "write the value out");
   const regions = regionsOf(cloud);
   const verifies = typeof cloud.verify === "string" ? truthOf(cloud.verify) : undefined;
   const entries = Object.entries({
@@ -64,7 +83,7 @@ function fromCloud(option: string, entry: unknown): Source {
   return {
     origin: option,
     gaps,
-    fields: fieldsFrom(option, [...entries, ...Object.entries(cloud), ...Object.entries(keysOf(cloud.auth))]),
+    fields: fieldsFrom(option, [...entries, ...settings]),
   };
 }
 

@@ -25,7 +25,10 @@ const GAP = /(?:[ \t]+|\\\n)*(?:#[^\n]*)?/y;
 const OPERATOR = /<<-?[ \t]*['"\\]?(\w+)['"]?|&&|\|\||[\n;&|<>()]|$/y;
 const BARE = /[^ \t\n;&|<>()'"\\$`]+/y;
 const QUOTED = /[^"\\$`]+/y;
-const VARIABLE = /\$([A-Za-z_]\w*)|\$\{(\w+)(?:(:?)[-=]([^{}$`'"\\]*))?\}/y;
+const VARIABLE = /\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}/y;
+const WITH_DEFAULT = /\$\{([A-Za-z_]\w*)(:?)([-=+?])/y;
+const IN_BRACES = /[^}'"\\$`]+/y;
+const DEEPEST = 8;
 const UNKNOWABLE = /\$[\d$!?#@*[-]|\$\{[^}]*\}|`[^`]*`/y;
 const NESTING = /'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^'"\\()]+|[()]/sy;
 
@@ -35,6 +38,7 @@ export class ShellReader {
   readonly #variables: Variables;
   #position = 0;
   #expanded = 0;
+  #depth = 0;
   #hereDocumentEnd: string | undefined;
 
   /** Each command is expanded with `variables` as they are when it is asked for. */
@@ -92,7 +96,9 @@ export class ShellReader {
     const escaped = this.#take(quoted ? /\\([$`"\\\n])|(\\)/y : /\\(.)|(\\)/sy);
     if (escaped) return escaped[1] === "\n" ? "" : (escaped[1] ?? escaped[2]);
     const variable = this.#take(VARIABLE);
-    if (variable) return this.#valueOf(variable);
+    if (variable) return this.#valueOf(variable[1] ?? variable[2] ?? "");
+    const withDefault = this.#depth < DEEPEST && this.#take(WITH_DEFAULT);
+    if (withDefault) return this.#withDefault(withDefault, quoted, wordStart);
     if (this.#take(UNKNOWABLE) || (!quoted && this.#take(/\$'(?:[^'\\]|\\.)*'/sy))) return undefined;
     if (this.#take(quoted ? /\$(?![({])/y : /\$(?![({'])/y)) return "$";
     if (this.#take(/\$\(/y) && this.#skipSubstitution()) return undefined;
@@ -110,12 +116,37 @@ export class ShellReader {
     return true;
   }
 
-  #valueOf([, bare, braced, colon, fallback]: RegExpExecArray): string | undefined {
-    const name = bare ?? braced ?? "";
+  #valueOf(name: string): string | undefined {
     const value = this.#variables.get(name);
     this.#expanded += value?.length ?? 0;
     if (this.#expanded > MOST_EXPANDED)
       throw invalidOption(this.#option, "expands too far through shell variables", "write the values out plainly");
-    return !this.#variables.has(name) || (colon && value === "") ? fallback : value;
+    return value;
+  }
+
+  /** The rest of `${NAME:-word}` and its kin. A variable that the file has not set counts as unset. */
+  #withDefault(
+    [, name = "", colon, operator]: RegExpExecArray,
+    isQuoted: boolean,
+    wordStart: number,
+  ): string | undefined {
+    const parts: (string | undefined)[] = [];
+    this.#depth++;
+    for (let quoted = false; quoted || !this.#take(/\}/y); ) {
+      if (this.#take(/"/y)) quoted = !quoted;
+      else
+        parts.push(
+          (!quoted && this.#take(isQuoted ? /[^}"\\$`]+/y : IN_BRACES)?.[0]) ||
+            this.#part(quoted || isQuoted, wordStart),
+        );
+    }
+    this.#depth--;
+    const word = parts.includes(undefined) ? undefined : parts.join("");
+    const value = this.#valueOf(name);
+    const isUnset = !this.#variables.has(name) || (colon === ":" && value === "");
+    if (!isUnset) return operator === "+" && value !== undefined ? word : value;
+    if (operator === "=") this.#variables.set(name, word);
+    if (operator === "?") return undefined;
+    return operator === "+" ? "" : word;
   }
 }

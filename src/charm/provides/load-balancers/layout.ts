@@ -75,11 +75,12 @@ function objectionTo(request: BalancerRequest, members: readonly string[]): Obje
 function placementOf(
   { balancer, cloud }: BalancerOptions,
   isPublic: boolean,
-): Pick<Layout, "subnet" | "floatingNetwork" | "manageGroups"> {
+): Pick<Layout, "subnet" | "floatingNetwork" | "manageGroups" | "provider"> {
   return {
     subnet: balancer.subnet,
     floatingNetwork: isPublic ? balancer.floatingNetwork : "",
     manageGroups: cloud.manageSecurityGroups,
+    provider: cloud.lbProvider || undefined,
   };
 }
 

@@ -1,0 +1,74 @@
+import { invalidOption } from "../../base/finding.ts";
+import { sanitize } from "../../base/redact.ts";
+import { nearest } from "../../base/text.ts";
+import { isWorkload, podSpecOf, shortName, withPodSpec } from "../../kube/objects.ts";
+import { literal } from "../../kube/template.ts";
+import type { Container, KubeObject } from "../../kube/types.ts";
+import { WORKLOADS } from "../components/inventory.ts";
+import { isPatchOf, patched } from "./patch.ts";
+import type { Tuning } from "./read.ts";
+
+/** Flags that would turn a leader election off, or move its Lease out of our sight. */
+const ELECTION_FLAG = /^leader-elect(ion)?(-resource-.*|-namespace)?$/;
+
+/** A component's objects as the operator has tuned them. It throws where that would break them. */
+export function tuned(objects: readonly KubeObject[], tuning: Tuning): KubeObject[] {
+  return objects.map((object) => patched(isWorkload(object) ? tunedWorkload(object, tuning) : object, tuning.patches));
+}
+
+/** A container's names in the options, the narrower one last. */
+function namesOf({ metadata }: KubeObject, { name }: Container): string[] {
+  return [name, `${WORKLOADS.find((it) => it.name === metadata.name)?.shortName}/${name}`];
+}
+
+function tunedWorkload(workload: KubeObject, { images, extraArgs, pullSecrets, verbosity }: Tuning): KubeObject {
+  const pod = podSpecOf(workload);
+  const containers = pod.containers?.map((container) => {
+    const names = namesOf(workload, container);
+    const ours = [...(container.args ?? []), `--v=${verbosity}`];
+    const extra = names.flatMap((name) => extraArgs.get(name) ?? []);
+    for (const flag of extra.map(flagOf)) requireUnset(container.name, flag, ours);
+    const image = names.map((name) => images.get(name)).findLast(Boolean) ?? container.image;
+    return { ...container, image, args: [...ours, ...extra.map(literal)] };
+  });
+  const secrets = pullSecrets.length > 0 && { imagePullSecrets: pullSecrets.map((name) => ({ name })) };
+  return withPodSpec(workload, { ...pod, ...secrets, containers });
+}
+
+/** Go's programs take one dash or two, and an underscore for a dash. */
+function flagOf(argument: string): string {
+  return argument.replace(/^--?|=.*/gs, "").replaceAll("_", "-");
+}
+
+function requireUnset(container: string, flag: string, ours: readonly string[]): void {
+  const where = `extra-args (${container})`;
+  if (ELECTION_FLAG.test(flag)) throw invalidOption(where, `--${flag} would hide who leads`, "remove it");
+  if (ours.map(flagOf).includes(flag))
+    throw invalidOption(where, `the charm already sets --${flag}`, flag === "v" ? "use log-verbosity" : "remove it");
+}
+
+/** Refuses tuning that names a container or an object which none of these is. */
+export function requireKnownTargets(objects: readonly KubeObject[], { images, extraArgs, patches }: Tuning): void {
+  const containers = objects
+    .filter(isWorkload)
+    .flatMap((it) => (podSpecOf(it).containers ?? []).map((container) => namesOf(it, container)));
+  for (const [option, given] of [
+    ["images", images],
+    ["extra-args", extraArgs],
+  ] as const) {
+    const unknown = [...given.keys()].find((name) => !containers.flat().includes(name));
+    if (unknown === undefined) continue;
+    const known = containers.map((names) => names[Number(unknown.includes("/"))] ?? "");
+    throw invalidOption(
+      option,
+      `there is no container ${sanitize(unknown, 40)}`,
+      `did you mean ${nearest(unknown, known)}?`,
+    );
+  }
+  const stray = patches.find((patch) => !objects.some((object) => isPatchOf(object, patch)));
+  if (!stray) return;
+  const given = `${stray.kind}/${stray.name}`;
+  const namesakes = objects.filter(({ metadata }) => metadata.name === stray.name);
+  const cure = `did you mean ${nearest(given, (namesakes.length > 0 ? namesakes : objects).map(shortName))}?`;
+  throw invalidOption("patches", `there is no ${sanitize(given, 50)} to patch`, cure);
+}
