@@ -6,10 +6,12 @@ INSTALLER := $(firstword $(foreach name,micromamba mamba conda,$(shell command -
 
 NODE := node_modules/.installed
 PYTHON := $(patsubst tests/requirements/%.txt,.tools/%/.installed,$(wildcard tests/requirements/*.txt))
+# Only apt has promtool. Without it, the tests that need Prometheus are skipped.
+PROMETHEUS := $(if $(shell command -v apt-get),.tools/prometheus/.installed)
 
 .PHONY: test e2e root unit lint pack demo bench soak generate docs clean
 
-test: lint pack $(PYTHON)
+test: lint pack $(PYTHON) $(PROMETHEUS)
 	vitest run --project unit --project integration
 
 # The one target that needs root. PROGRAMS names a folder of the real programs: see docs/testing.md.
@@ -61,8 +63,13 @@ $(NODE): package-lock.json .tools/env/.installed
 	npm ci --ignore-scripts
 	touch $@
 
-.tools/runtime/.installed: tests/e2e/install-runtime.sh
-	$< .tools/runtime
+.tools/runtime/.installed: tests/support/unpack-debs.sh
+	$< .tools/runtime "containerd runc containernetworking-plugins busybox-static" \
+	  "containerd containerd-shim-runc-v2 ctr runc busybox ptp host-local loopback"
+	touch $@
+
+.tools/prometheus/.installed: tests/support/unpack-debs.sh
+	$< .tools/prometheus prometheus "prometheus promtool"
 	touch $@
 
 .tools/%/.installed: tests/requirements/%.txt .tools/env/.installed

@@ -131,3 +131,15 @@ list-images:
       type: string
       default: ""
       description: A release such as v1.35, or `next` for the one after the running release. Empty, it is the running one.
+
+history:
+  description: >-
+    Lists the last 300 changes of options, writes, rollouts, rollbacks, repairs and findings, with their times and
+    durations.
+  parallel: true
+  additionalProperties: false
+  params:
+    since:
+      type: string
+      default: ""
+      description: How far back to go, such as 2h or 1d12h, or a time in UTC such as 2030-01-31T09:00. Empty, it shows all.

@@ -323,6 +323,11 @@ options:
     default: false
     description: >-
       Report, but write nothing to the cluster or the cloud, so that a hot-fix stands.
+  metrics-port:
+    type: int
+    default: 9830
+    description: >-
+      The port on loopback on which each unit serves its metrics, while cos-agent is related.
   on-failed-rollout:
     type: string
     default: rollback

@@ -11,6 +11,8 @@ assumes:
 provides:
   clients:
     interface: openstack-integration
+  cos-agent:
+    interface: cos_agent
   credentials:
     interface: keystone-credentials
   external-cloud-provider:

@@ -1,5 +1,6 @@
 import { type ClientRequest, request as http, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import { request as https, type RequestOptions } from "node:https";
+import { gunzipSync } from "node:zlib";
 import type { Deadline } from "./deadline.ts";
 
 const LARGEST_BODY = 128 * 1024 * 1024;
@@ -29,16 +30,31 @@ export function send(url: URL, options: RequestOptions, deadline: Deadline, body
   };
   const timer = setTimeout(giveUp, deadline.remainingMs, "no answer in time", "ETIMEDOUT");
   request.on("error", reject).on("response", (response: IncomingMessage) => {
-    let text = "";
-    response.setEncoding("utf8").on("error", reject);
-    response.on("data", (chunk: string) => {
-      text += chunk;
-      if (text.length > LARGEST_BODY) giveUp("the answer is too large");
+    const chunks: Buffer[] = [];
+    let size = 0;
+    response.on("error", reject).on("data", (chunk: Buffer) => {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > LARGEST_BODY) giveUp("the answer is too large");
     });
-    response.on("end", () => resolve({ status: response.statusCode ?? 0, headers: response.headers, body: text }));
+    response.on("end", () => {
+      const { statusCode: status = 0, headers } = response;
+      try {
+        resolve({ status, headers, body: decoded(Buffer.concat(chunks), headers) });
+      } catch (error) {
+        reject(error as Error);
+      }
+    });
   });
   request.end(body);
   return promise.finally(() => clearTimeout(timer));
+}
+
+function decoded(bytes: Buffer, headers: IncomingHttpHeaders): string {
+  if (headers["content-encoding"] !== "gzip") return bytes.toString();
+  // A gzip stream ends with its size. One buffer of that size saves joining hundreds of small ones.
+  const chunkSize = Math.min(bytes.readUInt32LE(bytes.length - 4), LARGEST_BODY) + 64;
+  return gunzipSync(bytes, { chunkSize, maxOutputLength: LARGEST_BODY }).toString();
 }
 
 const PLAIN_WORDS: Readonly<Record<string, string>> = {

@@ -96,6 +96,7 @@ export const NOTICE_REASONS = [
   "PolicyRewrite",
   "CredentialOverridden",
   "SecondDefaultClass",
+  "NoMetrics",
   "LeftOut",
   "NotChecked",
 ] as const;

@@ -2,6 +2,7 @@ import { type Action, type ActionHandler, Charm, Problem, type Results, type Sta
 import { stopWatcher } from "../watcher/supervisor.ts";
 import { adopt } from "./actions/adopt.ts";
 import { diagnose } from "./actions/diagnose.ts";
+import { history } from "./actions/history.ts";
 import { listImages } from "./actions/list-images.ts";
 import { plan } from "./actions/plan.ts";
 import { refreshCredentials } from "./actions/refresh-credentials.ts";
@@ -18,6 +19,7 @@ export class OpenStackIntegrator extends Charm {
   override readonly actions: Readonly<Record<string, ActionHandler>> = {
     adopt: this.#action(adopt),
     diagnose: this.#action(diagnose),
+    history: this.#action(history),
     "list-images": this.#action(listImages),
     "list-resources": this.#action(listResources),
     "list-versions": listVersions,
@@ -54,6 +56,8 @@ export class OpenStackIntegrator extends Charm {
 async function runHook(hook: Hook): Promise<Status> {
   const { model, store } = hook;
   const { balancers } = store.state.outcomes;
+  if (model.environment.event.name === "upgrade-charm")
+    hook.journal.note({ kind: "refresh", text: "the charm was refreshed" });
   if (model.isLeader && balancers) store.update({ outcomes: { balancers: withLeavingConsumers(model, balancers) } });
   // A leaving unit sees its relations empty, though they may live on, so it must conclude nothing from them.
   if (model.isLeaving) return { name: "maintenance", message: "this unit is being removed" };

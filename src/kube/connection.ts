@@ -98,7 +98,7 @@ export class Connection {
     const options = {
       ...this.#options,
       method,
-      headers: { ...this.#options.headers, accept: "application/json", ...content },
+      headers: { ...this.#options.headers, accept: "application/json", "accept-encoding": "gzip", ...content },
     };
     const reply: Reply = await send(url, options, deadline, payload).catch((error: unknown) => {
       throw transportError(error, url.host, source);

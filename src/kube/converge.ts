@@ -23,6 +23,8 @@ export interface ConvergeOptions {
   readonly first?: readonly (readonly Resource[])[];
   /** What must be as desired before an object is written, besides the Secrets that it mounts. */
   readonly needs?: (object: KubeObject) => readonly Resource[];
+  /** The reason that an entry's writes are recorded under. */
+  readonly why?: (entry: ChangeSetEntry) => string;
   /** Called with the workloads whose pod templates are about to be written. */
   readonly beforeRollout?: (workloads: readonly KubeObject[]) => void;
 }
@@ -46,7 +48,7 @@ export function isNeededByPods({ kind }: Resource): boolean {
 export async function converge(
   writer: KubeWriter,
   changes: ChangeSet,
-  { only = () => true, first = [], needs = () => [], beforeRollout }: ConvergeOptions = {},
+  { only = () => true, first = [], needs = () => [], why = ({ sync }) => sync, beforeRollout }: ConvergeOptions = {},
 ): Promise<Converged> {
   const { client } = writer;
   const hurried = writer.until(client.deadline.sparing(AFTER_WRITES_MS));
@@ -57,7 +59,7 @@ export async function converge(
     if (stalled.length > 0) return;
     const writes = entries.map(async (entry) => {
       try {
-        await write(hurried, entry);
+        await write(hurried.because(why(entry)), entry);
         written.push(entry);
       } catch (error) {
         if (isTimeout(error)) stalled.push(entry);

@@ -1,3 +1,4 @@
+import { compareText } from "../base/finding.ts";
 import { isMapping, type Mapping } from "../base/json.ts";
 import { FIELD_MANAGER } from "./owner.ts";
 import type { KubeObject } from "./types.ts";
@@ -63,4 +64,11 @@ function fieldsOfItem(fields: Mapping, item: unknown): unknown {
   const names = (path: string): boolean =>
     Object.entries(JSON.parse(path.slice(2))).every(([key, value]) => (item[key] ?? value) === value);
   return Object.entries(fields).find(([path]) => path.startsWith("k:") && names(path))?.[1];
+}
+
+/** Who last wrote the object, other than ourselves and its controller's status. Whoever only removes a field leaves no name. */
+export function lastEditor({ metadata }: KubeObject): string | undefined {
+  const byTime = (metadata.managedFields ?? []).toSorted((a, b) => compareText(b.time ?? "", a.time ?? ""));
+  return byTime.find(({ manager = "", subresource }) => subresource !== "status" && !manager.startsWith(FIELD_MANAGER))
+    ?.manager;
 }

@@ -39,7 +39,7 @@ function mergeValue(old: unknown, value: unknown, field: string, refuse: Refuse,
   for (const item of value as unknown[]) {
     if (!isMapping(item) || item[key] === undefined) return refuse(`each item of ${path} needs its ${key}`);
     const twin = items.find((it) => it[key] === item[key]);
-    const next = directive === "delete" ? [] : [strategicMerge(twin ?? {}, item, refuse, `${path}.`)];
+    const next = item.$patch === "delete" ? [] : [strategicMerge(twin ?? {}, item, refuse, `${path}.`)];
     items = twin ? items.flatMap((it) => (it === twin ? next : [it])) : [...items, ...next];
   }
   return items;

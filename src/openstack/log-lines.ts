@@ -28,6 +28,7 @@ const RULES: readonly MessageRule[] = [
     true,
     "stop what listens on it, often another CSI driver",
   ],
+  [/(?:unknown flag: -|flag provided but not defined: )(-[\w-]+)/, "it has no flag -$1", true, "check extra-args"],
   [/but got 404 instead.*Application Credential/i, "unknown credential (404)", true, "check application-credential-id"],
   [/but got 403 instead|Request forbidden/, "OpenStack forbids it (403)", true, "give the user a role in the project"],
   [

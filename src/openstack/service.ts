@@ -36,6 +36,13 @@ export function tolerating(...statuses: number[]): (error: unknown) => undefined
   };
 }
 
+export interface WriteOptions {
+  /** A write is not sent. It throws a finding that describes it. */
+  readonly isDryRun?: boolean;
+  /** Called with each write that the service has taken. */
+  readonly onWrite?: (request: string) => void;
+}
+
 /** By service: its types in the catalog, and how its API's root follows from the catalog's URL. */
 const APIS = {
   Octavia: { types: ["load-balancer"], root: (url: string) => url.replace(/(\/v2(\.0)?)?$/, "/v2/lbaas") },
@@ -53,10 +60,9 @@ export class Service {
   readonly #base: string;
   readonly #session: Session;
   readonly #deadline: Deadline;
-  readonly #isDryRun: boolean;
+  readonly #writes: WriteOptions;
 
-  /** With `isDryRun`, a write is not sent. It throws a finding that describes it. */
-  constructor(name: keyof typeof APIS, session: Session, deadline: Deadline, isDryRun = false) {
+  constructor(name: keyof typeof APIS, session: Session, deadline: Deadline, writes: WriteOptions = {}) {
     const url = APIS[name].types.map((type) => session.endpoints.get(type)).find(Boolean);
     if (!url || !URL.canParse(url))
       throw new CloudError(blocked("CatalogIncomplete", `the catalog has no ${name} in this region`));
@@ -64,7 +70,7 @@ export class Service {
     this.#base = APIS[name].root(url.replace(/\/+$/, ""));
     this.#session = session;
     this.#deadline = deadline;
-    this.#isDryRun = isDryRun;
+    this.#writes = writes;
   }
 
   async list<T extends Partial<CloudObject>>(
@@ -129,7 +135,7 @@ export class Service {
     parameters: Readonly<Record<string, string | undefined>> = {},
     headers?: Readonly<Record<string, string>>,
   ): Promise<Mapping> {
-    if (this.#isDryRun && method !== "GET") {
+    if (this.#writes.isDryRun && method !== "GET") {
       const request = `${this.#name}: ${method} ${path} ${sanitize(JSON.stringify(body ?? {}), 200)}`;
       throw new CloudError(waiting("BalancerPending", request, { cause: "DryRun" }));
     }
@@ -149,6 +155,7 @@ export class Service {
         );
       });
     const answer = parseJson(reply.body);
+    if (reply.status < 300 && method !== "GET") this.#writes.onWrite?.(`${this.#name}: ${method} ${path}`);
     if (reply.status < 300) return isMapping(answer) ? answer : {};
     throw new CloudError(this.#findingOf(reply.status, isMapping(answer) ? answer : {}), reply.status);
   }

@@ -6,6 +6,7 @@ import { registerSecret } from "../base/redact.ts";
 import { hasCode } from "../kube/errors.ts";
 import { FollowedCluster } from "./follow.ts";
 import { logger } from "./log.ts";
+import { MetricsServer } from "./metrics-server.ts";
 import { type LastReported, type WatcherConfig, watcherFiles } from "./protocol.ts";
 import { Schedule } from "./schedule.ts";
 
@@ -37,10 +38,11 @@ function readLastReported(): LastReported | undefined {
 }
 
 async function watch(): Promise<void> {
-  const { unit, target, secrets } = (await json(process.stdin)) as WatcherConfig;
+  const { unit, target, metricsPort, secrets } = (await json(process.stdin)) as WatcherConfig;
   secrets.forEach(registerSecret);
   log(`started as process ${process.pid}`);
   const cluster = target && (await FollowedCluster.follow(target));
+  const metrics = metricsPort === undefined ? undefined : new MetricsServer(metricsPort, files.port);
   const schedule = new Schedule();
   for (let reported = readLastReported(); reported; await sleep(TICK_MS), reported = readLastReported()) {
     const fault = cluster?.fault;
@@ -50,6 +52,7 @@ async function watch(): Promise<void> {
       return wake(unit, fault.message);
     }
     const verdict = cluster?.verdict();
+    metrics?.update(reported, verdict);
     const began = Date.now();
     const due = schedule.due(verdict, reported, began);
     if (!due) continue;

@@ -7,6 +7,9 @@ import type { Kind } from "../kube/kinds.ts";
 import type { Owner } from "../kube/owner.ts";
 import type { KubeObject } from "../kube/types.ts";
 
+export const METRIC_PREFIX = "openstack_integrator_";
+export const METRICS_HOST = "127.0.0.1";
+
 /** What to follow in a cluster, and what to hold it against. */
 export interface WatchTarget {
   readonly access: ClusterAccess;
@@ -28,6 +31,7 @@ export interface WatchTarget {
 export interface WatcherConfig {
   readonly unit: string;
   readonly target?: WatchTarget;
+  readonly metricsPort?: number;
   /** The values that must never reach the log. */
   readonly secrets: readonly string[];
 }
@@ -42,6 +46,8 @@ export interface LastReported {
   /** How long the hook held the machine lock. */
   readonly busyMs: number;
   readonly at: number;
+  /** The figures to serve, and when a hook last read the cluster for them. */
+  readonly metrics?: { readonly text: string; readonly readAt?: number };
 }
 
 export interface Verdict {
@@ -52,7 +58,7 @@ export interface Verdict {
   readonly isProvisional?: boolean;
 }
 
-export function watcherFiles(unitDir: string): Record<"pid" | "shown" | "log" | "oldLog", string> {
+export function watcherFiles(unitDir: string): Record<"pid" | "shown" | "port" | "log" | "oldLog", string> {
   const file = (ending: string): string => join(unitDir, `watcher.${ending}`);
-  return { pid: file("pid"), shown: file("shown"), log: file("log"), oldLog: file("log.1") };
+  return { pid: file("pid"), shown: file("shown"), port: file("port"), log: file("log"), oldLog: file("log.1") };
 }

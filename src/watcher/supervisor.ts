@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { Deadline } from "../base/deadline.ts";
 import { digest } from "../base/digest.ts";
-import { type LastReported, type WatcherConfig, watcherFiles } from "./protocol.ts";
+import { type LastReported, METRICS_HOST, type WatcherConfig, watcherFiles } from "./protocol.ts";
 
 const HANDOVER_MS = 3000;
 
@@ -23,7 +24,7 @@ export async function ensureWatcher(unit: Unit, config: WatcherConfig, reported:
   replaceFile(files.shown, JSON.stringify(reported));
   const { desired, ...following } = config.target ?? {};
   // These digests are public, but each covers a token or a private key, so they help nobody guess a password.
-  const withoutObjects = [config.unit, following, code.ino, code.mtimeMs, code.size];
+  const withoutObjects = [config.unit, config.metricsPort, following, code.ino, code.mtimeMs, code.size];
   const identity = `${digest(withoutObjects)}.${digest([withoutObjects, desired])}`;
   // A hook that could not read the cluster has not rendered either, so the watcher's objects are the better ones.
   const required = reported.verdict.state === "unreadable" && !desired ? digest(withoutObjects) : identity;
@@ -34,11 +35,27 @@ export async function ensureWatcher(unit: Unit, config: WatcherConfig, reported:
 }
 
 export async function stopWatcher(unit: Unit): Promise<void> {
-  const { pid, shown } = watcherFiles(unit.unitDir);
+  const { pid, shown, port } = watcherFiles(unit.unitDir);
   // A watcher ends by itself once either file is gone, so with neither there is none to look for.
   if (!existsSync(pid) && !existsSync(shown)) return;
   await killWatchers(unit);
-  for (const file of [pid, shown]) rmSync(file, { force: true });
+  for (const file of [pid, shown, port]) rmSync(file, { force: true });
+}
+
+/** Whether some process other than this unit's watcher listens on the port. */
+export async function isPortTaken(unit: Unit, port: number): Promise<boolean> {
+  const isOurs = (): boolean => {
+    const [pid, served] = readOrEmpty(watcherFiles(unit.unitDir).port).split(" ").map(Number);
+    return served === port && identityOf(pid ?? 0, unit) !== undefined;
+  };
+  if (isOurs()) return false;
+  const probe = createServer().listen(port, METRICS_HOST);
+  const isFree = await once(probe, "listening").then(
+    () => true,
+    () => false,
+  );
+  if (isFree) await once(probe.close(), "close");
+  return !isFree && !isOurs();
 }
 
 async function start(unit: Unit, identity: string, config: WatcherConfig): Promise<void> {

@@ -17,7 +17,7 @@ import { startLaterClock } from "../support/lifecycle.ts";
 import { CONTROLLER, CSI_CONTROLLER, cloudConf, line, READY, rollsOf, writesOf } from "../support/objects.ts";
 import { recordedLog } from "../support/recorded/index.ts";
 
-const ROLLED_BACK = /^rolled back extra-cloud-conf: .* in CrashLoopBackOff on control-0: .*router gone/;
+const ROLLED_BACK = /^rolled back extra-cloud-conf: .* in CrashLoopBackOff on control-0: .*network gone/;
 let w: World;
 
 beforeAll(async () => {
@@ -63,7 +63,7 @@ test("an option that crashes the cloud controller is undone, explained, and neve
   expect(w.app.units.map(({ status }) => status.message)).toEqual(Array(2).fill(expect.stringMatching(ROLLED_BACK)));
   expect((await w.app.run("diagnose")).results.findings[1]).toMatchObject({
     reason: "RolledBack",
-    log: expect.stringContaining("router gone is not there"),
+    log: expect.stringContaining("network gone is not there"),
     next: "juju config openstack-integrator extra-cloud-conf=",
   });
   for (const unit of w.app.units)
@@ -87,7 +87,7 @@ test("while rolled back, a password is rotated under the proven settings, and ro
   await restored();
   await controllerReads((conf) => conf.includes(w.tenant.options.password) && !conf.includes("gone"));
   const again = await w.app.run("rollout", { component: "cloud-controller" });
-  expect(again).toMatchObject({ status: "failed", message: expect.stringContaining("router gone") });
+  expect(again).toMatchObject({ status: "failed", message: expect.stringContaining("network gone") });
   await restored();
   lift();
   expect((await w.app.run("rollout", { component: "cloud-controller" })).status).toBe("completed");

@@ -111,7 +111,9 @@ class Walk {
 }
 
 function settingsIn(conf: string) {
-  const lines = conf.matchAll(/^(password|lb-method|ignore-volume-az|search-order|router-id) = "?(.*?)"?$/gm);
+  const lines = conf.matchAll(
+    /^(password|lb-method|ignore-volume-az|search-order|internal-network-name) = "?(.*?)"?$/gm,
+  );
   return Object.fromEntries([...lines].map(([, key, value]) => [key, value]));
 }
 

@@ -37,7 +37,6 @@ vi.mock("../../src/charm/components/list.ts", async (original) => {
     workloads: [
       { kind: "Deployment", name: "toy", shortName: "toy", title: "toys", podLabel: "toy", container: "toy" },
     ],
-    leases: [],
     confSections: [],
     // It has no option of its own, since config.yaml is not this test's to edit.
     isEnabled: (config) => config["lb-port"] !== 1,

@@ -19,6 +19,7 @@ import {
   cloudConf,
   clusterRelease,
   line,
+  nodeRolls,
   ourObjects,
   READY,
   rollsOf,
@@ -148,7 +149,7 @@ describe("Canonical Kubernetes, with several units", () => {
     const [follower, leader, last] = w.app.units;
     expect(await writesOf(w, () => w.app.removeUnit(follower).then(() => w.app.removeUnit(leader)))).toEqual([]);
     expect([w.app.leader, verdicts()]).toEqual([last, active]);
-    expect(await rollsOf(w.api, () => w.changePassword("changed-by-the-last"))).toEqual([1, 1, 1]);
+    expect(await rollsOf(w.api, () => w.changePassword("changed-by-the-last"))).toEqual([1, 1, await nodeRolls(w.api)]);
     await w.until("active");
   });
 
@@ -187,7 +188,7 @@ describe("a kubeconfig with the documented role", () => {
     );
     const readOnly = { apiGroups: [""], resources: ["secrets"], verbs: ["get", "list"] };
     await grant([readOnly, { ...rules[0], resources: ["serviceaccounts"] }, ...rules.slice(1)]);
-    await w.until("blocked", `secret/cloud-config cannot be applied: RBAC does not let us patch secrets ${cure}`);
+    await w.until("blocked", "cannot be applied: RBAC does not let us patch secrets (403)");
     await grant(rules);
     await w.until("active", READY);
     audit = w.cluster.audit();
@@ -229,5 +230,24 @@ describe("a kubeconfig with the documented role", () => {
     await w.app.remove();
     await waitFor(async () => Object.keys(await ourObjects(w.api)).length === 0);
     expect((await audit.requests({ user: user.user })).filter(({ status }) => status === 403)).toEqual([]);
+  });
+
+  test("the first release's role still works, and notices name the rights that it lacks", async () => {
+    await w.reset({ deploy: false });
+    // The page lists those rules first.
+    const { kubeconfig } = await w.cluster.tokenUser("first", rules.slice(0, 10));
+    await w.deploy({ config: { kubeconfig, "csi-controller-replicas": 2 } });
+    await w.until("active", "CSI controller 2/2");
+    const { notices } = (await w.app.run("diagnose")).results;
+    expect(Object.values<Json>(notices).map(({ message }) => message)).toEqual([
+      "left out: RBAC does not let us create events",
+      "left out: RBAC does not let us list poddisruptionbudgets",
+      "not checked: RBAC does not let us list csinodes, leases",
+    ]);
+    expect((await w.app.run("self-test")).message).toContain("RBAC does not let us patch persistentvolumeclaims");
+    w.kubelet.set({ container: CONTROLLER }, crashLoop());
+    await w.until("blocked", "CrashLoopBackOff", { fire: false });
+    await w.app.remove();
+    await waitFor(async () => Object.keys(await ourObjects(w.api)).length === 0);
   });
 });

@@ -1,9 +1,10 @@
 // The packed charm against a broken API server, in real time. FULL_SWEEP=1 kills it after every write, not a sample.
+
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Deadline } from "../../src/base/deadline.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { closedPort, makeCa, type Unit, type World, world } from "../support/index.ts";
-import { cloudConf, generations, line, ourObjects, READY, rollsOf } from "../support/objects.ts";
+import { cloudConf, generations, line, nodeRolls, ourObjects, READY, rollsOf, undigested } from "../support/objects.ts";
 
 let w: World;
 
@@ -28,20 +29,20 @@ async function killAfterWrite(n: number) {
   expect((await w.app.fire("config-changed")).code).toBe(0);
 }
 
-const writeCount = () => w.proxy.requests.filter(({ write }) => write).length;
+const writeCount = () => w.proxy.requests.filter(({ write, path }) => write && !path.includes("/events")).length;
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
 
 describe("a hook that is killed", () => {
   test("in its first apply is finished by the next, with no second rollout", { timeout: 0 }, async () => {
     await deploy({ settle: false });
     await w.app.leader.step();
-    const [writes, ids] = [writeCount(), Object.keys(await ourObjects(w.api))];
+    const [writes, ids] = [writeCount(), undigested(Object.keys(await ourObjects(w.api)))];
     expect(writes).toBe(ids.length);
     // The fifth from last is a workload's: the key of its digest is in the cluster by then, but not yet in Juju.
     for (const n of process.env.FULL_SWEEP ? upTo(writes) : [1, writes - 4, writes]) {
       await deploy({ settle: false });
       await killAfterWrite(n);
-      expect(Object.keys(await ourObjects(w.api))).toEqual(ids);
+      expect(undigested(Object.keys(await ourObjects(w.api)))).toEqual(ids);
       expect(await generations(w.api), `write ${n}`).toEqual([1, 1, 1]);
     }
     if (process.env.FULL_SWEEP) process.stdout.write(`a first apply: survived ${writes} kills\n`);
@@ -49,14 +50,17 @@ describe("a hook that is killed", () => {
     await w.until("active", READY);
   });
 
-  test.each(upTo(4))("after write %i of a credential change rolls each workload once", async (n) => {
-    await w.changePassword(`password-${n}`, { settle: false });
-    expect(await rollsOf(w.api, () => killAfterWrite(n))).toEqual([1, 1, 1]);
-    expect(await cloudConf(w.api)).toContain(`password-${n}`);
-  });
+  test.each(process.env.FULL_SWEEP ? upTo(8) : [1, 3, 5, 7])(
+    "after write %i of a credential change rolls each workload once",
+    async (n) => {
+      await w.changePassword(`password-${n}`, { settle: false });
+      expect(await rollsOf(w.api, () => killAfterWrite(n))).toEqual([1, 1, await nodeRolls(w.api)]);
+      expect(await cloudConf(w.api)).toContain(`password-${n}`);
+    },
+  );
 
   test.each(upTo(3))("after write %i of a replacement ends with the new class", async (n) => {
-    await w.app.config({ "availability-zone": `az${n}` }, { settle: false });
+    await w.app.config({ "availability-zone": `az${n}`, "verify-credentials": false }, { settle: false });
     await killAfterWrite(n);
     expect((await w.api.get("StorageClass", "csi-cinder-default")).parameters).toEqual({ availability: `az${n}` });
   });
@@ -93,11 +97,15 @@ describe("with a broken API server", () => {
   const ACTIONS = {
     adopt: {},
     diagnose: {},
+    history: {},
+    "list-images": {},
     "list-resources": {},
     "list-versions": {},
+    plan: {},
     "refresh-credentials": {},
     rollout: {},
     "scrub-resources": {},
+    "self-test": {},
     "sync-resources": {},
     "wait-ready": { timeout: 1 },
   };
@@ -109,7 +117,10 @@ describe("with a broken API server", () => {
     expect(code, name).toBe(0);
     const reports: Record<string, object> = {
       diagnose: { status: "waiting", message: cause },
+      history: {},
+      "list-images": {},
       "list-versions": {},
+      plan: { refused: "true", summary: expect.stringContaining(cause) },
       "refresh-credentials": {},
       "sync-resources": { result: "Failed to apply missing resources. API Server unavailable." },
     };

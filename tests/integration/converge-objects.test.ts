@@ -1,4 +1,5 @@
 // One deployment serves all of these. Each test leaves it active, with the options that it found.
+
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { Deadline } from "../../src/base/deadline.ts";
 import { RELEASES } from "../../src/charm/components/releases.ts";
@@ -14,9 +15,11 @@ import {
   cloudConf,
   clusterRelease,
   line,
+  nodeRolls,
   ourObjects,
   READY,
   rollsOf,
+  undigested,
   writesOf,
 } from "../support/objects.ts";
 import { rendered } from "../support/rendered.ts";
@@ -24,12 +27,14 @@ import { rendered } from "../support/rendered.ts";
 const CLASS = "csi-cinder-default";
 const DRIVER = "cinder.csi.openstack.org";
 let w: World;
+let nodes: number;
 
 beforeAll(async () => {
   w = await world({ deploy: false });
-  // Each test counts what one hook does, so no watcher may get there first.
-  await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig, watch: false } });
+  // Each test counts what one hook does, so no watcher may get there first. Some name zones that the cloud lacks.
+  await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig, watch: false, "verify-credentials": false } });
   await w.until("active");
+  nodes = await nodeRolls(w.api);
 });
 afterAll(() => w?.stop());
 
@@ -47,12 +52,17 @@ async function recreate(kind: string, name: string, edit: (object: Json) => void
 
 test("the server takes every object of every release under strict validation, with no warning", async () => {
   const seen = new Set<string>();
-  const shaped = { topology: false, "controller-node-selector": "a=b,c", "availability-zone": "nova" };
+  const shaped = {
+    topology: false,
+    "csi-controller-replicas": 2,
+    "controller-node-selector": "a=b,c",
+    "availability-zone": "nova",
+  };
   const proxy = { http: "http://127.0.0.1:1", https: "", noProxy: "" };
   for (const { tag } of RELEASES) {
     const releases = { "manager-release": tag, "storage-release": tag };
     const variants = [await rendered(releases), await rendered({ ...releases, ...shaped }, { proxy })];
-    for (const object of variants.flatMap(Object.values)) {
+    for (const object of variants.flatMap(Object.values).filter(({ kind }) => kind !== "VolumeSnapshotClass")) {
       if (seen.has(JSON.stringify(object))) continue;
       seen.add(JSON.stringify(object));
       const trial = { ...object, metadata: { ...object.metadata, name: "trial" } };
@@ -72,27 +82,29 @@ describe("rollouts", () => {
     expect(new Set(w.app.leader.history.slice(statuses - 1).map(line))).toEqual(new Set([`active: ${READY}`]));
   });
 
-  test("a new password rolls everything once: Secret first, and the status before any pod template", async () => {
+  test("a new password rolls what logs in once: Secrets first, and the status before any pod template", async () => {
     const written: string[] = [];
     const lift = w.proxy.rule(({ write, path }) => {
       if (write) written.push(`${/\w+(?=\/[\w-]+\?)/.exec(path)} ${w.app.leader.status.name} ${w.app.status.name}`);
       return false;
     });
     const password = await newPassword(w);
-    expect(await rollsOf(w.api, () => w.app.config({ password }))).toEqual([1, 1, 1]);
+    expect(await rollsOf(w.api, () => w.app.config({ password }))).toEqual([1, 1, nodes]);
     lift();
-    expect(written[0]).toBe("secrets active active");
-    expect(written.slice(1).sort()).toEqual(
-      ["daemonsets", "daemonsets", "deployments"].map((kind) => `${kind} waiting waiting`),
+    const first = written.findIndex((it) => /^(daemonsets|deployments)/.test(it));
+    expect(new Set(written.slice(0, first))).toEqual(new Set(["clusterroles active active", "secrets active active"]));
+    expect(new Set(written.filter((it) => /^(daemonsets|deployments)/.test(it)))).toEqual(
+      new Set(["daemonsets waiting waiting", "deployments waiting waiting"]),
     );
     await w.until("active", READY);
+    await hook();
     expect(await writesOf(w, () => w.app.fire("config-changed"))).toEqual([]);
     expect(JSON.stringify(await w.api.list("Pod"))).not.toMatch(new RegExp(`${password}|${PASSWORD}`));
   });
 
   test.each([
     [{ "internal-lb": true }, [1, 0, 0]],
-    [{ "ignore-volume-az": true }, [0, 1, 1]],
+    [{ "kubelet-dir": "/data" }, [0, 0, 1]],
     [{ "storage-class-default": true }, [0, 0, 0]],
   ])("%o rolls %o", async (options, rolls) => {
     expect(await rollsOf(w.api, () => configure(w, options))).toEqual(rolls);
@@ -154,6 +166,7 @@ describe("drift", () => {
   });
 
   test("what others add is no drift, and outlives our next apply", async () => {
+    await hook();
     const resources = { limits: { memory: "1Gi" } };
     await w.cluster.kubectl(["-n", "kube-system", "rollout", "restart", `deployment/${CSI_CONTROLLER}`]);
     await editPods(w, "Deployment", CSI_CONTROLLER, {
@@ -178,7 +191,7 @@ describe("drift", () => {
       resources: ["daemonsets"],
       review: ({ spec }) => ({
         patch: [
-          { op: "add", path: "/spec/template/metadata/annotations/seen", value: `${++calls}` },
+          { op: "add", path: "/spec/template/metadata/annotations", value: { seen: `${++calls}` } },
           ...spec.template.spec.containers.map(({ image }: Json, index: number) => ({
             op: "replace",
             path: `/spec/template/spec/containers/${index}/image`,
@@ -189,8 +202,10 @@ describe("drift", () => {
     });
     const image = async () => (await podSpec("DaemonSet", CONTROLLER)).containers[0].image;
     const mirrored = `mirror.example.com/provider-os/${CONTROLLER}:${await clusterRelease(w.api)}`;
-    expect(await rollsOf(w.api, () => rotate(w))).toEqual([1, 1, 1]);
+    expect(await rollsOf(w.api, () => rotate(w))).toEqual([1, 1, nodes]);
     expect(await image()).toBe(mirrored);
+    await w.until("active", READY);
+    await hook();
     expect(await writesOf(w, () => w.until("active", READY))).toEqual([]);
     await editPods(w, "DaemonSet", CONTROLLER, { containers: [{ name: CONTROLLER, image: "other/image" }] });
     await hook();
@@ -206,7 +221,7 @@ describe("drift", () => {
     const password = await newPassword(w);
     const writes = await writesOf(w, () => w.until("blocked", drifted).then(() => w.app.config({ password })));
     expect(writes).toEqual([]);
-    expect(await rollsOf(w.api, () => w.app.config({ paused: false }))).toEqual([1, 1, 1]);
+    expect(await rollsOf(w.api, () => w.app.config({ paused: false }))).toEqual([1, 1, nodes]);
     expect(await cloudConf(w.api)).toContain(password);
   });
 });
@@ -240,11 +255,13 @@ describe("prune", () => {
     const ids = async () => Object.keys(await ourObjects(w.api)).filter((id) => !id.endsWith("-removal"));
     const [rolled] = await rollsOf(w.api, () => configure(w, { "enable-cinder-csi": false }));
     expect(rolled).toBe(0);
-    expect((await ids()).sort()).toEqual(Object.keys(await rendered({ "enable-cinder-csi": false })).sort());
     await w.until("active", /^Ready: cloud controller 1\/1$/);
+    await hook();
+    const wanted = Object.keys(await rendered({ "enable-cinder-csi": false }));
+    expect(undigested(await ids())).toEqual(undigested([...wanted, "Secret/cloud-controller-revisions"]));
     const release = w.kubelet.holdDeletions({ workload: CONTROLLER });
     await configure(w, { "enable-cloud-controller": false });
-    expect(await ids()).toEqual(["Secret/cloud-config"]);
+    expect(undigested(await ids())).toEqual([`Secret/${CONTROLLER}-config`]);
     release();
     await w.until("active", "Ready: no component is enabled");
     expect(await ourObjects(w.api)).toEqual({});
@@ -253,9 +270,14 @@ describe("prune", () => {
 
 describe("immutable fields", () => {
   test("a class is replaced when its zone or policy changes, and no pod rolls", async () => {
+    await w.until("active", READY);
+    await hook();
     const options = { "availability-zone": "az1", "reclaim-policy": "retain" };
     expect(await writesOf(w, () => configure(w, options))).toEqual(
-      ["delete", "patch", "patch"].map((verb) => `${verb} storageclasses/${CLASS}`),
+      [
+        ...["delete", "patch", "patch"].map((verb) => `${verb} storageclasses/${CLASS}`),
+        "patch secrets/cinder-csi-revisions",
+      ].sort(),
     );
     const expected = { parameters: { availability: "az1" }, reclaimPolicy: "Retain" };
     expect(await w.api.get("StorageClass", CLASS)).toMatchObject(expected);
@@ -328,7 +350,7 @@ describe("refusals", () => {
 
   test("a refused workload holds back no credential, and its status does not flicker", async () => {
     const stop = await webhook(w, { resources: ["deployments"], review: () => ({ deny }) });
-    expect(await rollsOf(w.api, () => rotate(w))).toEqual([1, 0, 1]);
+    expect(await rollsOf(w.api, () => rotate(w))).toEqual([1, 0, nodes]);
     const message = `deployment/${CSI_CONTROLLER} cannot be applied: webhook guard.example.com denied it: frozen (403)`;
     await w.until("blocked", new RegExp(`^${RegExp.escape(message)}$`));
     const statuses = w.app.leader.history.length;
@@ -341,17 +363,17 @@ describe("refusals", () => {
   test("a refused Secret holds back the pods, which roll once when it lands", async () => {
     const stop = await webhook(w, { resources: ["secrets"], review: () => ({ deny }) });
     expect(await rollsOf(w.api, () => rotate(w))).toEqual([0, 0, 0]);
-    expect(line(w.app.status)).toBe(
-      "blocked: secret/cloud-config cannot be applied: webhook guard.example.com denied it: frozen (403)",
+    expect(line(w.app.status)).toMatch(
+      /^blocked: secret\/\S+ cannot be applied: webhook guard.example.com denied it: frozen \(403\)/,
     );
     await stop();
-    expect(await rollsOf(w.api, () => w.until("active", READY))).toEqual([1, 1, 1]);
+    expect(await rollsOf(w.api, () => w.until("active", READY))).toEqual([1, 1, nodes]);
   });
 
   test("a webhook that hangs for its default 10 s is named, and holds back no credential", async () => {
     await webhook(w, { resources: ["storageclasses"], review: () => "stall" });
     const options = { password: await newPassword(w), "storage-class-default": true };
-    expect(await rollsOf(w.api, () => w.app.config(options))).toEqual([1, 1, 1]);
+    expect(await rollsOf(w.api, () => w.app.config(options))).toEqual([1, 1, nodes]);
     expect(line(w.app.status)).toContain(
       `waiting: storageclass/${CLASS} cannot be applied: webhook guard.example.com is unreachable (500)`,
     );

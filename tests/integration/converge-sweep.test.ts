@@ -1,11 +1,22 @@
 // Breaks each request of a hook in turn. The whole charm runs in this process, against the real API server, with its
 // waits cut short. By default only a sample of the lasting faults runs: FULL_SWEEP=1 runs them all.
+
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { Deadline } from "../../src/base/deadline.ts";
 import { OpenStackIntegrator } from "../../src/charm/charm.ts";
 import { Harness } from "../../src/framework/testing/index.ts";
-import { Cluster, closedPort, FaultProxy, OFFLINE_CONFIG, pathOf, ROOT } from "../support/index.ts";
-import { cloudConf, generations, line, OUR_KINDS, OUR_LABEL, ourObjects } from "../support/objects.ts";
+import { BAD_SETTING, crashOnBadSetting } from "../support/changes.ts";
+import { Cluster, closedPort, FaultProxy, Kubelet, OFFLINE_CONFIG, pathOf, ROOT, waitFor } from "../support/index.ts";
+import {
+  CONTROLLER,
+  cloudConf,
+  generations,
+  line,
+  nodeRolls,
+  OUR_KINDS,
+  OUR_LABEL,
+  ourObjects,
+} from "../support/objects.ts";
 
 const FAULTS = ["refuse", "reset", "stall", "429", "503"];
 /** In each round the faults take turns, one further on, so five rounds put every fault on every request. */
@@ -54,7 +65,9 @@ beforeAll(async () => {
   installed = { ...state, config: { ...OFFLINE_CONFIG, kubeconfig: proxy.kubeconfig } };
 });
 
+const stops: (() => Promise<void>)[] = [];
 afterAll(async () => {
+  for (const stop of stops) await stop();
   await proxy?.stop();
   await cluster?.stop();
 });
@@ -98,7 +111,37 @@ async function credentialChange() {
     prepare: async () => ({ ...state, config: { ...state.config, password: `password-${++changes}` } }),
     async verify() {
       expect(await cloudConf(cluster.api)).toContain(`"password-${changes}"`);
-      expect(await generations(cluster.api)).toEqual([1, 1, 1].map((first) => first + changes));
+      expect(await generations(cluster.api)).toEqual(
+        [1, 1, await nodeRolls(cluster.api)].map((rolls) => 1 + rolls * changes),
+      );
+    },
+  };
+}
+
+/** The cloud controller's new pod has crashed, and the next hook is the first that may undo the change. */
+async function rollback() {
+  const kubelet = await Kubelet.start(cluster);
+  kubelet.rule(crashOnBadSetting);
+  stops.push(() => kubelet.stop());
+  let state = await emptyCluster();
+  const until = (config: object, status: RegExp) =>
+    waitFor(async () => {
+      const after = await hook({ ...state, config: { ...state.config, ...config } });
+      state = after.state;
+      return status.test(after.status);
+    });
+  const template = async () => (await cluster.api.get("DaemonSet", CONTROLLER)).spec.template;
+  await until({}, /^active/);
+  const proven = await template();
+  return {
+    async prepare() {
+      await until({ "extra-cloud-conf": "" }, /^active/);
+      await until({ ...BAD_SETTING, "on-failed-rollout": "hold" }, /^blocked: \S+ in CrashLoopBackOff/);
+      return { ...state, config: { ...state.config, "on-failed-rollout": "rollback" } };
+    },
+    async verify() {
+      expect(await template()).toEqual(proven);
+      await until({ "on-failed-rollout": "rollback" }, /^blocked: rolled back extra-cloud-conf/);
     },
   };
 }
@@ -106,6 +149,7 @@ async function credentialChange() {
 describe.each([
   ["a credential change", credentialChange],
   ["a first apply", firstApply],
+  ["a rollback", rollback],
 ])("%s", (name, start) => {
   let scenario: Awaited<ReturnType<typeof start>>;
   let requests = 0;
@@ -134,9 +178,9 @@ describe.each([
       const fault = FAULTS[(from + round) % FAULTS.length];
       const { state, status } = await hook(await scenario.prepare(), (number) => number >= from && fault);
       // Events only add detail, and the wait for the removal token takes a varying number of requests.
-      if (wire.broken.some((request) => !request.includes("/events")))
+      if (wire.broken.some((request) => !/\/events|\/log\?/.test(request)))
         expect(status, `${fault} from request ${from}`).toMatch(
-          /^waiting: API server \S+ is (unreachable|unavailable): /,
+          /^waiting: API server \S+ is (unreachable|unavailable): |^blocked: rolled back .* more/,
         );
       if (wire.broken.length > 0) survived++;
       expect((await hook(state)).status).not.toContain("API server");

@@ -27,6 +27,15 @@ function logins() {
   return counted - before;
 }
 
+let refused = 0;
+
+/** The same for the logins that it refused, which count towards locking the account. */
+function refusals() {
+  const before = refused;
+  refused = keystone.requests().filter(({ status }) => status === 401).length;
+  return refused - before;
+}
+
 async function run(action: string, unit = w.app.leader) {
   const result = await unit.run(action);
   results.push(result);
@@ -46,19 +55,26 @@ test("a deployment with a wrong password tries it once and applies nothing", asy
   expect([logins(), await password()]).toEqual([1, undefined]);
 });
 
-test("the right password is tried at once, then once a day", async () => {
+test("the right password is tried at once, then once an hour", async () => {
   await w.app.config({ password: account.options.password });
   await w.until("active");
   expect(logins()).toBe(1);
-  await timePasses(w, 23 * HOUR);
+  await timePasses(w, HOUR / 2);
   expect(logins()).toBe(0);
-  expect((await timePasses(w, HOUR)).name).toBe("active");
+  expect((await timePasses(w, HOUR / 2)).name).toBe("active");
   expect(logins()).toBe(1);
 });
 
-test("an outage during the daily check leaves active, and a change waits for Keystone", async () => {
+test("an outage during the hourly check leaves active with a notice, and a change waits for Keystone", async () => {
   await keystone.stop();
-  expect((await timePasses(w, 24 * HOUR)).name).toBe("active");
+  expect(await timePasses(w, HOUR)).toMatchObject({
+    name: "active",
+    message: expect.stringContaining("Keystone is unreachable: connection refused"),
+  });
+  expect((await run("diagnose")).results).toMatchObject({
+    count: "0",
+    notices: { 1: { reason: "KeystoneUnreachable" } },
+  });
   await w.app.config({ password: "set-in-an-outage" });
   const message = `Keystone ${new URL(keystone.url).host} is unreachable: connection refused; if only the cluster can reach it, set verify-credentials=false`;
   expect(w.app.status).toMatchObject({ name: "waiting", message });
@@ -74,33 +90,45 @@ test("an outage during the daily check leaves active, and a change waits for Key
 
 test("a wrong password never reaches the cluster, and is retried only hourly or on request", async () => {
   const audit = await w.cluster.audit();
+  refusals();
   await w.app.config({ password: "the-next-password" });
   await w.app.config({ "cluster-name": "unrelated" });
-  expect(await timePasses(w, HOUR / 2)).toMatchObject(blocked(KEPT));
-  expect(logins()).toBe(1);
+  expect(await timePasses(w, HOUR / 2)).toMatchObject(blocked(`${KEPT}; correct it, or run refresh-credentials`));
+  expect(refusals()).toBe(1);
   await timePasses(w, HOUR / 2);
-  expect(logins()).toBe(1);
+  expect(refusals()).toBe(1);
   expect(await run("wait-ready")).toMatchObject({ status: "failed", results: { reason: "LoginRefused" } });
-  expect(logins()).toBe(1);
+  expect(refusals()).toBe(1);
   expect(await audit.writes({ userAgent: "openstack-integrator" })).toEqual([]);
   await w.app.config({ "cluster-name": null });
 });
 
-test("diagnose finds the running password dead, and tries the pending one at once", async () => {
+test("once Keystone has that password too, the next hook says that the old one is dead, and how to go on", async () => {
   account = await keystone.setPassword(account, "the-next-password");
-  const { results } = await run("diagnose");
-  expect(results.message).toContain(DOWN);
-  expect(results.checked).toContain("configured login: accepted by Keystone");
-  expect([logins(), await password()]).toEqual([2, "the-next-password"]);
+  const down = DOWN.replace("correct password", "run refresh-credentials, or correct password");
+  for (const _ of [1, 2]) expect(await w.app.updateStatus()).toMatchObject(blocked(down));
+  expect(refusals()).toBe(1);
+  expect((await run("refresh-credentials")).results).toMatchObject({ login: "accepted by Keystone" });
+  expect(await password()).toBe("the-next-password");
   await w.until("active");
 });
 
-test("the daily check catches a changed password, even while an option is wrong", async () => {
+test("diagnose finds the running password dead, and tries the pending one at once", async () => {
+  await w.app.config({ password: "the-third-password" });
+  account = await keystone.setPassword(account, "the-third-password");
+  refusals();
+  const { results } = await run("diagnose");
+  expect(results.message).toContain(DOWN);
+  expect(results.checked).toContain("configured login: accepted by Keystone");
+  expect([refusals(), await password()]).toEqual([1, "the-third-password"]);
+  await w.until("active");
+  logins();
+});
+
+test("the hourly check catches a changed password, even while an option is wrong", async () => {
   account = await keystone.setPassword(account, "changed-behind-our-back");
   await w.app.config({ "lb-port": 0 });
-  expect(await timePasses(w, 24 * HOUR)).toMatchObject(
-    blocked(DOWN.replace("correct password", "set working credentials")),
-  );
+  expect(await timePasses(w, HOUR)).toMatchObject(blocked(DOWN.replace("correct password", "set working credentials")));
   await w.app.config({ "lb-port": null });
   expect(w.app.status).toMatchObject(blocked(DOWN));
   expect(logins()).toBe(1);
@@ -126,7 +154,7 @@ test("a wrong region is named, with those that exist", async () => {
 test("what is known of the running login outlives several held-back changes", async () => {
   await w.app.config({ region: "RegionOne", password: "another-wrong-one" });
   await keystone.setEnabled(account, false);
-  expect(await timePasses(w, 24 * HOUR)).toMatchObject(blocked(DOWN));
+  expect(await timePasses(w, HOUR)).toMatchObject(blocked(DOWN));
   await keystone.setEnabled(account, true);
   await w.app.config({ password: account.options.password });
   expect(w.app.status.name).toBe("active");
@@ -159,7 +187,7 @@ test("an expired application credential is caught, and a new one replaces it", a
   };
   const first = await use();
   await keystone.expireApplicationCredential(first);
-  expect(await timePasses(w, 24 * HOUR)).toMatchObject({
+  expect(await timePasses(w, HOUR)).toMatchObject({
     name: "blocked",
     message: `provisioning is down: Keystone refused the login for application credential ${first.id} (401); correct application-credential-secret`,
   });
@@ -175,6 +203,7 @@ test("a follower never logs in, agrees with the leader, and as a new leader repe
   const follower = w.app.units.find((unit) => unit !== w.app.leader);
   expect([follower.status.name, logins()]).toEqual(["active", 0]);
 
+  refusals();
   await w.app.config({ password: "wrong-for-two" }, { settle: false });
   await follower.step();
   expect(follower.status).toMatchObject({ name: "waiting", message: "waiting for the leader to try the credentials" });
@@ -183,7 +212,8 @@ test("a follower never logs in, agrees with the leader, and as a new leader repe
   await run("diagnose", follower);
   await run("refresh-credentials", follower);
   await w.app.elect(follower);
-  expect([w.app.status, logins()]).toMatchObject([blocked(KEPT), 1]);
+  expect([w.app.status, refusals()]).toMatchObject([blocked(KEPT), 1]);
+  logins();
 });
 
 test("with verify-credentials off, the password is applied and nothing logs in", async () => {

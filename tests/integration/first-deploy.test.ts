@@ -6,7 +6,7 @@ import { stringify } from "yaml";
 import { writeOldIntegrator } from "../support/former-owners.ts";
 import * as rig from "../support/index.ts";
 import { remains } from "../support/lifecycle.ts";
-import { CONTROLLER, line, READY, writesOf } from "../support/objects.ts";
+import { CONTROLLER, line, READY, rollsOf, writesOf } from "../support/objects.ts";
 import { holdLease } from "../support/programs/lease.ts";
 
 const { ROOT, waitFor } = rig;
@@ -108,7 +108,7 @@ describe("kube-control", () => {
     await w.reset({ deploy: { config: { "image-registry": mirror }, settle: false } });
     await rig.relateCharmedKubernetes(w.app, w.cluster);
     await w.until("active", READY);
-    expect(await writesOf(w, () => w.app.config({ "image-registry": null }))).toEqual([]);
+    expect(await rollsOf(w.api, () => w.app.config({ "image-registry": null }))).toEqual([0, 0, 0]);
     await w.app.config({ "image-registry": "registry.k8s.io" });
     await w.app.config({ "image-registry": null });
     expect(await registry()).toBe("registry.k8s.io");

@@ -10,6 +10,7 @@ import {
   type World,
   waitFor,
 } from "../support/index.ts";
+import { startLaterClock } from "../support/lifecycle.ts";
 
 let w: World;
 beforeAll(async () => {
@@ -164,9 +165,12 @@ describe("nodes", () => {
     const names = ["new-0", "new-1", "new-2", "new-3"];
     w.kubelet.initializeNodes = false;
     await w.kubelet.addNodes(names.map((name) => ({ name })));
-    expect(await shown("waiting", /^nodes not.*tainted uninitialized$/)).toBe(
-      "nodes not initialised: new-0, new-1, new-2 (+1 more): still tainted uninitialized",
-    );
+    await w.until("active", "4 nodes joining");
+    const later = await startLaterClock(w, 121_000);
+    await w.app.config({ kubeconfig: later.kubeconfig });
+    await w.until("blocked", /^nodes not initialised: new-0, new-1, new-2 \(\+1 more\): still tainted uninitialized/);
+    await w.app.config({ kubeconfig: w.cluster.kubeconfig });
+    await later.stop();
     w.kubelet.initializeNodes = true;
     await w.until("active", "CSI nodes 7/7");
     for (const name of names) await w.kubelet.removeNode(name);
@@ -184,7 +188,7 @@ describe("nodes", () => {
     expect(await onLiveNodes()).toEqual(before);
 
     const since = w.app.history.length;
-    await w.changePassword("another-password");
+    await w.app.config({ "kubelet-dir": "/data" });
     expect(await shown("active", "not Ready")).toBe(degraded);
     const after = await onLiveNodes();
     expect(after.filter((uid) => !before.includes(uid))).toHaveLength(2);

@@ -103,7 +103,9 @@ describe("the migration guide", () => {
       expect.arrayContaining([
         `DaemonSet/kube-system/${CONTROLLER}`,
         '  spec.template.spec.nodeSelector: {"node-role.kubernetes.io/control-plane":""} -> (none)',
-        '  spec.template.spec.volumes.cloud-config-volume.secret.secretName: "cloud-controller-config" -> "cloud-config"',
+        expect.stringMatching(
+          /secret.secretName: "cloud-controller-config" -> "openstack-cloud-controller-manager-config-/,
+        ),
         '  labels.juju.io/application: "cinder-csi" -> "openstack-integrator"',
         "  allowVolumeExpansion: (none) -> true",
       ]),

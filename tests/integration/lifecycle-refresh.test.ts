@@ -1,10 +1,12 @@
 // The charm as it was first released, packed from the project's history, is refreshed to this one.
+
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { MACHINES } from "../support/balancers/cloud.ts";
 import { EXTERNAL, relateConsumer, startLibrary } from "../support/balancers/consumer.ts";
-import { type World, waitFor, world } from "../support/index.ts";
+import { startedPods } from "../support/changes.ts";
+import { crashLoop, PASSWORD, type World, waitFor, world } from "../support/index.ts";
 import { remains } from "../support/lifecycle.ts";
-import { generations, ourObjects, READY } from "../support/objects.ts";
+import { CONTROLLER, generations, ourObjects, READY } from "../support/objects.ts";
 import { FIRST_RELEASE, hasRelease, packedRelease } from "../support/releases.ts";
 
 describe.runIf(hasRelease(FIRST_RELEASE))(`after a refresh from ${FIRST_RELEASE}`, () => {
@@ -50,9 +52,9 @@ describe.runIf(hasRelease(FIRST_RELEASE))(`after a refresh from ${FIRST_RELEASE}
     await w?.stop();
   });
 
-  test("the objects, the identity and the load balancers are the same", async () => {
+  test("the objects, the identity and the load balancers are the same, and each workload has rolled once", async () => {
     expect(before.balancers).toHaveLength(1);
-    expect(await picture()).toMatchObject(before);
+    expect(await picture()).toMatchObject({ ...before, generations: [2, 2, 2] });
     expect(w.juju.debugLog.filter(({ level }) => level === "WARNING" || level === "ERROR")).toEqual([]);
   });
 
@@ -84,5 +86,23 @@ describe.runIf(hasRelease(FIRST_RELEASE))(`after a refresh from ${FIRST_RELEASE}
   test("removal leaves nothing", async () => {
     await w.app.remove();
     await waitFor(async () => (await remains(w)).length === 0, { explain: () => remains(w) });
+  });
+
+  test("a refresh whose pods fail returns to what the first release ran", async () => {
+    await w.reset({ deploy: { charm: await packedRelease(FIRST_RELEASE), config: { "lb-method": "SOURCE_IP" } } });
+    await w.until("active", READY);
+    const isNew = ({ spec }) => spec.containers[0].env.some(({ name }) => name === "SSL_CERT_DIR");
+    w.kubelet.rule(({ pod, container }) => container === CONTROLLER && isNew(pod) && crashLoop());
+    await w.app.refresh();
+    await w.until("blocked", /^rolled back the refresh: .*CrashLoopBackOff/);
+    await waitFor(async () => {
+      const [running] = await startedPods(w, CONTROLLER);
+      return (
+        running &&
+        !isNew(running.pod) &&
+        running.cloudConf.includes("SOURCE_IP") &&
+        running.cloudConf.includes(PASSWORD)
+      );
+    });
   });
 });

@@ -321,7 +321,7 @@ describe("deploying again", () => {
     expect(await podIds()).toEqual(pods);
     expect(await remains(w)).toEqual(before);
     const written = (await audit.writes({ userAgent: "openstack-integrator" })).map(({ name }) => name);
-    expect(new Set(written)).toEqual(new Set([REMOVER]));
+    expect(new Set(written)).toEqual(new Set([REMOVER, "cinder-csi-revisions", "cloud-controller-revisions"]));
   });
 
   it.each([

@@ -31,7 +31,7 @@ function addExtra(kind: string, name: string, content: Json = {}) {
     "juju.io/model-uuid": w.juju.uuid,
     "openstack-integrator.juju.io/part": "cinder-csi",
   };
-  return w.api.create({ kind, metadata: { name, labels }, ...content });
+  return w.api.apply({ kind, metadata: { name, labels }, ...content }, "openstack-integrator");
 }
 
 describe("the actions of the charms that we replace", () => {

@@ -8,8 +8,8 @@ import { startWebhook, type WebhookSpec } from "./webhook.ts";
 import type { World } from "./world.ts";
 
 /** A change that the charm accepts, and that the cloud controller cannot start with. */
-export const BAD_SETTING = { "extra-cloud-conf": "[Route]\nrouter-id = gone" };
-export const BAD_SETTING_LOG = "F0101 09:00:00.000000       1 main.go:71] router gone is not there\n";
+export const BAD_SETTING = { "extra-cloud-conf": "[Networking]\ninternal-network-name = gone" };
+export const BAD_SETTING_LOG = "F0101 09:00:00.000000       1 main.go:71] network gone is not there\n";
 /** It has no image. */
 export const EMPTY_REGISTRY = "127.0.0.1:5999";
 

@@ -16,10 +16,11 @@ export async function remains(w: World) {
   return [...objects, ...pods].map(({ kind, metadata }) => `${kind}/${metadata.name}`).sort();
 }
 
-/** What the charm logged in `stop` and `remove`. */
+/** What the charm logged in `stop` and `remove`, without its line for each write. */
 export function removalLog({ juju }: World) {
   return juju.debugLog
     .filter(({ during }) => during === "stop" || during === "remove")
+    .filter(({ message }) => !/: removal$|, for load balancer /.test(message))
     .map((it) => `${it.level} ${it.message}`);
 }
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { expect } from "vitest";
 import { EMPTY_REGISTRY } from "./changes.ts";
 import type { Json } from "./cluster/api.ts";
@@ -13,10 +14,14 @@ import { type Deployment, PASSWORD, type World } from "./world.ts";
 
 const READY = "Ready: cloud controller 1/1, CSI controller 1/1, CSI nodes 1/1";
 
+const UNKNOWN_FLAG = { "extra-args": `${CONTROLLER}: [--no-such-flag]` };
+
 /** Makes the kubelet stand-in's pods fail where real ones would. */
 export function failAsRecorded({ kubelet }: World) {
   kubelet.rule(({ pod, workload, container, cloudConf }) => {
     if (pod.spec.containers[0].image.startsWith(EMPTY_REGISTRY)) return imagePullFailure();
+    if (container === CONTROLLER && pod.spec.containers[0].args.includes("--no-such-flag"))
+      return flap({ upMs: 100, downMs: 1000, exitCode: 1, log: "Error: unknown flag: --no-such-flag\n" });
     const logsIn = container === CONTROLLER || (workload === CSI_CONTROLLER && container === "cinder-csi-plugin");
     if (!logsIn || cloudConf.includes(PASSWORD)) return undefined;
     const exitCode = container === CONTROLLER ? 255 : 0;
@@ -68,19 +73,23 @@ export const SCENES: Record<string, (w: Deployment) => Promise<void>> = {
   },
 
   async "a change is planned, crashes the cloud controller, and is undone unaided"(w) {
-    const [before, csi] = [await mounted(w), await uids(w, "app")];
-    const { results } = await w.app.run("plan", { config: UNREADABLE_CA });
+    const [before, csi] = [(await pods(w, "k8s-app"))[0].spec.containers[0].args, await uids(w, "app")];
+    const { results } = await w.app.run("plan", { config: UNKNOWN_FLAG });
     expect(results).toMatchObject({ refused: "false", pods: { 1: { action: "restart", count: "1" } } });
-    await w.app.config(UNREADABLE_CA);
-    await reach(w, "blocked", /^rolled back extra-cloud-conf: .* (exited|in CrashLoopBackOff) on control-0: /);
+    await w.app.config(UNKNOWN_FLAG);
+    await reach(w, "blocked", /^rolled back extra-args: .* in CrashLoopBackOff on control-0: .*no-such-flag/);
     const isRestored = async () => {
       const [pod, ...others] = await pods(w, "k8s-app");
-      return others.length === 0 && pod?.status.containerStatuses?.[0].ready && (await mounted(w)) === before;
+      return (
+        others.length === 0 &&
+        pod?.status.containerStatuses?.[0].ready &&
+        isDeepStrictEqual(pod.spec.containers[0].args, before)
+      );
     };
     await waitFor(isRestored, { timeoutMs: 180_000, everyMs: 500 });
     expect(await uids(w, "app")).toEqual(csi);
     expect(await w.app.run("wait-ready")).toMatchObject({ status: "failed", results: { reason: "RolledBack" } });
-    await w.app.config({ "extra-cloud-conf": null });
+    await w.app.config({ "extra-args": null });
     await reach(w, "active", READY);
   },
 

@@ -98,7 +98,7 @@ export class World extends Deployment {
       await this.cluster.reset();
     }
     this.tenant = await createTenant(this.cloud.address, PASSWORD);
-    this.kubelet = await Kubelet.start(this.cluster, kubelet);
+    this.kubelet = await Kubelet.start(this.cluster, { addServers: this.tenant.addServers, ...kubelet });
     this.proxy = await FaultProxy.start(this.cluster);
     this.juju = await Juju.start(juju);
     if (deploy) await this.deploy(deploy);

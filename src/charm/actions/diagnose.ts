@@ -6,6 +6,7 @@ import { sanitize } from "../../base/redact.ts";
 import { attemptAsync } from "../../base/result.ts";
 import { counted, nameSome } from "../../base/text.ts";
 import type { Results } from "../../framework/index.ts";
+import { recentRestarts } from "../../health/restarts.ts";
 import { desiredIn, having } from "../../kube/diff.ts";
 import type { Credentials } from "../../openstack/credentials.ts";
 import type { Field } from "../../openstack/fields.ts";
@@ -57,6 +58,11 @@ export async function diagnose(hook: Hook): Promise<Results> {
     count: findings.length,
     findings: numbered(shown.map((finding) => ({ status: finding.severity, ...inFull(finding) }))),
     notices: numbered(notices.slice(0, MOST_FINDINGS).map((notice) => ({ ...inFull(notice), ...failingIn(notice) }))),
+    restarts: lines(cluster.observation && recentRestarts(cluster.observation.snapshot)),
+    "cluster-name": hook.store.state.identity?.["cluster-name"],
+    releases:
+      cluster.observation &&
+      `Kubernetes 1.${cluster.observation.minor}, OpenStack programs ${cluster.assessment?.version || "none"}`,
     "notice-count": notices.length,
     credentials: inputs.spec && describeLogin(inputs.spec.credentials),
     "left-after-removal": whyUnknown ? `unknown: ${whyUnknown}` : lines(served?.value),

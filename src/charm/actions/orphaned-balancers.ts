@@ -9,6 +9,7 @@ import type { Session } from "../../openstack/keystone.ts";
 import type { Login } from "../login/login.ts";
 import { openSession } from "../login/login.ts";
 import { markOf, readRequestedBalancers } from "../provides/load-balancers/requests.ts";
+import { loggingWrites } from "../provides/load-balancers/serve.ts";
 import { roleOf } from "../reconcile/gate.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import { RECONCILE_MS } from "../reconcile/reconcile.ts";
@@ -64,7 +65,7 @@ export async function scrubBalancers(hook: Hook, result: ReconcileResult, action
 async function scrub(hook: Hook, session: Result<Session>, name: string, tries: number): Promise<void> {
   const identity = { name, mark: markOf(hook.model.environment) };
   const { finding } = await attemptAsync(() =>
-    deleteBalancer(cloudOf(unwrap(session), new Deadline(RECONCILE_MS)), identity),
+    deleteBalancer(cloudOf(unwrap(session), new Deadline(RECONCILE_MS), loggingWrites(hook.model, name)), identity),
   );
   if (finding?.reason === "BalancerPending" && tries > 1) return scrub(hook, session, name, tries - 1);
   if (finding) throw failure(finding, {}, `load balancer ${name} is not deleted yet: `);

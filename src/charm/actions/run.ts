@@ -32,7 +32,8 @@ export function requireMayWrite({ model, inputs }: Hook): Role {
 /** A writer with a deadline of its own, if this unit may still write. */
 export function requireWriter(hook: Hook, client: KubeClient): KubeWriter {
   hook.model.refresh();
-  return writerFor(requireMayWrite(hook), client.until(new Deadline(RECONCILE_MS))) as KubeWriter;
+  const writer = writerFor(requireMayWrite(hook), client.until(new Deadline(RECONCILE_MS)), hook.journal) as KubeWriter;
+  return writer.because(`the ${hook.model.environment.event.name} action`);
 }
 
 export function failure(finding: Finding | undefined, results: Results = {}, prefix = ""): ActionFailure {

@@ -7,7 +7,9 @@ import { type ChangeSet, type ChangeSetEntry, desiredIn, having } from "../../ku
 import { idOf, isWorkload, mountedSecrets, reference } from "../../kube/objects.ts";
 import type { KubeObject, Resource } from "../../kube/types.ts";
 import type { KubeWriter } from "../../kube/writer.ts";
+import type { Component } from "../components/component.ts";
 import type { Inventory } from "../components/inventory.ts";
+import { announce } from "../monitoring/events.ts";
 import { CLOUD_CONFIG, COMPONENT_LABEL } from "../names.ts";
 import { removalAccountName, removalToken } from "../render/removal-account.ts";
 import { isSameRevision } from "../render/revision.ts";
@@ -15,6 +17,7 @@ import { readRecord, recordReference } from "../revisions/record.ts";
 import type { State, Step } from "../state/state.ts";
 import { type Observation, withFreshObjects, withFreshPods } from "./observe.ts";
 import { diffCluster, type Plan } from "./plan.ts";
+import { announcementsOf, whyWritten } from "./reasons-to-write.ts";
 import { applyOutcome, lastApply } from "./sync-findings.ts";
 
 /** The removal role, its account and its token need a round each, and a prune needs one more. */
@@ -52,7 +55,11 @@ export async function apply(
   let { observation, changes } = compared;
   if (hasForeign(changes)) return { ...compared, change: {} };
   const refusals = new Map<string, Finding>();
+  const written: ChangeSetEntry[] = [];
+  const moving = isPending(changes) ? movingComponents(plan, observation, state).map(({ name }) => name) : [];
+  const why = (entry: ChangeSetEntry): ReturnType<typeof whyWritten> => whyWritten(entry, plan, moving);
   const options = (): ConvergeOptions => ({
+    why: (entry: ChangeSetEntry) => why(entry).text,
     only: (entry: ChangeSetEntry) => only(entry) && !refusals.has(idOf(entry.object)) && !isInUse(entry, observation),
     ...writeOrder(plan, observation, state),
     // A workload that was refused last time is not announced, or the status would flicker at each try.
@@ -60,10 +67,11 @@ export async function apply(
       onRollout?.(workloads.filter((workload) => !lastApply(changes, state)?.refusals[idOf(workload)])),
   });
   const { finding: fault } = await attemptAsync(async () => {
-    for (let rounds = 0; rounds < MOST_ROUNDS && !hasForeign(changes); rounds++) {
+    for (let rounds = 0; rounds < MOST_ROUNDS && !hasForeign(changes) && isPending(changes); rounds++) {
       const converged = await converge(writer, changes, options());
       for (const [id, refusal] of converged.refusals) refusals.set(id, refusal);
       if (converged.written.length === 0) break;
+      written.push(...converged.written);
       observation = await withFreshObjects(client, inventory, observation);
       changes = await diffCluster(client, plan, observation);
       if (converged.hasStalled) break;
@@ -81,7 +89,11 @@ export async function apply(
         "kube-control": JSON.stringify(plan.defaults),
       };
   const untried = changes.filter((entry) => !only(entry));
-  const outcomes = fault ? {} : { apply: applyOutcome(refusals, changes, untried, state, client.now) };
+  const announcements = fault ? [] : announcementsOf(written, why, observation.objects);
+  const outcomes = {
+    ...(!fault && { apply: applyOutcome(refusals, changes, untried, state, client.now) }),
+    ...(announcements.length > 0 && { mayNotPostEvents: (await announce(writer, announcements)) || undefined }),
+  };
   return { observation, plan, changes, fault, change: { identity, outcomes } };
 }
 
@@ -89,11 +101,9 @@ export async function apply(
  * The removal role names each object before it exists. A component's record comes next, and its workloads wait for it,
  * or a failed change could not be told from a proven one. The first release's cloud-config is copied into the records.
  */
-function writeOrder(plan: Plan, { objects }: Observation, state: State): Pick<ConvergeOptions, "first" | "needs"> {
-  const moving = [...plan.records].flatMap(([component, { current }]) => {
-    const stored = readRecord(objects, component, state);
-    return stored && isSameRevision(stored.current, current) ? [] : component;
-  });
+function writeOrder(plan: Plan, observation: Observation, state: State): Pick<ConvergeOptions, "first" | "needs"> {
+  const { objects } = observation;
+  const moving = movingComponents(plan, observation, state);
   const isMounted = objects.some((object) => mountedSecrets(object).includes(CLOUD_CONFIG));
   const needs = (object: KubeObject): Resource[] => {
     if (isWorkload(object))
@@ -101,6 +111,14 @@ function writeOrder(plan: Plan, { objects }: Observation, state: State): Pick<Co
     return isMounted && object.metadata.name === CLOUD_CONFIG ? moving.map(recordReference) : [];
   };
   return { first: bookkeeping(plan), needs };
+}
+
+/** The components whose record in the cluster does not yet name the planned revision. */
+function movingComponents(plan: Plan, { objects }: Observation, state: State): Component[] {
+  return [...plan.records].flatMap(([component, { current }]) => {
+    const stored = readRecord(objects, component, state);
+    return stored && isSameRevision(stored.current, current) ? [] : component;
+  });
 }
 
 /** The removal role and the records, which an apply of any other object may have to write first. */
@@ -113,6 +131,10 @@ function isInUse({ sync, object }: ChangeSetEntry, { snapshot }: Observation): b
   if (sync !== "extra" || object.kind !== "Secret") return false;
   const users = [...snapshot.workloads, ...snapshot.pods.filter((pod) => !isFinished(pod))];
   return users.some((user) => mountedSecrets(user).includes(object.metadata.name));
+}
+
+function isPending(changes: ChangeSet): boolean {
+  return changes.some(({ sync }) => sync !== "correct");
 }
 
 function hasForeign(changes: ChangeSet): boolean {

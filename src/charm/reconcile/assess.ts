@@ -50,6 +50,7 @@ export interface ClusterAssessment {
   readonly summary: readonly string[];
   /** The releases that the workloads name. */
   readonly version: string;
+  readonly pods: Assessment["workloads"];
   readonly verdict: Verdict;
   /** Whether pods of a disabled component still run. The watcher's verdict does not count them. */
   readonly hasOrphanedPods: boolean;
@@ -70,9 +71,9 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
   return {
     findings: [...findings.map(attributed), ...health.findings],
     notices: [
-      ...observation.failing,
+      ...observation.failing.map((it) => withComponent(it, inventory)),
       ...rewriteNotices(changes ?? [], snapshot),
-      ...uncheckedNotices(observation, plan),
+      ...uncheckedNotices(observation, plan, state),
       ...secondDefault(observation),
     ],
     summary: [
@@ -81,6 +82,7 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
       ...(plan && !plan.isHeld ? releaseNotes(plan) : []),
     ],
     version: [...new Set(tags)].join(","),
+    pods: health.workloads,
     verdict: verdictOf(
       { ...observation, snapshot },
       { assessOptions, desired: changes && desiredIn(changes) },
@@ -100,7 +102,11 @@ export function healthOf(snapshot: Snapshot, { assessOptions }: Inventory, { not
 }
 
 /** A kubeconfig with the first release's role lacks the rights for some checks. */
-function uncheckedNotices({ unavailable, dependentsFault }: Observation, plan: Plan | undefined): Notice[] {
+function uncheckedNotices(
+  { unavailable, dependentsFault }: Observation,
+  plan: Plan | undefined,
+  { outcomes }: State,
+): Notice[] {
   const mayNotList = (kinds: readonly string[]): string | false =>
     kinds.length > 0 &&
     `RBAC does not let us list ${kinds
@@ -110,13 +116,21 @@ function uncheckedNotices({ unavailable, dependentsFault }: Observation, plan: P
   const unread = Object.keys(unavailable).filter(
     (kind) => unavailable[kind] === "forbidden" && !OWNED_KINDS.includes(kind),
   );
-  const leftOut = mayNotList(plan?.forbiddenKinds ?? []);
+  const leftOut = [
+    mayNotList(plan?.forbiddenKinds ?? []),
+    outcomes.mayNotPostEvents && "RBAC does not let us create events",
+  ];
   return [
     ...[mayNotList(unread), dependentsFault?.message].flatMap((cause): Notice[] =>
       cause ? [{ reason: "NotChecked", message: `not checked: ${cause}` }] : [],
     ),
-    ...(leftOut ? [{ reason: "LeftOut", message: `left out: ${leftOut}` } as const] : []),
+    ...leftOut.flatMap((cause): Notice[] => (cause ? [{ reason: "LeftOut", message: `left out: ${cause}` }] : [])),
   ];
+}
+
+function withComponent(notice: Notice, { components }: Inventory): Notice {
+  const aspect = notice.reason === "ServiceFailing" ? "loadBalancers" : "driver";
+  return { ...notice, component: components.find((it) => it.serves?.([])[aspect])?.name };
 }
 
 function secondDefault({ defaultClasses }: Observation): Notice[] {

@@ -71,13 +71,13 @@ export async function diffStep(cluster: ClusterResult): Promise<ClusterResult> {
 }
 
 export async function applyStep(
-  { model, inventory, store }: Hook,
+  { model, inventory, store, journal }: Hook,
   mayWrite: boolean,
   cluster: ClusterResult,
   only?: ApplyOptions["only"],
 ): Promise<ClusterResult> {
   const { client, observation, plan, changes } = cluster;
-  const writer = client && writerFor({ mayWrite }, client);
+  const writer = client && writerFor({ mayWrite }, client, journal);
   if (!writer || !observation || !plan || !changes) return cluster;
   const onRollout = (workloads: readonly KubeObject[]): void => announceRollout(model, workloads, plan.findings);
   const applied = await store.keep(

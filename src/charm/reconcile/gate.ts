@@ -3,6 +3,7 @@ import type { Model } from "../../framework/index.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { KubeWriter } from "../../kube/writer.ts";
 import type { Login } from "../login/login.ts";
+import type { Journal } from "../monitoring/journal.ts";
 import type { Controls, Inputs, Spec } from "../spec/read.ts";
 
 /** What this unit is allowed to do just now. */
@@ -19,8 +20,12 @@ export function roleOf(model: Pick<Model, "isLeader" | "isLeaving">, { isPaused 
 }
 
 /** The only source of a writer outside removal. */
-export function writerFor({ mayWrite }: Pick<Role, "mayWrite">, client: KubeClient): KubeWriter | undefined {
-  return mayWrite ? new KubeWriter(client) : undefined;
+export function writerFor(
+  { mayWrite }: Pick<Role, "mayWrite">,
+  client: KubeClient,
+  journal?: Journal,
+): KubeWriter | undefined {
+  return mayWrite ? new KubeWriter(client, (write) => journal?.wrote(write)) : undefined;
 }
 
 export interface GateInput extends Pick<Inputs, "spec" | "hasCluster"> {

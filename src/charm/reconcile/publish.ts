@@ -11,19 +11,22 @@ import { ensureWatcher, stopWatcher } from "../../watcher/supervisor.ts";
 import { unreadable } from "../../watcher/verdict.ts";
 import { servedBy } from "../components/dependents.ts";
 import { NODES, WORKLOADS } from "../components/inventory.ts";
+import { metricsPortOf } from "../monitoring/cos.ts";
 import { NAMESPACE } from "../names.ts";
 import { removalToken } from "../render/removal-account.ts";
 import { hmac, type State, type StateChange } from "../state/state.ts";
 import { roleOf } from "./gate.ts";
 import type { Hook } from "./hook.ts";
+import { metricsOf, recordFindings } from "./record-step.ts";
 import type { ClusterResult, ReconcileResult } from "./result.ts";
 
-/** Everything but the status that follows from a reconcile: the workload's version, the state, and the watcher. */
+/** Everything but the status that follows from a reconcile: the record, the workload's version, the state, and the watcher. */
 export async function publish(hook: Hook, result: ReconcileResult): Promise<void> {
   const { model, store, inventory } = hook;
   const { observation, assessment } = result.cluster;
   const token = observation && removalToken(observation.objects, inventory.owner);
   registerSecret(token);
+  recordFindings(hook, result);
   if (assessment) {
     model.setWorkloadVersion(assessment.version);
     store.update({ notes: { crashes: crashesToKeep(assessment.findings) } });
@@ -75,7 +78,9 @@ async function superviseWatcher(hook: Hook, result: ReconcileResult, hasToken: b
   // With a refused login the watcher would only wake us and end, again and again.
   const access = hasReason(findings, "ApiUnauthorized", "NewerFormat") ? undefined : cluster.client?.connection.access;
   const unfinished = isUnfinished(hook, result, hasToken);
-  if (!inputs.controls.watches || model.isLeaving || (!access && !unfinished)) return stopWatcher(environment);
+  const metricsPort = metricsPortOf(model, inputs.controls);
+  if (!inputs.controls.watches || model.isLeaving || (!access && !unfinished && !metricsPort))
+    return stopWatcher(environment);
   const { objectQueries, podQueries, revisionQueries, proofQueries, owner } = inventory;
   const queries = [
     NODES,
@@ -102,8 +107,13 @@ async function superviseWatcher(hook: Hook, result: ReconcileResult, hasToken: b
     wakeAt: nextWorkAt(hook, result),
     busyMs: Math.round(process.uptime() * 1000),
     at: Date.now(),
+    metrics: metricsPort === undefined ? undefined : metricsOf(hook, result),
   };
-  await ensureWatcher(environment, { unit: environment.unit, target, secrets: registeredSecrets() }, reported);
+  await ensureWatcher(
+    environment,
+    { unit: environment.unit, target, metricsPort, secrets: registeredSecrets() },
+    reported,
+  );
 }
 
 /** When the leader must next log in, check the cloud or try a failed pull again. */

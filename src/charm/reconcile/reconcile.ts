@@ -11,6 +11,7 @@ import { applyStep, assessStep, diffStep, observeStep, planStep } from "./cluste
 import { decideGate, type Gate, roleOf } from "./gate.ts";
 import type { Hook } from "./hook.ts";
 import { publish } from "./publish.ts";
+import { monitoringStep } from "./record-step.ts";
 import { greetRelations } from "./relations.ts";
 import { type ClusterResult, type ReconcileResult, resultOf } from "./result.ts";
 import { type Confirmation, confirmStep, reviewStep } from "./revision-steps.ts";
@@ -58,8 +59,18 @@ export async function reconcile(hook: Hook, options: ReconcileOptions): Promise<
   const served = serveStep(hook, gate, role, login, applied);
   const runningLogin = await runningLoginStep(hook, login, applied, policy, deadline);
   const cluster = await assessStep(hook, role, applied);
+  const unmonitored = await monitoringStep(hook, options.write);
 
-  const result = resultOf(hook, { gate, login, runningLogin, cluster, served, checked, hold: confirmed.hold?.finding });
+  const result = resultOf(hook, {
+    gate,
+    login,
+    runningLogin,
+    cluster,
+    served,
+    checked,
+    unmonitored,
+    hold: confirmed.hold?.finding,
+  });
   if (options.publish) await publish(hook, result);
   return result;
 }

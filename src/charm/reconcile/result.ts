@@ -8,6 +8,7 @@ import type { ChangeSet } from "../../kube/diff.ts";
 import type { Login } from "../login/login.ts";
 import { loginNotices, overrideNotices } from "../login/notices.ts";
 import { loginFindings } from "../login/running.ts";
+import { keyOf } from "../monitoring/transitions.ts";
 import type { BalancerReport } from "../provides/load-balancers/serve.ts";
 import type { Spec } from "../spec/read.ts";
 import type { ClusterAssessment } from "./assess.ts";
@@ -52,6 +53,7 @@ export interface ReconcileResult {
 interface Parts extends Pick<ReconcileResult, "login" | "runningLogin" | "cluster"> {
   readonly gate: Gate;
   readonly checked: CloudCheck;
+  readonly unmonitored: readonly Notice[];
   /** Why a change waits for a fresh login. */
   readonly hold?: Finding;
   readonly served: { readonly findings: readonly Finding[]; readonly balancers?: BalancerReport };
@@ -60,7 +62,7 @@ interface Parts extends Pick<ReconcileResult, "login" | "runningLogin" | "cluste
 /** Gathers the findings of every step, and words the status. */
 export function resultOf(
   { model, inputs, store }: Hook,
-  { gate, login, runningLogin, cluster, served, checked, hold }: Parts,
+  { gate, login, runningLogin, cluster, served, checked, unmonitored, hold }: Parts,
 ): ReconcileResult {
   const found = [
     ...inputs.findings,
@@ -73,13 +75,16 @@ export function resultOf(
     ...(cluster.fault ? [namingTheServer(cluster.fault)] : []),
     ...(cluster.assessment?.findings ?? []),
   ];
-  const findings = worstFirst([...found, ...missingRelations(model, inputs.hasCluster, found)]);
+  const open = (model.isLeader ? store.state.outcomes : store.state.notes).open ?? {};
+  const dated = <T extends Finding | Notice>(it: T): T => ({ ...it, since: it.since ?? open[keyOf(it)]?.since });
+  const findings = worstFirst([...found, ...missingRelations(model, inputs.hasCluster, found)]).map(dated);
   const notices = inOrder([
     ...(cluster.assessment?.notices ?? []),
     ...(checked.notices ?? []),
+    ...unmonitored,
     ...(login && inputs.controls.verifiesCredentials ? loginNotices(login, Date.now()) : []),
     ...(inputs.spec ? overrideNotices(inputs.spec.credentials) : []),
-  ]);
+  ]).map(dated);
   const clients = model.relations("clients").length;
   const balancers = served.balancers?.count;
   const counts = [clients && counted(clients, "client"), balancers && counted(balancers, "load balancer")];

@@ -98,11 +98,11 @@ class ClusterRemoval {
   async #sweep(client: KubeClient, { role, objects }: RemainingObjects): Promise<Progress> {
     if (this.#remaining.length > 0) {
       this.#toldOfDependents ||= await this.#logDependents(client);
-      await deleteAll(new KubeWriter(client), objects);
+      await deleteAll(this.#writer(client), objects);
       return "waiting";
     }
     if (role && !this.#keep && !(await this.#clearLeases(client))) return "waiting";
-    if (role) await new KubeWriter(client).delete(role);
+    if (role) await this.#writer(client).delete(role);
     const outcome = this.#keep ? "the workloads stay in the cluster" : "all our objects are gone from the cluster";
     this.#hook.model.log("INFO", outcome);
     return "done";
@@ -115,9 +115,13 @@ class ClusterRemoval {
     const [client, leases] = readByAccount ? [removalAccount, readByAccount] : [fallback, await readLeases(fallback)];
     this.#leasesWithoutPods ??= leases;
     const { expired, expiring } = sortLeases(leases, this.#leasesWithoutPods, client.now);
-    for (const lease of expired) await new KubeWriter(client).delete(lease, lease.metadata.resourceVersion);
+    for (const lease of expired) await this.#writer(client).delete(lease, lease.metadata.resourceVersion);
     this.#expiring = expiring;
     return expiring.length === 0;
+  }
+
+  #writer(client: KubeClient): KubeWriter {
+    return new KubeWriter(client, (write) => this.#hook.journal.wrote(write), "removal");
   }
 
   get #awaited(): string[] {
@@ -165,7 +169,7 @@ class ClusterRemoval {
     model.log("ERROR", `removal ran out of time; ${facts.join("; ")}; to clear what is left, run: ${command}`);
     // No hook follows, so the token need not stay behind as well.
     const role = isLastHook && progress === "waiting" ? left?.role : undefined;
-    const deleted = role && client && (await attemptAsync(() => new KubeWriter(client).delete(role)));
+    const deleted = role && client && (await attemptAsync(() => this.#writer(client).delete(role)));
     if (deleted?.finding) model.log("ERROR", `the removal account stays too: ${deleted.finding.message}`);
   }
 }

@@ -6,6 +6,7 @@ import { cloudOf } from "../../openstack/balancer/api.ts";
 import { deleteBalancer } from "../../openstack/balancer/converge.ts";
 import { loginOf, openSession } from "../login/login.ts";
 import { markOf, withLeavingConsumers } from "../provides/load-balancers/requests.ts";
+import { loggingWrites } from "../provides/load-balancers/serve.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { State } from "../state/state.ts";
 
@@ -41,7 +42,11 @@ async function deleteInTime(hook: Hook, name: string, deadline: Deadline): Promi
     const login = loginOf(unwrap(inputs.cloudAccess), store.state, true);
     const { session } = await store.keep(openSession(login, store.state, deadline));
     const consumer = store.state.outcomes.balancers?.[name]?.consumer;
-    await deleteBalancer(cloudOf(unwrap(session), deadline), { name, mark: markOf(model.environment) }, consumer);
+    await deleteBalancer(
+      cloudOf(unwrap(session), deadline, loggingWrites(model, name)),
+      { name, mark: markOf(model.environment) },
+      consumer,
+    );
   });
   const triesAgain = finding?.severity === "waiting" && (await deadline.pause(RETRY_MS));
   return triesAgain ? deleteInTime(hook, name, deadline) : finding;

@@ -1,5 +1,6 @@
 import type { Finding } from "../../base/finding.ts";
-import { oneOf } from "../../base/option-values.ts";
+import { invalidOption } from "../../base/finding.ts";
+import { isPort, oneOf } from "../../base/option-values.ts";
 import type { ProxySettings } from "../../base/proxy.ts";
 import { attempt, findingsOf, type Result, unwrap } from "../../base/result.ts";
 import type { Model } from "../../framework/index.ts";
@@ -72,6 +73,7 @@ export interface Controls {
   readonly watches: boolean;
   readonly verifiesCredentials: boolean;
   readonly onRemove: Result<"delete" | "keep">;
+  readonly metricsPort: Result<number>;
   /** The nodes that are judged. An invalid selector selects all. */
   readonly nodes: readonly Requirement[];
 }
@@ -148,6 +150,11 @@ function readControls(config: Config): Controls {
     watches: config.watch,
     verifiesCredentials: config["verify-credentials"],
     onRemove: attempt(() => oneOf("on-remove", config["on-remove"], ["delete", "keep"])),
+    metricsPort: attempt(() => {
+      const port = config["metrics-port"];
+      if (isPort(port)) return port;
+      throw invalidOption("metrics-port", `${port} is not a port`, "use 1 to 65535");
+    }),
     nodes: attempt(() => selectedNodes(config["node-selector"])).value ?? selectedNodes(""),
   };
 }
@@ -155,6 +162,7 @@ function readControls(config: Config): Controls {
 /** A disabled component's options are checked too, so that a mistake shows when it is made. */
 function readAllOptions(config: Config, controls: Controls): Pick<Spec, "options" | "components" | "typed"> {
   unwrap(controls.onRemove);
+  unwrap(controls.metricsPort);
   const options = readOptions(config);
   const all = COMPONENTS.map((component) => [component, component.configure(config)] as const);
   checkTuning(

@@ -96,6 +96,32 @@ Outcomes:
           fate: { enum: [consumer-leaving, deleting, kept] }
     frozenClients: { type: array, items: { type: string } }
     beacon: { type: string }
+    mayNotPostEvents: { type: boolean }
+    rollbacks: { type: integer }
+    options:
+      description: The options as last seen. A value that starts with `#` is a keyed digest.
+      type: object
+      additionalProperties: { type: string }
+    open: &open
+      type: object
+      additionalProperties:
+        type: object
+        required: [since, level, text]
+        properties:
+          since: { type: number }
+          level: { type: string }
+          text: { type: string }
+          isOfCluster: { type: boolean }
+    history:
+      type: array
+      items:
+        type: object
+        required: [at, kind, text]
+        properties:
+          at: { type: number }
+          kind: { type: string }
+          text: { type: string }
+          ms: { type: number }
 
 RemovalPlan:
   description: Unit state, which outlives the relations.
@@ -127,6 +153,8 @@ UnitNotes:
         relation: { type: string }
         tokens: { type: array, items: { type: string } }
         authorities: { type: array, items: { type: string } }
+    # What a follower has logged and not yet cleared. The leader's are among the outcomes.
+    open: *open
     crashes:
       description: The crashes that the status last showed as blocked.
       type: array

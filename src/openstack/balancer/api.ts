@@ -1,6 +1,7 @@
 import type { Deadline } from "../../base/deadline.ts";
 import { blocked } from "../../base/finding.ts";
 import type { Session } from "../keystone.ts";
+import type { WriteOptions } from "../service.ts";
 import { CloudError, type CloudObject, Service } from "../service.ts";
 
 /** The services of one login, for one hook. */
@@ -12,10 +13,10 @@ export interface Cloud {
   readonly deadline: Deadline;
 }
 
-export function cloudOf(session: Session, deadline: Deadline, { isDryRun = false } = {}): Cloud {
+export function cloudOf(session: Session, deadline: Deadline, writes: WriteOptions = {}): Cloud {
   return {
-    octavia: new Service("Octavia", session, deadline, isDryRun),
-    neutron: new Service("Neutron", session, deadline, isDryRun),
+    octavia: new Service("Octavia", session, deadline, writes),
+    neutron: new Service("Neutron", session, deadline, writes),
     project: { project_id: session.projectId },
     deadline,
   };

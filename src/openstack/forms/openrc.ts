@@ -31,15 +31,17 @@ function isOurs(name: string): boolean {
 
 function variablesOf(option: string, text: string): Variables {
   const variables: Variables = new Map();
-  let depth = 0;
+  const blocks: string[] = [];
   let subshells = 0;
   let previous: Command | undefined;
   for (const command of new ShellReader(option, text, variables).commands()) {
     refuseCutValue(option, previous, command);
     const start = command.words.findIndex((word) => !KEYWORDS.includes(word.text));
-    for (const { text: keyword } of command.words.slice(0, start < 0 ? undefined : start))
-      depth = Math.max(0, depth + Number(OPENS.includes(keyword)) - Number(CLOSES.includes(keyword)));
-    const conditional = depth > 0 || previous?.end === "&&" || previous?.end === "||";
+    for (const { text: keyword } of command.words.slice(0, start < 0 ? undefined : start)) {
+      if (OPENS.includes(keyword)) blocks.push(keyword);
+      else if (CLOSES.includes(keyword)) blocks.pop();
+    }
+    const conditional = blocks.length > 0 || previous?.end === "&&" || previous?.end === "||";
     const words = start < 0 ? [] : command.words.slice(start);
     const first = words[0]?.text ?? "";
     if (["source", ".", "eval"].includes(first))
@@ -49,8 +51,10 @@ function variablesOf(option: string, text: string): Variables {
         "give a file that sets the variables itself",
       );
     if (!conditional && subshells === 0 && (first === "return" || first === "exit")) break;
-    if (first === "unset") unset(words, variables, conditional ? previous : undefined, subshells);
-    else if (subshells === 0) follow(option, words, variables, conditional);
+    // A function that unsets variables is for leaving the cloud again, and the file does not call it.
+    if (first === "unset" && subshells === 0 && !blocks.includes("{"))
+      unset(words, variables, conditional ? previous : undefined);
+    if (first !== "unset" && subshells === 0) follow(option, words, variables, conditional);
     subshells = Math.max(0, subshells + Number(command.end === "(") - Number(command.end === ")"));
     previous = command;
   }
@@ -58,8 +62,8 @@ function variablesOf(option: string, text: string): Variables {
 }
 
 /** Under a `condition` the variable becomes unknown, but for Horizon's way of clearing one that is empty. */
-function unset(words: readonly Word[], variables: Variables, condition: Command | undefined, subshells: number): void {
-  for (const { text: name } of subshells > 0 ? [] : words.slice(1)) {
+function unset(words: readonly Word[], variables: Variables, condition: Command | undefined): void {
+  for (const { text: name } of words.slice(1)) {
     const testsForEmpty = condition?.words.some(
       ({ text }, index) => text === "-z" && condition.words[index + 1]?.text.includes(name),
     );

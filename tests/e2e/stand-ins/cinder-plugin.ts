@@ -1,9 +1,8 @@
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { DRIVER } from "../../support/programs/lease.ts";
 import { serve } from "./grpc.ts";
 import { logIn, readCloudConf } from "./openstack.ts";
 import { exit, log, readFlags } from "./program.ts";
-
-export const DRIVER = "cinder.csi.openstack.org";
 
 export async function cinderPlugin() {
   const flags = readFlags("endpoint cloud-config cluster pvc-annotations with-topology provide-controller-service");

@@ -8,7 +8,9 @@ import { logIn, readCloudConf, type Session } from "./openstack.ts";
 import { exit, inCluster, log, readFlags } from "./program.ts";
 
 export async function cloudController() {
-  const flags = readFlags("cluster-name cloud-config cloud-provider use-service-account-credentials bind-address");
+  const flags = readFlags(
+    "cluster-name cloud-config cloud-provider use-service-account-credentials bind-address webhook-secure-port",
+  );
   const conf = readCloudConf(flags["cloud-config"]);
   const cloud = await logIn(conf).catch(({ message }) =>
     exit(255, "F", `Cloud provider could not be initialized: could not init cloud provider "openstack": ${message}`),

@@ -1,8 +1,7 @@
 import { createServer } from "node:http";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { LEASES, lead } from "../../support/programs/lease.ts";
-import { DRIVER } from "./cinder-plugin.ts";
+import { DRIVER, LEASES, lead } from "../../support/programs/lease.ts";
 import { probe, serve } from "./grpc.ts";
 import { exit, inCluster, log, readFlags } from "./program.ts";
 

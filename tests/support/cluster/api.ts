@@ -31,6 +31,16 @@ const CLUSTER_WIDE = {
     "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
 };
 
+/** These are served only where a test has defined them, so a reset does not list them. */
+const SNAPSHOT_KINDS: Record<string, boolean> = {
+  VolumeSnapshot: true,
+  VolumeSnapshotClass: false,
+  VolumeSnapshotContent: false,
+};
+const typeOf = (kind: string) =>
+  KINDS.get(kind) ??
+  (kind in SNAPSHOT_KINDS ? { apiVersion: "snapshot.storage.k8s.io/v1", namespaced: SNAPSHOT_KINDS[kind] } : undefined);
+
 export const KINDS = new Map(
   [NAMESPACED, CLUSTER_WIDE].flatMap((table) =>
     Object.entries(table).flatMap(([apiVersion, kinds]) =>
@@ -41,7 +51,7 @@ export const KINDS = new Map(
 
 /** `name` is `name` (in kube-system), `namespace/name`, `namespace/` for a collection, or `*` for all namespaces. */
 export function pathOf(kind: string, name = "") {
-  const known = KINDS.get(kind);
+  const known = typeOf(kind);
   if (!known) throw new Error(`Unknown kind ${kind}: add it to the table in ${import.meta.filename}`);
   const [namespace, object] = name.includes("/") ? name.split("/") : ["kube-system", name === "*" ? "" : name];
   const plural = `${kind.toLowerCase().replace(/s$/, "se").replace(/y$/, "ie")}s`;
@@ -102,12 +112,12 @@ export class Api {
   /** `apiVersion` may be left out, here and in `apply`. */
   create(object: Json) {
     const path = pathOf(object.kind, `${object.metadata.namespace ?? "kube-system"}/`);
-    return this.request("POST", path, { apiVersion: KINDS.get(object.kind)?.apiVersion, ...object });
+    return this.request("POST", path, { apiVersion: typeOf(object.kind)?.apiVersion, ...object });
   }
 
   apply(object: Json, manager = "rig") {
     const path = `${pathOf(object.kind, nameOf(object))}?force=true&fieldManager=${manager}`;
-    const body = { apiVersion: KINDS.get(object.kind)?.apiVersion, ...object };
+    const body = { apiVersion: typeOf(object.kind)?.apiVersion, ...object };
     return this.request("PATCH", path, body, "apply-patch+yaml");
   }
 

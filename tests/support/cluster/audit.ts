@@ -42,10 +42,13 @@ export function markAudit(file: string) {
     return [...byId.values()].filter((seen) => (!user || seen.user === user) && seen.userAgent.includes(userAgent));
   }
 
-  /** Dry runs are no writes. */
+  /** Dry runs are no writes, and neither are the events that tell of one. */
   async function writes(filter?: Filter) {
     const all = await requests(filter);
-    return all.filter(({ verb, uri }) => /^(create|update|patch|delete)/.test(verb) && !uri.includes("dryRun="));
+    return all.filter(
+      ({ verb, uri, resource }) =>
+        /^(create|update|patch|delete)/.test(verb) && !uri.includes("dryRun=") && resource !== "events",
+    );
   }
 
   return { requests, writes };

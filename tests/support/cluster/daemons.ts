@@ -3,6 +3,8 @@ const CONTROLLERS = [
   "replicaset",
   "daemonset",
   "statefulset",
+  "disruption",
+  "persistentvolume-binder",
   "garbage-collector",
   "pod-garbage-collector",
   "taint-eviction",
@@ -72,12 +74,7 @@ export function daemonFlags(ports: { api: number; etcd: number; peer: number }, 
 export function withRealNode(flags: ReturnType<typeof daemonFlags>) {
   const { "disable-admission-plugins": _, ...server } = flags["kube-apiserver"];
   const manager = flags["kube-controller-manager"];
-  const more = [
-    "node-lifecycle",
-    "persistentvolume-binder",
-    "persistentvolume-attach-detach",
-    "persistentvolume-expander",
-  ];
+  const more = ["node-lifecycle", "persistentvolume-attach-detach", "persistentvolume-expander"];
   return {
     ...flags,
     "kube-apiserver": {

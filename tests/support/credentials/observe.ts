@@ -13,7 +13,7 @@ export async function cloudConfig({ api }: World) {
 /** Moves the leader's record of its logins into the past, then runs update-status. */
 export async function timePasses({ app }: World, ms: number) {
   const bag = app.peers.bag(app.name);
-  const aged = (key: string, value: number) => (key === "at" || key === "dueAt" ? value - ms : value);
+  const aged = (key: string, value: number) => (["at", "dueAt", "retryAt"].includes(key) ? value - ms : value);
   app.peers.write(app.name, { outcomes: JSON.stringify(JSON.parse(bag.outcomes, aged)) });
   return app.updateStatus();
 }

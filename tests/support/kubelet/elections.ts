@@ -1,5 +1,5 @@
 import { type Api, ignore } from "../cluster/api.ts";
-import { holdLease, LEASES, microTime } from "../programs/lease.ts";
+import { holdLease, LEASES } from "../programs/lease.ts";
 import type { Pod } from "./pod.ts";
 
 /** The leader elections of the programs that the kubelet stand-in pretends to run. */
@@ -13,7 +13,7 @@ export class Elections {
     this.#api = api;
   }
 
-  /** With `backdateMs`, a Lease passes on at once, and one that nobody holds has already expired. */
+  /** With `backdateMs`, a Lease passes on at once, and one that nobody holds has already been given up. */
   async hold(container: string, pods: Pod[], backdateMs: number) {
     const name = LEASES[container];
     const running = pods.flatMap(({ object, containers }) =>
@@ -23,12 +23,11 @@ export class Elections {
     );
     const holder = this.#holders.get(name);
     const id = running.find((it) => it === holder?.id) ?? running[0];
-    if (id === holder?.id && (!holder || Date.now() - holder.renewedAt < 2000)) return;
-    if (id && (await holdLease(this.#api, name, id, backdateMs)))
+    if (id === holder?.id && (!holder || Date.now() - holder.renewedAt < (backdateMs ? 20_000 : 2000))) return;
+    if (id && (await holdLease(this.#api, name, id, backdateMs, Date.parse(id.split("_")[1]))))
       this.#holders.set(name, { id, renewedAt: Date.now() });
     if (id) return;
-    if (backdateMs)
-      await this.#api.patch("Lease", name, { spec: { renewTime: microTime(600_000) } }).catch(ignore(404));
+    if (backdateMs) await this.#api.patch("Lease", name, { spec: { holderIdentity: "" } }).catch(ignore(404));
     this.#holders.delete(name);
   }
 }

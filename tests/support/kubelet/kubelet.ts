@@ -1,6 +1,8 @@
+import { randomUUID } from "node:crypto";
 import { type Api, ApiError, ignore, type Json, nameOf } from "../cluster/api.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import { LEASES } from "../programs/lease.ts";
+import type { Server } from "../openstack/tenant.ts";
+import { DRIVER, LEASES } from "../programs/lease.ts";
 import { inParallel, waitFor } from "../wait.ts";
 import { type Behaviour, run, stuckCreating } from "./behaviours.ts";
 import { timestamp } from "./container.ts";
@@ -10,6 +12,7 @@ import * as nodes from "./nodes.ts";
 import { Pod, workloadOf } from "./pod.ts";
 
 const CLOUD_CONTROLLER = "openstack-cloud-controller-manager";
+const NODE_PLUGIN = "csi-cinder-nodeplugin";
 const BACKDATE_MS = 60_000;
 const WORKERS = 16;
 
@@ -34,6 +37,8 @@ export interface KubeletOptions {
   realTime?: boolean;
   /** Whether a running cloud controller initialises nodes. */
   initializeNodes?: boolean;
+  /** Gives new nodes their servers in a cloud. */
+  addServers?: (servers: Server[]) => Promise<unknown>;
 }
 
 /** Plays every node's kubelet, the node controller, and the cloud controller's work on nodes. */
@@ -41,10 +46,16 @@ export class Kubelet {
   realTime = false;
   /** Log requests get no answer. */
   stallLogs = false;
+  /** The folders in which it finds a driver's socket. The second is for tests that move kubelet-dir. */
+  readonly rootDirs = ["/var/lib/kubelet", "/data"];
   readonly elections: Elections;
   #initializeNodes = true;
   #api: Api;
   #version = "";
+  #addServers: KubeletOptions["addServers"];
+  #servers = new Map<string, string>();
+  /** The nodes whose CSINode lists the driver. */
+  #registered = new Set<string>();
   #logs!: Awaited<ReturnType<typeof serveLogs>>;
   #rules: Rule[] = [];
   #holds = new Set<Hold>();
@@ -66,6 +77,7 @@ export class Kubelet {
       (name) => kubelet.#pods.get(name),
       (pod) => kubelet.stallLogs || kubelet.#dead.has(pod.object.spec.nodeName),
     );
+    kubelet.#addServers = options.addServers;
     kubelet.realTime = options.realTime ?? false;
     kubelet.initializeNodes = options.initializeNodes ?? true;
     await kubelet.addNodes(options.nodes ?? nodes.DEFAULT_NODES);
@@ -136,18 +148,30 @@ export class Kubelet {
     });
   }
 
+  /** The id of the node's server. */
+  serverOf(node: string) {
+    return this.#servers.get(node);
+  }
+
   async addNodes(specs: nodes.NodeSpec[]) {
+    const servers = specs
+      .filter(({ isServer = true }) => isServer)
+      .map(({ name, zone = "nova" }) => ({ id: randomUUID(), name, zone, address: "127.0.0.1" }));
+    for (const { name, id } of servers) this.#servers.set(name, id);
+    await this.#addServers?.(servers);
     await inParallel(specs, async (spec) => {
-      await this.#api.create(nodes.nodeObject({ version: this.#version, ...spec }, this.#logs.port));
+      const providerID = spec.providerID ?? (spec.initialized ? this.#providerId(spec.name) : undefined);
+      await this.#api.create(nodes.nodeObject({ version: this.#version, ...spec, providerID }, this.#logs.port));
       this.#nodes.add(spec.name);
-      if (!spec.initialized) this.#uninitialized.add(spec.name);
+      if (!spec.initialized && this.#servers.has(spec.name)) this.#uninitialized.add(spec.name);
     });
     this.resync();
   }
 
   /** Its pods go too, without the pod collector's delay of up to a minute. */
   async removeNode(name: string) {
-    for (const set of [this.#nodes, this.#dead, this.#uninitialized]) set.delete(name);
+    for (const set of [this.#nodes, this.#dead, this.#uninitialized, this.#registered, this.#servers]) set.delete(name);
+    await this.#api.delete("CSINode", name);
     await this.#api.delete("Node", name);
     await inParallel(this.#podsOn(name), (pod) => this.#remove(pod));
   }
@@ -265,6 +289,7 @@ export class Kubelet {
       if (!pod.isStopped && pod.reported)
         await this.#api.patchStatus("Pod", name, { metadata: { uid: metadata.uid }, status: pod.stop() });
       pod.isStopped = true;
+      if (workload === NODE_PLUGIN) await this.#register(node, false);
       this.#holdElections(pod);
       if (!hold) await this.#remove(pod);
       return;
@@ -276,6 +301,8 @@ export class Kubelet {
     const choose = (container: string) => unmounted ?? this.#choose({ ...subject, container });
     const status = pod.advance(choose, this.#backdateMs);
     for (const event of pod.unsentEvents.splice(0)) await this.#api.create(event);
+    if (workload === NODE_PLUGIN)
+      await this.#register(node, pod.ready && nodes.findsKubelet(pod.object, this.rootDirs));
     const report = JSON.stringify(status);
     if (report !== pod.reported) {
       await this.#api.patchStatus("Pod", name, { metadata: { uid: metadata.uid }, status });
@@ -321,8 +348,21 @@ export class Kubelet {
 
   async #initialize(name: string) {
     if (!this.#uninitialized.has(name)) return;
-    await this.#retaint(name, nodes.UNINITIALIZED, [], nodes.newProviderId());
+    await this.#retaint(name, nodes.UNINITIALIZED, [], this.#providerId(name));
     this.#uninitialized.delete(name);
+  }
+
+  #providerId(node: string) {
+    return `openstack:///${this.#servers.get(node) ?? randomUUID()}`;
+  }
+
+  /** The kubelet lists a driver for as long as its registrar's socket is there. */
+  async #register(node: string, isThere: boolean) {
+    if (this.#registered.has(node) === isThere) return;
+    const drivers = isThere ? [{ name: DRIVER, nodeID: this.#servers.get(node) ?? node }] : [];
+    await this.#api.apply({ kind: "CSINode", metadata: { name: node }, spec: { drivers } }, "kubelet");
+    if (isThere) this.#registered.add(node);
+    else this.#registered.delete(node);
   }
 
   /** Replaces the node's taints of one key. */

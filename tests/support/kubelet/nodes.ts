@@ -14,6 +14,11 @@ export interface NodeSpec {
   version?: string;
   /** Starts with a providerID and without the cloud provider's taint. */
   initialized?: boolean;
+  /** Its server's zone, by default `nova`. */
+  zone?: string;
+  /** With false, Nova has no server for it, and the cloud controller never initialises it. */
+  isServer?: boolean;
+  providerID?: string;
   /** Entries in `status.images`. A kubelet reports up to 50, which make most of a real node's size. */
   images?: number;
 }
@@ -24,7 +29,11 @@ export const DEFAULT_NODES: NodeSpec[] = [
   { name: "worker-1" },
 ];
 
-export const newProviderId = () => `openstack:///${randomUUID()}`;
+/** Whether the node plugin puts its registrar's socket into one of the kubelet's folders. */
+export const findsKubelet = ({ spec }: Json, rootDirs: string[]) =>
+  spec.volumes.some(({ hostPath }: Json) =>
+    rootDirs.some((root) => hostPath?.path.startsWith(`${root}/plugins_registry`)),
+  );
 
 const CONDITIONS = [
   ["MemoryPressure", "False", "KubeletHasSufficientMemory", "kubelet has sufficient memory available"],
@@ -49,7 +58,10 @@ function image(index: number) {
   return { names: [`${name}@sha256:${digest}`, `${name}:v1.${index}.0`], sizeBytes: 50_000_000 + index };
 }
 
-export function nodeObject({ name, labels, taints = [], version, initialized, images = 0 }: NodeSpec, port: number) {
+export function nodeObject(
+  { providerID, name, labels, taints = [], version, initialized, images = 0 }: NodeSpec,
+  port: number,
+) {
   const resources = { cpu: "16", memory: "65536Mi", "ephemeral-storage": "200Gi", pods: "110" };
   const uninitialized = { key: UNINITIALIZED, value: "true", effect: "NoSchedule" };
   return {
@@ -59,7 +71,7 @@ export function nodeObject({ name, labels, taints = [], version, initialized, im
       labels: { "kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", ...labels },
       annotations: { "volumes.kubernetes.io/controller-managed-attach-detach": "true" },
     },
-    spec: initialized ? { taints, providerID: newProviderId() } : { taints: [...taints, uninitialized] },
+    spec: { providerID, taints: initialized ? taints : [...taints, uninitialized] },
     status: {
       capacity: resources,
       allocatable: resources,

@@ -62,7 +62,7 @@ export class Pod {
       for (const event of container.advance(behaviour, backdateMs)) this.#warn(event, behaviour.ageSeconds, container);
       if (container.isInit && !container.ready) held = initializing;
     }
-    this.#startTime ??= Math.min(...this.containers.map(({ since }) => since));
+    this.#startTime = Math.min(this.#startTime ?? Infinity, ...this.containers.map(({ since }) => since));
 
     const ready = this.#allReady(mains, "ContainersNotReady", "unready");
     const started = mains.every(({ status }) => status.containerID);

@@ -87,6 +87,8 @@ export async function startCloud({ tls = false, pageSize = 2, host, volumeZones 
       release: () => balancing.control("release"),
       setLag: (milliseconds: number) => balancing.control("set_lag", { milliseconds }),
       setError: (id: string) => balancing.control("set_error", { id }),
+      /** Enables the OVN provider beside amphora, with this one as the default. */
+      offerOvn: (provider: "amphora" | "ovn") => balancing.control("offer_ovn", { default: provider }),
       failNext: () => balancing.control("fail_next"),
       /** Octavia's status update for drivers, such as `{ members: [{ id, operating_status: "ERROR" }] }`. */
       report: (status: object) => balancing.control("report", { status }),

@@ -14,8 +14,11 @@ const QUIET_NPM = { npm_config_prefer_offline: "true", npm_config_audit: "false"
 export function tryShell(script: string, cwd: string, variables: Record<string, string> = {}) {
   const env = { ...process.env, ...QUIET_NPM, NODE_ENV: undefined, PATH, ...variables };
   return new Promise<{ code: number | string; stdout: string; stderr: string }>((resolve) => {
-    execFile("bash", ["-euo", "pipefail", "-c", script], { cwd, env, maxBuffer: Infinity }, (error, stdout, stderr) =>
-      resolve({ code: error ? (error.code ?? "killed") : 0, stdout, stderr }),
+    execFile(
+      "bash",
+      ["--norc", "-euo", "pipefail", "-c", script],
+      { cwd, env, maxBuffer: Infinity },
+      (error, stdout, stderr) => resolve({ code: error ? (error.code ?? "killed") : 0, stdout, stderr }),
     );
   });
 }

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Api, ignore, pathOf } from "../cluster/api.ts";
 
+export const DRIVER = "cinder.csi.openstack.org";
+
 /** By the name of the container that competes for it. */
 export const LEASES: Record<string, string> = {
   "openstack-cloud-controller-manager": "cloud-controller-manager",
@@ -13,7 +15,7 @@ export const LEASES: Record<string, string> = {
 export const microTime = (agoMs = 0) => new Date(Date.now() - agoMs).toISOString().replace("Z", "000Z");
 
 /** One try at taking or renewing a Lease. Another's is taken once it has expired, or with `backdateMs` at once. */
-export async function holdLease(api: Api, name: string, holder: string, backdateMs = 0) {
+export async function holdLease(api: Api, name: string, holder: string, backdateMs = 0, startedAt = 0) {
   const lease = await api.get("Lease", name);
   const { holderIdentity, renewTime, acquireTime, leaseTransitions = 0 } = lease?.spec ?? {};
   const isOurs = holderIdentity === holder;
@@ -21,8 +23,8 @@ export async function holdLease(api: Api, name: string, holder: string, backdate
   const spec = {
     holderIdentity: holder,
     // Backdated time is for tests that share a busy machine, where a renewal can be late.
-    leaseDurationSeconds: backdateMs ? 120 : 15,
-    acquireTime: isOurs ? acquireTime : microTime(backdateMs),
+    leaseDurationSeconds: backdateMs ? 900 : 15,
+    acquireTime: isOurs ? acquireTime : microTime(Math.min(backdateMs, Date.now() - startedAt)),
     renewTime: microTime(),
     leaseTransitions: leaseTransitions + Number(Boolean(lease) && !isOurs),
   };

@@ -30,7 +30,7 @@ interface Release {
 }
 
 /** Gives the cloud's services, or throws the finding that kept us from logging in. */
-type GetCloud = () => Cloud;
+type GetCloud = (balancer: string) => Cloud;
 
 export function needsCloud({ requests, releases }: BalancerPlan): boolean {
   return (
@@ -63,8 +63,8 @@ async function ensure(
   const published = step.record.address;
   let { name } = requested;
   const address = await attemptAsync(async () => {
-    if (!published) name = (await nameInCloud(cloud(), [name, ...requested.otherNames], owner)) ?? name;
-    return convergeBalancer(cloud(), { ...step.layout, ...owner, name }, published);
+    if (!published) name = (await nameInCloud(cloud(name), [name, ...requested.otherNames], owner)) ?? name;
+    return convergeBalancer(cloud(name), { ...step.layout, ...owner, name }, published);
   });
   return { name, ...afterEnsure(step, address, Date.now()) };
 }
@@ -79,12 +79,12 @@ async function release(
   if (relation) respond(relation, { name: record.request, hash: null }, undefined);
   if (action === "delete") {
     const identity = { name, mark: markOf(model.environment) };
-    const { finding } = await attemptAsync(() => deleteBalancer(cloud(), identity, record.consumer));
+    const { finding } = await attemptAsync(() => deleteBalancer(cloud(name), identity, record.consumer));
     if (!finding) model.log("INFO", `deleted load balancer ${name}`);
     return afterDelete(record, finding);
   }
   if (action === "look") {
-    const { value, finding } = await attemptAsync(() => findBalancer(cloud(), name));
+    const { value, finding } = await attemptAsync(() => findBalancer(cloud(name), name));
     if (finding ? wasNeverPossible(record, finding) : !value) return undefined;
   }
   model.log("WARNING", `load balancer ${name} stays though nothing asks for it; the scrub-resources action deletes it`);

@@ -4,6 +4,7 @@ import { type Result, unwrap } from "../../../base/result.ts";
 import type { Model } from "../../../framework/index.ts";
 import { cloudOf } from "../../../openstack/balancer/api.ts";
 import type { Session } from "../../../openstack/keystone.ts";
+import type { WriteOptions } from "../../../openstack/service.ts";
 import { answeredAddress, readRequests } from "../../../relations/loadbalancer.ts";
 import { publishAddress, publishedAddress } from "../../../relations/public-address.ts";
 import type { Login } from "../../login/login.ts";
@@ -65,6 +66,10 @@ export function planBalancers(model: Model, input: BalancersInput): BalancerPlan
   return { requests, releases };
 }
 
+export function loggingWrites(model: Model, balancer: string): WriteOptions {
+  return { onWrite: (request) => model.log("INFO", `${request}, for load balancer ${balancer}`) };
+}
+
 /** `session` may be unset only for a plan that does not need the cloud. */
 export async function convergeBalancers(
   model: Model,
@@ -72,9 +77,9 @@ export async function convergeBalancers(
   session: Result<Session> | undefined,
   deadline: Deadline,
 ): Promise<Step> {
-  const records = await applyBalancers(model, plan, () => {
+  const records = await applyBalancers(model, plan, (name) => {
     if (!session) throw new Error("a load balancer's step needs a session");
-    return cloudOf(unwrap(session), deadline);
+    return cloudOf(unwrap(session), deadline, loggingWrites(model, name));
   });
   return { change: { outcomes: { balancers: Object.keys(records).length > 0 ? records : undefined } } };
 }

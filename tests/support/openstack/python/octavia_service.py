@@ -76,6 +76,14 @@ def load(turn):
             if environ["REQUEST_METHOD"] != "GET":
                 worker.accept()
 
-    controls = [worker.hold, worker.release, worker.set_lag, worker.set_error, worker.fail_next, worker.report]
+    def offer_ovn(default):
+        import octavia_ovn
+        from oslo_config import cfg
+
+        octavia_ovn.install(worker)
+        cfg.CONF.set_override("enabled_provider_drivers", {"amphora": "Amphora", "ovn": "OVN"}, "api_settings")
+        cfg.CONF.set_override("default_provider_driver", default, "api_settings")
+
+    controls = [offer_ovn, worker.hold, worker.release, worker.set_lag, worker.set_error, worker.fail_next, worker.report]
     # Controls wait for their turn, so one that does nothing waits for the running job.
     return application, {control.__name__: control for control in controls} | {"wait": lambda: None}

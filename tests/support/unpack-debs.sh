@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Usage: unpack-debs.sh FOLDER "PACKAGE..." "PROGRAM..."
+# Unpacks some programs of the distribution's packages into FOLDER/bin. Nothing is installed on the machine.
+set -euo pipefail
+if ! command -v apt-get >/dev/null; then
+  echo "This takes $2 from apt, so it needs Debian or Ubuntu." >&2
+  exit 1
+fi
+read -ra packages <<<"$2"
+read -ra programs <<<"$3"
+rm -rf "$1"
+mkdir -p "$1"/{bin,apt/lists/partial,apt/archives/partial}
+cd "$1/apt"
+apt=(apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)")
+"${apt[@]}" update
+"${apt[@]}" download "${packages[@]}"
+# Newer releases have promtool in a package of its own.
+[[ $2 != prometheus ]] || "${apt[@]}" download promtool 2>/dev/null || true
+for package in *.deb; do dpkg-deb --extract "$package" unpacked; done
+cd ..
+for program in "${programs[@]}"; do
+  cp "$(find apt/unpacked -type f -perm -u+x -name "$program" -print -quit)" bin
+done
+rm -rf apt
