@@ -9,12 +9,12 @@ PYTHON := $(patsubst tests/requirements/%.txt,.tools/%/.installed,$(wildcard tes
 # Only apt has promtool. Without it, the tests that need Prometheus are skipped.
 PROMETHEUS := $(if $(shell command -v apt-get),.tools/prometheus/.installed)
 
-.PHONY: test e2e root unit lint pack demo bench soak generate docs clean
+.PHONY: test e2e root unit lint pack demo recording bench soak generate docs clean
 
 test: lint pack $(PYTHON) $(PROMETHEUS)
 	vitest run --project unit --project integration
 
-# The one target that needs root. PROGRAMS names a folder of the real programs: see docs/testing.md.
+# The one target that needs root. PROGRAMS names a folder of the real programs: see docs/explanation/testing.md.
 e2e: root pack .tools/openstack/.installed .tools/runtime/.installed
 	E2E_PROGRAMS="$(PROGRAMS)" exec tests/e2e/run.sh vitest run --project e2e $(ARGS)
 
@@ -33,6 +33,9 @@ pack: $(NODE)
 
 demo: pack .tools/openstack/.installed
 	exec node tools/demo/main.ts
+
+recording: pack .tools/openstack/.installed
+	exec node tools/demo/main.ts docs/demo.svg
 
 bench: pack $(PYTHON)
 	exec node tools/bench/main.ts $(ARGS)

@@ -147,7 +147,8 @@ options:
     type: string
     default: ""
     description: >-
-      The name in the cluster's Octavia load balancers; changing it orphans them. Empty, it is the name that the
+      The name in the cluster's Octavia load balancers. After a change the cloud controller renames each one whose Service
+      has its id annotation, and loses any other. Empty, it is the name that the
       controller already has, else kube-control's cluster-tag, else one derived from the cluster's identity.
   controller-node-selector:
     type: string

@@ -11,6 +11,10 @@ applications:
     trust: true
     options:
       storage-class-default: true
+      # Set it to ovn, with lb-method: SOURCE_IP_PORT, on a cloud without amphorae.
+      lb-provider: ""
+      # Set it if some nodes are not OpenStack servers. docs/how-to/tuning.md has more such options.
+      node-selector: ""
 relations:
   - [openstack-integrator:kube-control, k8s:kube-control]
   - [openstack-integrator:external-cloud-provider, k8s:external-cloud-provider]

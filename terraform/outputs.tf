@@ -7,6 +7,7 @@ output "provides" {
   description = "The endpoints that the charm provides."
   value = {
     clients                 = "clients"
+    cos_agent               = "cos-agent"
     credentials             = "credentials"
     external_cloud_provider = "external-cloud-provider"
     lb_consumers            = "lb-consumers"

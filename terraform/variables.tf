@@ -22,7 +22,7 @@ variable "charm_name" {
 }
 
 variable "config" {
-  description = "The charm's options: see docs/options.md."
+  description = "The charm's options: see docs/reference/options.md."
   type        = map(string)
   default     = {}
 }

@@ -3,6 +3,8 @@ import type { KubeObject, Labels } from "./types.ts";
 
 /** Stored in every object's managedFields, so it never changes. */
 export const FIELD_MANAGER = "openstack-integrator";
+/** It holds the labels of an adopted object, which may be all the fields that a ServiceAccount has. */
+export const ADOPTING_MANAGER = `${FIELD_MANAGER}-adopt`;
 export const RENDERED_HASH = "openstack-integrator.juju.io/rendered-hash";
 const STAMP_PREFIX = "openstack-integrator.juju.io/stamp-";
 
@@ -34,7 +36,9 @@ export function isOurs(object: KubeObject, owner: Owner): boolean {
 }
 
 export function hasOurManager({ metadata }: KubeObject): boolean {
-  return metadata.managedFields?.some(({ manager }) => manager === FIELD_MANAGER) ?? false;
+  return (
+    metadata.managedFields?.some(({ manager }) => manager === FIELD_MANAGER || manager === ADOPTING_MANAGER) ?? false
+  );
 }
 
 /**

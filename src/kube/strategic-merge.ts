@@ -14,6 +14,12 @@ export const LIST_KEYS: Readonly<Record<string, string>> = {
   ownerReferences: "uid",
 };
 
+/** Fields that hold only text, by their shape. YAML makes a number of an unquoted value, which the server would refuse. */
+const TEXT_FIELDS = new Map([
+  ...["args", "command", "values"].map((field) => [field, "a list"] as const),
+  ...["labels", "annotations", "parameters"].map((field) => [field, "a map"] as const),
+]);
+
 /** Called with what is wrong in a patch. It throws. */
 type Refuse = (fault: string) => never;
 
@@ -31,13 +37,16 @@ export function strategicMerge(object: Mapping, patch: Mapping, refuse: Refuse, 
 
 function mergeValue(old: unknown, value: unknown, field: string, refuse: Refuse, path: string): unknown {
   const key = Object.hasOwn(LIST_KEYS, field) ? LIST_KEYS[field] : undefined;
-  const wanted = key ? "a list" : shapeOf(old ?? value);
+  const wanted = key ? "a list" : (TEXT_FIELDS.get(field) ?? shapeOf(old ?? value));
   if (shapeOf(value) !== wanted) refuse(`${path} must be ${wanted}`);
+  const texts = isMapping(value) ? Object.values(value).filter((it) => it !== null) : [value].flat();
+  if (TEXT_FIELDS.has(field) && texts.some((it) => typeof it !== "string")) refuse(`${path} takes only text in quotes`);
   if (isMapping(value)) return strategicMerge((old ?? {}) as Mapping, value, refuse, `${path}.`);
   if (!key) return value;
   let items = (old ?? []) as Mapping[];
   for (const item of value as unknown[]) {
-    if (!isMapping(item) || item[key] === undefined) return refuse(`each item of ${path} needs its ${key}`);
+    if (!isMapping(item) || !["string", "number"].includes(typeof item[key]))
+      return refuse(`each item of ${path} needs its ${key}`);
     const twin = items.find((it) => it[key] === item[key]);
     const next = item.$patch === "delete" ? [] : [strategicMerge(twin ?? {}, item, refuse, `${path}.`)];
     items = twin ? items.flatMap((it) => (it === twin ? next : [it])) : [...items, ...next];

@@ -2,7 +2,7 @@ import { isMapping, type Mapping } from "../base/json.ts";
 import type { KubeClient } from "./client.ts";
 import { hasCode, ignoring } from "./errors.ts";
 import { changedFields, describeChange } from "./field-changes.ts";
-import { FIELD_MANAGER } from "./owner.ts";
+import { ADOPTING_MANAGER, FIELD_MANAGER } from "./owner.ts";
 import type { KubeObject, Labels, ManagedFields } from "./types.ts";
 import type { KubeWriter } from "./writer.ts";
 
@@ -37,7 +37,7 @@ export async function relabel(
       managedFields: claim && folded(live, oldLabels),
     };
     try {
-      await writer.mergePatch(live, { metadata }, `${FIELD_MANAGER}-adopt`);
+      await writer.mergePatch(live, { metadata }, ADOPTING_MANAGER);
       return;
     } catch (error) {
       // A controller may have written the status since the object was read.

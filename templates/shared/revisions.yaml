@@ -1,4 +1,4 @@
-# Rendered once for each component. No pod mounts it: see "Stored state" in docs/architecture.md.
+# Rendered once for each component. No pod mounts it: see "Stored state" in docs/explanation/architecture.md.
 apiVersion: v1
 kind: Secret
 metadata:

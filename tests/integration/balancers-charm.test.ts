@@ -71,7 +71,9 @@ function traffic() {
   return () => cloud.traffic.requests.slice(mark);
 }
 
-const logged = (level: string) => juju.debugLog.filter((it) => it.level === level).map(({ message }) => message);
+/** Without the line for each finding. */
+const logged = (level: string) =>
+  juju.debugLog.filter((it) => it.level === level && !it.message.startsWith("blocked: ")).map(({ message }) => message);
 
 /** Makes every time in the leader's outcomes due. */
 async function aDayPasses() {

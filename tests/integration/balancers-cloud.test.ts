@@ -323,3 +323,55 @@ describe("a new balancer", () => {
     expect(sent()).toEqual([]);
   });
 });
+
+describe("the members' group", () => {
+  beforeAll(enterNewSite);
+
+  test("has no egress rule, and joins a port without losing a group that another writer has just added", async () => {
+    const { neutron } = site.member;
+    const theirs = (await neutron.post("/security-groups", { security_group: { name: "theirs" } })).security_group;
+    const [{ id, security_groups: before }] = site.machines;
+    let hasRaced = false;
+    const send: Transport["send"] = async (method, url, _, ...rest) => {
+      if (method === "PUT" && url.pathname.endsWith(id) && !hasRaced) {
+        hasRaced = true;
+        await neutron.put(`/ports/${id}`, { port: { security_groups: [...before, theirs.id] } });
+      }
+      const reply = await session.transport.send(method, url, new Deadline(LONG_MS), ...rest);
+      await cloud.release();
+      return reply;
+    };
+    await hooks(() => converging({})(cloudOf({ ...session, transport: { send } as Transport }, new Deadline(LONG_MS))));
+    const [ours] = await neutron.list("/security-groups?name=lb-members");
+    expect(ours.security_group_rules.map(({ direction }) => direction)).toEqual(["ingress"]);
+    expect((await neutron.get(`/ports/${id}`)).port.security_groups.sort()).toEqual(
+      [...before, theirs.id, ours.id].sort(),
+    );
+  });
+});
+
+describe("where OVN is the default provider", () => {
+  const ON_OVN = (...members: string[]) =>
+    `lb: TCP 443 SOURCE_IP_PORT TCP 5/10/4 ${members.map((it) => `${it}:6443`).join(" ")}`;
+  beforeAll(async () => {
+    await cloud.offerOvn("ovn");
+    await enterNewSite();
+  });
+
+  test("the balancer passes that driver's checks, admits the clients' own addresses, and follows its members", async () => {
+    await converge();
+    expect((await balancerCalled(site, "lb")).provider).toBe("ovn");
+    expect(await site.picture()).toMatchObject({
+      listeners: [ON_OVN(A, B)],
+      groups: [`lb-members: tcp 6443 from 0.0.0.0/0 on ${A} ${B}`],
+    });
+    await converge({ provider: "amphora", frontends: [{ ...api, members: at(6443, B, C) }] });
+    expect((await site.picture()).listeners).toEqual([ON_OVN(B, C)]);
+  });
+
+  test("lb-provider chooses amphora for a new one, which gets a method that it has", async () => {
+    await enterNewSite();
+    await converge({ provider: "amphora", algorithm: "SOURCE_IP_PORT" });
+    expect((await site.picture()).listeners).toEqual([`lb: HTTPS 443 SOURCE_IP ${HELLO} ${A}:6443 ${B}:6443`]);
+  });
+});

@@ -172,7 +172,7 @@ describe("Canonical Kubernetes, with several units", () => {
 });
 
 describe("a kubeconfig with the documented role", () => {
-  const page = readFileSync(join(ROOT, "docs/cluster-access.md"), "utf8");
+  const page = readFileSync(join(ROOT, "docs/how-to/cluster-access.md"), "utf8");
   const { rules } = parse(/```yaml\n(.*?)```/s.exec(page)?.[1] ?? "");
   const grant = (granted: Json[]) => w.api.patch("ClusterRole", "rig:limited", { rules: granted });
   let audit: ReturnType<World["cluster"]["audit"]>;

@@ -15,6 +15,7 @@ import { type Keystone, startKeystone } from "../support/openstack/index.ts";
 let keystone: Keystone;
 let host: string;
 
+const ASK = "or run refresh-credentials";
 const SKIP = "if only the cluster can reach it, set verify-credentials=false";
 
 function session(changes = {}, proxy = undefined, ms = 60_000) {
@@ -133,16 +134,29 @@ test("the catalog must have what the enabled components need, and no more", asyn
   );
 });
 
+test("a catalog with only internal endpoints names the setting", async () => {
+  await keystone.addService("compute", { region: "Inside" });
+  const { endpoints } = await keystone.admin.get("/endpoints?region_id=Inside&interface=public");
+  await keystone.admin.delete(`/endpoints/${endpoints[0].id}`);
+  const { account } = await session({ region: "Inside" });
+  expect(catalogGap(account, "Inside", cinderCsi.services([]))?.message).toBe(
+    "os-endpoint-type: Nova (compute) has only internal endpoints in Inside; set it to internal under [Global] in extra-cloud-conf",
+  );
+});
+
 test.each([
   [503, `waiting Keystone HOST is unreachable: it answers 503; ${SKIP}`],
   [301, "blocked auth-url: no Keystone v3 API at HOST (it answers 301); correct the URL"],
   [200, "blocked auth-url: no Keystone v3 API at HOST (it answers 200); correct the URL"],
   [400, "blocked auth-url: no Keystone v3 API at HOST (it answers 400); correct the URL"],
-  [0, `waiting Keystone HOST is unreachable: no answer in time; ${SKIP}`],
+  [0, `waiting Keystone HOST is unreachable: no answer in time; the next try is in 60 min, ${ASK}`],
+  [429, `waiting Keystone HOST is unreachable: it answers 429; the next try is in 10 min, ${ASK}`],
+  [308, "blocked auth-url: HOST redirects to https://id.example.com/v3 (308); set auth-url to that"],
 ])("a web server in Keystone's place that answers %i is not taken for a refusal", async (status, expected) => {
-  const server = createServer((_, response) => status && response.writeHead(status).end("<html></html>"));
+  const headers = { 429: { "retry-after": "600" }, 308: { location: "https://id.example.com/v3/auth/tokens" } }[status];
+  const server = createServer((_, response) => status && response.writeHead(status, headers).end("<html></html>"));
   const front = `127.0.0.1:${await listen(server)}`;
-  const said = await verdict({ "auth-url": `http://${front}` }, undefined, status ? 60_000 : 200);
+  const said = await verdict({ "auth-url": `http://${front}` }, undefined, status ? 60_000 : 2000);
   server.close().closeAllConnections();
   expect(said).toBe(expected.replace("HOST", front));
 });

@@ -119,7 +119,8 @@ describe("the migration guide", () => {
     await expectAdopted(before);
     const patches = (await audit.writes(OURS)).filter(({ uri, status }) => uri.includes("-adopt") && status === 200);
     expect(patches).toHaveLength(24);
-    expect((await w.api.list("Secret")).map(({ metadata }) => metadata.name)).toEqual([
+    const secrets = (await w.api.list("Secret")).map(({ metadata }) => metadata.name);
+    expect(secrets.filter((name) => !/-revisions$|-config-\w{10}$/.test(name))).toEqual([
       "cloud-config",
       "openstack-integrator-removal",
     ]);
@@ -129,7 +130,7 @@ describe("the migration guide", () => {
     const [handBack, tidy, leave] = guideBlocks("The way back");
     await expect(operator.run(leave.slice(-1))).rejects.toThrow("would break relation");
     await operator.run(handBack);
-    const mountsOurs = (pod: Json) => JSON.stringify(pod.spec.volumes).includes('"cloud-config"');
+    const mountsOurs = (pod: Json) => /-config-[\da-f]{10}"/.test(JSON.stringify(pod.spec.volumes));
     await waitFor(async () => !(await podsRunning(w)).some(mountsOurs));
     await operator.run([...tidy, ...leave]);
     expect(w.app.leader.status).toMatchObject({ name: "active", message: "Ready" });
@@ -180,22 +181,28 @@ describe("adopt", () => {
   }
 
   it("refuses with the commands to run first, and goes ahead after them", async () => {
-    const settings = { registry: "mirror.example.com/k8s", reclaimPolicy: "Retain", zone: "az-1" };
+    const settings = { registry: "mirror.example.com/k8s", reclaimPolicy: "Retain", zone: "nova" };
     await besideSubordinates(settings, {
       "cluster-name": "new-name",
       "storage-classes": "[{name: fast, volume-type: ssd}]",
     });
-    const handMade = { provisioner: "cinder.csi.openstack.org", reclaimPolicy: "Retain", parameters: { type: "ssd" } };
+    const handMade = {
+      provisioner: "cinder.csi.openstack.org",
+      reclaimPolicy: "Retain",
+      parameters: { type: "__DEFAULT__" },
+    };
     await w.api.create({ kind: "StorageClass", metadata: { name: "fast" }, ...handMade });
     const audit = w.cluster.audit();
     await relateCharmedKubernetes(w.app, w.cluster);
+    expect((await w.app.run("adopt")).message).toContain("storage-classes: the cloud has no volume type ssd");
+    await w.app.config({ "storage-classes": "[{name: fast, volume-type: __DEFAULT__}]" });
     const { status, message, results } = await w.app.run("adopt");
     expect(status).toBe("failed");
     expect(message.split("\n")).toEqual([
       "external-cloud-provider is not related, so the cluster would leave the external provider when the old charm goes; " +
         "first run: juju integrate openstack-integrator:external-cloud-provider kubernetes-control-plane",
       "the cluster runs with another reclaim-policy and availability-zone and image-registry and cluster-name than ours; " +
-        "first run: juju config openstack-integrator reclaim-policy=Retain availability-zone=az-1 " +
+        "first run: juju config openstack-integrator reclaim-policy=Retain availability-zone=nova " +
         `image-registry=mirror.example.com/k8s cluster-name=${OLD_CLUSTER_NAME}`,
       "storageclass/fast differs from ours in reclaimPolicy, volumeBindingMode; match it in storage-classes or delete it, " +
         "which changes no existing volume; first run: kubectl delete storageclass/fast",

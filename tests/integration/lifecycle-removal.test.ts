@@ -53,7 +53,7 @@ async function expectAllGone() {
 
 const podIds = async () => (await w.api.list("Pod")).map(({ metadata }) => metadata.uid).sort();
 const byLabels = () =>
-  "kubectl -n kube-system delete secret,serviceaccount,clusterrole,clusterrolebinding,csidriver,storageclass,daemonset,deployment " +
+  "kubectl -n kube-system delete secret,serviceaccount,clusterrole,clusterrolebinding,csidriver,storageclass,poddisruptionbudget,daemonset,deployment " +
   `-l juju.io/application=openstack-integrator,juju.io/model-uuid=${w.juju.uuid} --wait=false`;
 const loggedCommand = () =>
   removalLog(w)
@@ -150,7 +150,9 @@ describe("removing the application", () => {
     const plural = (name: string) => name.replace(/^\w+/, (kind) => `${kind.toLowerCase().replace(/s$/, "se")}s`);
     expect(granted.sort()).toEqual(
       [
-        ...[...ours, `ClusterRole/${REMOVER}`].map((name) => `get,delete ${plural(name)}`),
+        ...[...ours, `ClusterRole/${REMOVER}`, "ClusterRole/openstack-integrator-self-test"].map(
+          (name) => `get,delete ${plural(name)}`,
+        ),
         ...Object.values(LEASES).map((name) => `get,delete leases/${name}`),
         ...["pods", "services", "persistentvolumes"].map((resource) => `list ${resource}/*`),
       ].sort(),

@@ -8,9 +8,9 @@ import type { World } from "./world.ts";
 
 const US = "openstack-integrator";
 
-/** The commands under one heading of docs/migration.md, block by block. */
+/** The commands under one heading of docs/how-to/migration.md, block by block. */
 export function guideBlocks(heading: string) {
-  return shellBlocks("docs/migration.md", heading).map((block) => block.split("\n"));
+  return shellBlocks("docs/how-to/migration.md", heading).map((block) => block.split("\n"));
 }
 
 function settings(words: string[]) {

@@ -1,6 +1,8 @@
 // The sections on a large cluster. They share it, as filling it takes longer than measuring.
+
 import { crashLoop } from "../../tests/support/index.ts";
 import { type Bench, PATIENCE_MS } from "./bench.ts";
+import { MEGABITS, ROUND_TRIP_MS, startSlowLink } from "./link.ts";
 import { type Cost, interleave } from "./meter.ts";
 import { addNodes, addOthers, EVENTS_PER_NODE, PODS_PER_NODE } from "./population.ts";
 import { sum } from "./statistics.ts";
@@ -29,10 +31,26 @@ export class LargeCluster {
     [this.#idleCost] = await bench.compare([bench.idleHook("update-status", "Idle `update-status`")], runs);
   }
 
+  async distant(runs: number): Promise<void> {
+    printTitle(`${counted(this.#nodes)} nodes, ${ROUND_TRIP_MS} ms away at ${MEGABITS} Mbit/s`);
+    await this.#fill();
+    const bench = this.#bench;
+    const { w } = bench;
+    const link = await startSlowLink(w.proxy.url);
+    await w.app.config({ kubeconfig: w.cluster.kubeconfigFor({ token: w.cluster.token }, link.url), watch: false });
+    const hook = bench.idleHook("update-status", "Idle `update-status`");
+    printRow({ name: hook.name, ...(await interleave([hook], runs)).get(hook) });
+    await w.app.config({ kubeconfig: w.proxy.kubeconfig, watch: true });
+    link.stop();
+    await bench.rest();
+  }
+
+  /** Pods take their real time to settle, so the rollout has ten waves and wakes the charm for each. */
   async rollout(): Promise<void> {
     printTitle(`${counted(this.#nodes)} nodes, a rollout of the node plugin`);
     await this.#fill();
     const { w } = this.#bench;
+    w.kubelet.realTime = true;
     const cpuBefore = watcherUsage(w.app.leader).cpuMs;
     const { status, message } = await w.app.run("rollout", { component: "csi-node", wait: false });
     if (status !== "completed") throw new Error(`rollout failed: ${message}`);
@@ -41,6 +59,7 @@ export class LargeCluster {
     await w.until("active", "", { fire: false, timeoutMs: PATIENCE_MS });
     await w.juju.settle();
     const wallMs = Date.now() - began;
+    w.kubelet.realTime = false;
     const locking = w.juju.operations.filter((operation) => operation.began >= began && operation.machineLock);
     const percent = (100 * sum(locking.map(({ ms = 0 }) => ms))) / wallMs;
     const wakes = locking.filter(({ kind }) => kind === "exec").length;

@@ -1,7 +1,9 @@
-// Measures the packed charm on a real control plane, and prints one Markdown table. See docs/performance.md.
+// Measures the packed charm on a real control plane, and prints one Markdown table. See docs/explanation/performance.md.
+
 import { availableParallelism, cpus, loadavg, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { Bench } from "./bench.ts";
+import { dependents } from "./dependents.ts";
 import { LargeCluster } from "./large.ts";
 import * as small from "./small.ts";
 import { printHead } from "./table.ts";
@@ -19,7 +21,10 @@ const SECTIONS: Record<string, Section> = {
   release: { runs: 21, measure: small.againstRelease },
   "first-apply": { runs: 3, measure: small.firstApply },
   watcher: { runs: 5, measure: small.watcher },
+  rollback: { runs: 3, measure: small.rollback },
+  dependents: { runs: 5, measure: dependents },
   large: { runs: 5, measure: (_, runs, large) => large.idle(runs) },
+  distant: { runs: 3, measure: (_, runs, large) => large.distant(runs) },
   rollout: { runs: 1, measure: (_, __, large) => large.rollout() },
   failing: { runs: 3, measure: (_, runs, large) => large.failing(runs) },
   largest: { runs: 3, measure: (_, runs, large) => large.largest(runs) },

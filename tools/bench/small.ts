@@ -1,6 +1,9 @@
 // The sections on a cluster of three nodes.
+
 import { setTimeout as sleep } from "node:timers/promises";
-import { crashLoop, relateCharmedKubernetes, waitFor } from "../../tests/support/index.ts";
+import { BAD_SETTING, confsOf, crashOnBadSetting } from "../../tests/support/changes.ts";
+import { crashLoop, relateCharmedKubernetes, stuckCreating, waitFor } from "../../tests/support/index.ts";
+import { CONTROLLER } from "../../tests/support/objects.ts";
 import { FIRST_RELEASE, packedRelease } from "../../tests/support/releases.ts";
 import { Bench } from "./bench.ts";
 import { type Cost, costOf, interleave, medianCost } from "./meter.ts";
@@ -103,4 +106,30 @@ export async function watcher(bench: Bench, runs: number): Promise<void> {
     toolCalls: w.juju.calls.length - before.calls,
     note: `${after.sockets} sockets`,
   });
+}
+
+export async function rollback(bench: Bench, runs: number): Promise<void> {
+  printTitle("3 nodes, a change that crashes the cloud controller");
+  const { w } = bench;
+  await bench.deployAfresh({ watch: true });
+  await bench.rest();
+  const template = async (): Promise<string> =>
+    JSON.stringify((await w.api.get("DaemonSet", CONTROLLER)).spec.template);
+  const proven = await template();
+  const delays: number[] = [];
+  while (delays.length < runs) {
+    const release = w.kubelet.set({ container: CONTROLLER }, stuckCreating());
+    await w.app.config(BAD_SETTING);
+    await waitFor(async () => (await confsOf(w, CONTROLLER)).join().includes("gone"));
+    const began = Date.now();
+    const lift = w.kubelet.rule(crashOnBadSetting);
+    release();
+    await waitFor(async () => (await template()) === proven);
+    delays.push(Date.now() - began);
+    await w.app.config({ "extra-cloud-conf": null });
+    await bench.rest();
+    lift();
+  }
+  const note = `${Math.max(...delays)} ms at worst`;
+  printRow({ name: "From the crash loop to the proven template", wallMs: median(delays), note });
 }

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { stringify } from "yaml";
+import { shellWord } from "../../src/base/text.ts";
 import {
   type Json,
   packedCharm,
@@ -17,6 +18,8 @@ const LATER = { settle: false };
 /** Prints each command as a person would type it, carries it out, and prints what the charm answers. */
 export class Operator {
   readonly w: World;
+  /** The entries of each deployment that has been removed. */
+  readonly histories: string[] = [];
   /** How much of the unit's status history has been printed. */
   #printed = 0;
 
@@ -46,19 +49,24 @@ export class Operator {
 
   /** As in Juju, it returns before `config-changed` has run. `null` resets the option. */
   async config(name: string, value: string | boolean | null): Promise<void> {
-    show.command(`juju config ${APP} ${value === null ? `--reset ${name}` : `${name}=${value}`}`);
+    show.command(`juju config ${APP} ${value === null ? `--reset ${name}` : `${name}=${shellWord(`${value}`)}`}`);
     await this.w.app.config({ [name]: value }, LATER);
   }
 
-  /** Throws if the action fails. */
-  async run(action: string, params: Record<string, string | boolean> = {}): Promise<Json> {
-    const words = Object.entries(params).map(([name, value]) => `${name}=${value}`);
+  /** Throws if the action fails. With `shown`, it prints only those results. */
+  async run(action: string, params: Record<string, string | boolean> = {}, shown?: string[]): Promise<Json> {
+    const words = Object.entries(params).map(([name, value]) => `${name}=${shellWord(`${value}`)}`);
     show.command(["juju run", `${APP}/leader`, action, ...words, "--wait=11m"].join(" "));
     const { status, message, results } = await this.unit.run(action, params, { onLog: show.output });
-    show.output(stringify(results, { lineWidth: 0 }));
+    const chosen = shown ? Object.fromEntries(shown.map((key) => [key, results[key]])) : results;
+    show.output(stringify(chosen, { lineWidth: 0 }));
     if (status !== "completed") throw new Error(`${action} failed: ${message}`);
     this.#printed = this.unit.history.length;
     return results;
+  }
+
+  async keepHistory(): Promise<void> {
+    this.histories.push((await this.unit.run("history")).results.entries);
   }
 
   async kubectl(words: string): Promise<void> {

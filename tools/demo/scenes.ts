@@ -1,6 +1,7 @@
 import { closedPort, crashLoop, type Json, Juju, type World, waitFor } from "../../tests/support/index.ts";
 import { runsFrom } from "../../tests/support/processes.ts";
-import { check, command, say } from "./narration.ts";
+import { startControllers } from "../../tests/support/programs/controllers.ts";
+import { check, command, output, say } from "./narration.ts";
 import { APP, type Operator } from "./operator.ts";
 
 const CLOUD_CONTROLLER = "openstack-cloud-controller-manager";
@@ -13,6 +14,8 @@ const FATAL_LINE =
 export interface Scene {
   readonly title: string;
   readonly play: (operator: Operator) => Promise<void>;
+  /** Whether the README's picture shows it. */
+  readonly isRecorded?: boolean;
 }
 
 export const SCENES: readonly Scene[] = [
@@ -22,8 +25,11 @@ export const SCENES: readonly Scene[] = [
   { title: "Story 3: a script can wait", play: waitingScript },
   { title: "A wrong password is caught while the pods keep running", play: wrongPassword },
   { title: "Story 4: the status names a cause that lies elsewhere", play: brokenWebhook },
+  { title: "A change is planned, crashes the cloud controller, and is undone", play: failedChange, isRecorded: true },
+  { title: "A stuck claim is explained", play: stuckClaim, isRecorded: true },
   { title: "Story 5: a deployment waits for what the last one left", play: remains },
   { title: "Story 5: removal ends when all is gone", play: removal },
+  { title: "The history of all that", play: history },
 ];
 
 const ourPods = (w: World): Promise<Json[]> => w.api.list("Pod", { labels: OURS });
@@ -138,11 +144,57 @@ async function brokenWebhook(operator: Operator): Promise<void> {
   await operator.follow("active");
 }
 
+async function failedChange(operator: Operator): Promise<void> {
+  const { w } = operator;
+  const value = `{${CLOUD_CONTROLLER}: [--no-such-flag]}`;
+  const crash = crashLoop({ log: "Error: unknown flag: --no-such-flag\n" });
+  const hasFlag = (pod: Json): boolean => pod.spec.containers[0].args.includes("--no-such-flag");
+  const lift = w.kubelet.rule(({ pod }) => hasFlag(pod) && crash);
+  await operator.run("plan", { config: `{extra-args: "${value}"}` }, ["summary", "pods"]);
+  await operator.config("extra-args", value);
+  await operator.follow("blocked", /^rolled back extra-args: .*extra-args$/);
+  check("the cloud controller runs its proven arguments again, unaided", !(await ourPods(w)).some(hasFlag));
+  await operator.config("extra-args", null);
+  await operator.follow("active");
+  lift();
+}
+
+async function stuckClaim(operator: Operator): Promise<void> {
+  const { w } = operator;
+  say("A user asks for a volume, and the project's quota is full.");
+  const controllers = startControllers(w.api, w.tenant);
+  await w.tenant.setVolumeQuota(0);
+  const annotations = { "volume.kubernetes.io/selected-node": "worker-0" };
+  const resources = { requests: { storage: "1Gi" } };
+  const spec = { storageClassName: "csi-cinder-default", accessModes: ["ReadWriteOnce"], resources };
+  const metadata = { name: "data", namespace: "default", annotations };
+  await w.api.create({ kind: "PersistentVolumeClaim", metadata, spec });
+  await operator.follow("active", /1 claim failing: Cinder's quota is full/);
+  await operator.run("diagnose", {}, ["notices"]);
+  say("The cloud's operator raises the quota.");
+  await w.tenant.setVolumeQuota(10);
+  await operator.follow("active", /3\/3$/);
+  await controllers.stop();
+}
+
+async function history(operator: Operator): Promise<void> {
+  say("A history ends with its application, so each was read just before its removal.");
+  command(`juju run ${APP}/leader history`);
+  const text = operator.histories.join("\n");
+  output(text);
+  const told = ["CrashLoop", "manage-security-groups", "LoginRefused", "rollback", "ClaimFailing"];
+  check(
+    "it tells of the crash, the changes, the refusal, the rollback and the claim",
+    told.every((it) => text.includes(it)),
+  );
+}
+
 async function remains(operator: Operator): Promise<void> {
   const { w } = operator;
   say(
     "A forced removal skips the charm's clean-up. Someone deletes the workloads by hand, and their pods are slow to end.",
   );
+  await operator.keepHistory();
   command(`juju remove-application ${APP} --force --no-wait`);
   await w.juju.stop();
   w.juju = await Juju.start({ uuid: w.juju.uuid });
@@ -160,6 +212,7 @@ async function remains(operator: Operator): Promise<void> {
 async function removal(operator: Operator): Promise<void> {
   const { w, unit } = operator;
   const watcher = unit.watcherPid;
+  await operator.keepHistory();
   say("Again the pods are slow to end.");
   const release = w.kubelet.holdDeletions();
   command(`juju remove-application ${APP}`);

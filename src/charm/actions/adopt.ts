@@ -9,13 +9,17 @@ import type { Hook } from "../reconcile/hook.ts";
 import { planCluster } from "../reconcile/plan.ts";
 import { reconcile } from "../reconcile/reconcile.ts";
 import { desiredObjects } from "../render/desired.ts";
-import { reconcileAndShow, requireCompared, requireMayWrite, requireWriter } from "./run.ts";
+import { failure, reconcileAndShow, requireCompared, requireMayWrite, requireWriter } from "./run.ts";
 
 export async function adopt(hook: Hook, action: Action): Promise<Results> {
   const { model, inputs, inventory, store } = hook;
   const { "dry-run": dryRun } = action.params(isAdoptParams);
   if (!dryRun) requireMayWrite(hook);
-  const cluster = requireCompared(await reconcile(hook, { write: false, login: "when-due" }));
+  const result = await reconcile(hook, { write: false, login: "when-due" });
+  const cluster = requireCompared(result);
+  // The cloud has refused a value of this component, so its objects are not in the plan and would be left behind.
+  const unplanned = inventory.components.find((it) => !cluster.plan.records.has(it));
+  if (unplanned) throw failure(result.findings.find(({ component }) => component === unplanned.name));
   const { client, observation } = cluster;
   const candidates = await findCandidates(client, inventory, cluster.changes);
   const { objects, secrets, cdkClass } = candidates;

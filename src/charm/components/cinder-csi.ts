@@ -195,7 +195,7 @@ function classNeeds(
     (term) => term?.matchLabelExpressions ?? [],
   );
   const allowed = terms.flatMap((it) => (it?.key === ZONE_LABEL ? (it.values ?? []) : []));
-  const need = (kind: Need["kind"], value: unknown, of = option): Need => ({ kind, value: `${value}`, option: of });
+  const need = (kind: Need["kind"], value: string, of = option): Need => ({ kind, value, option: of });
   // Without a zone of its own, a class asks Cinder for the node's.
   const volumeZones = zone ? [zone] : hasTopology ? allowed : [];
   const needsFit = hasTopology && (zone ? !isZoneIgnored : allowed.length === 0);

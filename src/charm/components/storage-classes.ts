@@ -1,3 +1,4 @@
+import { distance } from "fastest-levenshtein";
 import { invalidOption } from "../../base/finding.ts";
 import { cleanText, plainKey, truthOf } from "../../base/input.ts";
 import { isMapping } from "../../base/json.ts";
@@ -122,19 +123,18 @@ function fieldsOf(where: string, entry: unknown): Map<Field, unknown> {
   const bare = (key: string): string => plainKey(key).replaceAll("-", "");
   for (const [key, value] of Object.entries(isMapping(entry) ? entry : {})) {
     const field = SPELLINGS.find((spellings) => spellings.some((spelling) => bare(spelling) === bare(key)))?.[0];
-    if (!field)
-      throw invalidOption(
-        where,
-        `unknown key ${sanitize(key, 24)}`,
-        `did you mean ${nearest(
-          key,
-          SPELLINGS.map(([name]) => name),
-        )}?`,
-      );
+    if (!field) throw invalidOption(where, `unknown key ${sanitize(key, 24)}`, cureForKey(key));
     if (fields.has(field)) throw invalidOption(where, `${field} has several values`, "give one");
     fields.set(field, value);
   }
   return fields;
+}
+
+function cureForKey(key: string): string {
+  const names = SPELLINGS.map(([name]) => name);
+  const guess = nearest(key, names);
+  const isTypo = guess.includes(key.toLowerCase()) || distance(key.slice(0, 40).toLowerCase(), guess) <= 2;
+  return isTypo ? `did you mean ${guess}?` : "remove it, or put it under parameters";
 }
 
 /** `named` are the parameters that have keys of their own. */

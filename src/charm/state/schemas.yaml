@@ -1,4 +1,4 @@
-# What the charm stores. Later releases must read all of it: see docs/architecture.md.
+# What the charm stores. Later releases must read all of it: see docs/explanation/architecture.md.
 Identity:
   description: The Juju secret openstack-integrator-state.
   type: object

@@ -70,7 +70,7 @@ export function patched(object: KubeObject, patches: readonly Patch[]): KubeObje
   const result = own.reduce((merged, { fields }) => strategicMerge(merged, fields, refuse) as KubeObject, object);
   const broken = GUARDS.find(([, , view]) => !isDeepStrictEqual(view(result, object), view(object, object)));
   if (broken) throw invalidOption(where, `it changes ${broken[0]}`, broken[1]);
-  const unknown = podSpecOf(result).containers?.find(({ image }) => !image);
+  const unknown = podSpecOf(result).containers?.find(({ image }) => typeof image !== "string");
   const names = podSpecOf(object).containers?.map(({ name }) => name) ?? [];
   if (unknown)
     throw invalidOption(

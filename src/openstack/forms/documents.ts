@@ -65,7 +65,8 @@ function fromCloud(option: string, entry: unknown): Source {
   const settings = [...Object.entries(cloud), ...Object.entries(keysOf(cloud.auth))];
   refuseUnsupported(option, settings);
   const formatted = settings.find(
-    ([key, value]) => fieldOf(key) && !/password|secret/.test(key) && /\{\w+\}/.test(`${value}`),
+    ([key, value]) =>
+      fieldOf(key) && !/password|secret/.test(key) && typeof value === "string" && /\{\w+\}/.test(value),
   );
   if (formatted) throw invalidOption(option, `its ${formatted[0]} holds a {placeholder}`, "write the value out");
   const regions = regionsOf(cloud);

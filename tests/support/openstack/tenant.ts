@@ -75,6 +75,13 @@ export async function createTenant({ authUrl, ca, adminToken, backends }: CloudA
       [login.password, token] = [next, undefined];
       await nextSecond();
     },
+    async createApplicationCredential(fields: object = {}) {
+      const url = `${backends.keystone}/v3/users/${user.id}/application_credentials`;
+      const body = { application_credential: { name: randomBytes(4).toString("hex"), ...fields } };
+      return (await json(url, "POST", body, await memberToken())).application_credential;
+    },
+    setVolumeQuota: async (volumes: number) =>
+      void (await admin.cinder.put(`/os-quota-sets/${project.id}`, { quota_set: { volumes } })),
     addServers: (servers: Server[]) =>
       json(`${backends.nova}/rig/add_servers`, "POST", { project_id: project.id, user_id: user.id, servers }),
     deleteServer: (id: string) => json(`${backends.nova}/rig/delete_server`, "POST", { id }),

@@ -127,9 +127,10 @@ describe("which line tells", () => {
     ["a panic", `${BANNER}panic: nil map\n\n${STACK}`, `waiting ${LOOP}"panic: nil map"`],
     [
       "a flag error before the usage",
-      "Error: unknown flag: --x\nUsage:\n  app\n",
-      `waiting ${LOOP}"Error: unknown flag: --x"`,
+      "Error: invalid argument for --x\nUsage:\n  app\n",
+      `waiting ${LOOP}"Error: invalid argument for --x"`,
     ],
+    ["an unknown flag", "Error: unknown flag: --x\nUsage:\n", `blocked ${LOOP}it has no flag --x; check extra-args`],
     ["a program without klog", "starting\r\nno luck\r\n", `waiting ${LOOP}"no luck"`],
     ["only the end of a stack dump", `og.go:9 +0x8a\n${STACK}`, `waiting ${LOOP}exit code 1`],
     ["an error far up", SURVIVED + BANNER.repeat(5), `waiting ${LOOP}"Version: v1.33.0"`],

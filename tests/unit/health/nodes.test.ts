@@ -187,10 +187,11 @@ describe("nodes that the cloud controller must initialise", () => {
     );
   });
 
-  test.each([undefined, "aws:///i-1"])("the provider id %s is not ours", (providerID) => {
-    expect(judge([node("a", { providerID })])).toBe(
-      "blocked NodesUninitialised nodes not initialised: a: no openstack:// providerID; start kubelets with --cloud-provider=external",
-    );
+  test.each([
+    [undefined, "nodes not initialised: a: no openstack:// providerID; start kubelets with --cloud-provider=external"],
+    ["rke2://a", "a has provider id rke2://a, not openstack://; register it again with --cloud-provider=external"],
+  ])("the provider id %s is not ours", (providerID, message) => {
+    expect(judge([node("a", { providerID })])).toBe(`blocked NodesUninitialised ${message}`);
   });
 
   test("the taint counts even with a provider id", () => {

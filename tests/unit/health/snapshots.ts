@@ -103,8 +103,13 @@ export function snapshot(kind: string, podSpecs: Json[], options: Json = {}): Js
   });
   const counts =
     kind === "DaemonSet"
-      ? { desiredNumberScheduled: wanted, updatedNumberScheduled: updated, numberAvailable: available }
-      : { updatedReplicas: updated, availableReplicas: available };
+      ? {
+          desiredNumberScheduled: wanted,
+          updatedNumberScheduled: updated,
+          numberAvailable: available,
+          numberReady: available,
+        }
+      : { updatedReplicas: updated, availableReplicas: available, readyReplicas: available };
   const workload = {
     kind,
     metadata: { ...owned(2), name: "web", uid: "web", ownerReferences: [], generation: 5, ...metadata },
@@ -127,6 +132,8 @@ export function asRead(given: Json) {
     replicaSets: "ReplicaSet",
     revisions: "ControllerRevision",
     events: "Event",
+    leases: "Lease",
+    csiNodes: "CSINode",
   };
   const lists = Object.entries(kinds).map(([key, kind]) => [key, given[key]?.map((it) => reduce({ ...it, kind }))]);
   return { ...given, ...Object.fromEntries(lists) };

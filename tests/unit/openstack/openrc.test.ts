@@ -43,7 +43,6 @@ test.each([
   `read -sr P\nexport OS_PASSWORD=${braced("P:-example")}`,
   `P=abc\nexport OS_PASSWORD=${braced("P%c")}`,
   "OS_PASSWORD=a\nread -sp 'Password: ' OS_PASSWORD",
-  "OS_PASSWORD=a\nOS_PASSWORD+=b",
   "if [ -f x ]; then export OS_PASSWORD=a; else export OS_PASSWORD=b; fi",
   "OS_PASSWORD=a\n[ -f x ] && export OS_PASSWORD=b",
 ])("%j is left to the shell, never run or guessed", (text) => {

@@ -35,7 +35,9 @@ const OUR_OWN = [
   ["kubelet-dir", "string", "/var/lib/kubelet"],
   ["on-remove", "string", "delete"],
   ["on-failed-rollout", "string", "rollback"],
-  ["node-selector", "string", ""],
+  ...each("string", "", "node-selector tolerations images image-pull-secrets extra-args patches lb-provider"),
+  ...each("int", 1, "log-verbosity csi-controller-replicas"),
+  ["metrics-port", "int", 9830],
 ];
 
 test("every released option keeps its type and default", () => {
@@ -57,6 +59,9 @@ test("every released action keeps its parameters", () => {
     rollout: { component: ["string", "all"], wait: ["boolean", true], timeout },
     "wait-ready": { timeout },
     diagnose: {},
+    history: { since: ["string", ""] },
+    "list-images": { release: ["string", ""] },
+    "self-test": { checks: ["string", ""], "storage-class": ["string", ""], timeout },
     plan: { config: [["string", "object"], undefined] },
     adopt: { "dry-run": ["boolean", false] },
   });
@@ -68,6 +73,7 @@ test("every declared action has a handler, and no other", () => {
 
 test("every released endpoint keeps its role, interface and limit", () => {
   expect(metadata.provides).toEqual({
+    "cos-agent": { interface: "cos_agent" },
     clients: { interface: "openstack-integration" },
     "lb-consumers": { interface: "loadbalancer" },
     loadbalancer: { interface: "public-address" },

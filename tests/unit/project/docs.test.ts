@@ -5,13 +5,13 @@ import { ROOT } from "../../support/paths.ts";
 import { actions, options, read } from "./declared.ts";
 
 // `make docs` rewrites the two reference pages from these.
-const generatedFrom = (file: string) => `Generated from [${file}](../${file}) by \`make docs\`.`;
+const generatedFrom = (file: string) => `Generated from [${file}](../../${file}) by \`make docs\`.`;
 const row = ([name, { type, default: value, description }]) =>
   `| \`${name}\` | ${type} | ${value === undefined ? "unset" : `\`${JSON.stringify(value)}\``} | ${description} |`;
 const table = (what: string, entries) =>
   [`| ${what} | Type | Default | Meaning |`, "| --- | --- | --- | --- |", ...entries.map(row)].join("\n");
 
-test("docs/options.md is config.yaml", async () => {
+test("docs/reference/options.md is config.yaml", async () => {
   const [, ...parts] = read("config.yaml").split(/^ {2}# (.+)$/m);
   const sections = parts.map((part, index) => {
     if (index % 2 === 0) return `## ${part}`;
@@ -22,29 +22,42 @@ test("docs/options.md is config.yaml", async () => {
     );
   });
   const page = ["# Options", generatedFrom("config.yaml"), ...sections].join("\n\n");
-  await expect(`${page}\n`).toMatchFileSnapshot(join(ROOT, "docs/options.md"));
+  await expect(`${page}\n`).toMatchFileSnapshot(join(ROOT, "docs/reference/options.md"));
 });
 
-test("docs/actions.md is actions.yaml", async () => {
+test("docs/reference/actions.md is actions.yaml", async () => {
   const sections = Object.entries(actions).flatMap(([name, { description, params }]) => [
     `## ${name}`,
     description,
     ...(params ? [table("Parameter", Object.entries(params))] : []),
   ]);
-  const results = "[Scripting](scripting.md) gives the results of the actions that wait and of `diagnose`.";
+  const results = "[Results](results.md) says what they return.";
   const page = ["# Actions", `${generatedFrom("actions.yaml")} ${results}`, ...sections].join("\n\n");
-  await expect(`${page}\n`).toMatchFileSnapshot(join(ROOT, "docs/actions.md"));
+  await expect(`${page}\n`).toMatchFileSnapshot(join(ROOT, "docs/reference/actions.md"));
 });
 
-const PAGES = globSync(["*.md", "docs/*.md", "terraform/*.md"], { cwd: ROOT });
+const PAGES = globSync(["*.md", "docs/**/*.md", "terraform/*.md"], { cwd: ROOT });
 
-test("every link between pages leads to a file", () => {
-  const broken = PAGES.flatMap((page) =>
-    [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)]
-      .filter(([, target]) => !existsSync(join(ROOT, dirname(page), target)))
-      .map(([, target]) => `${page}: ${target}`),
+const anchorsOf = (page: string) =>
+  [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
   );
-  expect(broken).toEqual([]);
+
+function leadsSomewhere(from: string, link: string) {
+  const [file, anchor] = link.split("#");
+  const target = file ? join(dirname(from), file) : from;
+  return existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor));
+}
+
+test("every link, and every alert's runbook, leads to a file and a heading", () => {
+  const links = [
+    ...PAGES.flatMap((page) => [...read(page).matchAll(/\]\((?!https?:)([^)]+)/g)].map(([, link]) => [page, link])),
+    ...[...read("templates/monitoring/alerts.yaml").matchAll(/runbook_url: (.*)/g)].map(([, link]) => ["alerts", link]),
+  ];
+  expect(links.filter(([page, link]) => !leadsSomewhere(page, link))).toEqual([]);
 });
 
 test("the README lists every page of the manual", () => {

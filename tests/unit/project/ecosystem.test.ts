@@ -51,6 +51,6 @@ describe("the Terraform module", () => {
 
   test("names only our options in its example", () => {
     const named = pairs(/config = {(.*?)}/s.exec(read("terraform/README.md"))[1]).map(([option]) => option);
-    expect(named.map((option) => option in options)).toEqual([true, true]);
+    expect(named.map((option) => option in options)).toEqual([true, true, true]);
   });
 });

@@ -40,5 +40,8 @@ def prepare():
 
 def load(_turn):
     from neutron.wsgi.api import application
+    from sqlalchemy import orm
 
+    # Listing ports needs attributes that SQLAlchemy would otherwise add only with the first query for something else.
+    orm.configure_mappers()
     return application, {}

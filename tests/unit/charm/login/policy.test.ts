@@ -21,7 +21,8 @@ const refused = (digest = "a") => nextOutcome(undefined, digest, REFUSAL, NOW);
 test.for([
   ["a login that was never tried", undefined, "when-due", 0, true],
   ["an accepted one", accepted(), "when-due", 1000, false],
-  ["an accepted one whose time has come", accepted(), "when-due", DAY_MS, true],
+  ["an accepted one whose time has come", accepted(), "when-due", HOUR_MS, true],
+  ["one that the first release let stand for a day", { ...accepted(), dueAt: NOW + DAY_MS }, "when-due", 0, true],
   ["an accepted one, for wait-ready", accepted(), "unless-accepted", 0, false],
   ["an accepted one, for refresh-credentials", accepted(), "always", 0, true],
   ["a refused one within its hour", refused(), "when-due", HOUR_MS - 1, false],
@@ -37,14 +38,26 @@ test("a refusal forbids a session for an hour", () => {
   expect(standingRefusal(accepted(), NOW)).toBeUndefined();
 });
 
-test("an action always reads a catalog with a gap again", () => {
-  const outcome = { ...accepted(), dueAt: NOW + 1000 };
-  expect(["when-due", "always"].map((policy) => isCatalogDue(outcome, policy, NOW))).toEqual([false, true]);
+test("a catalog with a gap is read again once, and whenever an action asks", () => {
+  expect(isCatalogDue(accepted(), "when-due")).toBe(true);
+  const reread = { ...accepted(), hasGap: true };
+  expect(["when-due", "always"].map((policy) => isCatalogDue(reread, policy))).toEqual([false, true]);
 });
 
 describe("an outage", () => {
-  test.for([accepted(), refused()])("leaves what Keystone has said ($state), and is retried in an hour", (before) => {
-    expect(nextOutcome(before, "a", OUTAGE, NOW + DAY_MS)).toEqual({ ...before, dueAt: NOW + DAY_MS + HOUR_MS });
+  test("leaves an accepted login standing, and is retried in five minutes", () => {
+    expect(nextOutcome(accepted(), "a", OUTAGE, NOW)).toEqual({ ...accepted(), outage: OUTAGE, dueAt: NOW + 300_000 });
+  });
+
+  test("leaves a refusal standing for another hour", () => {
+    expect(nextOutcome(refused(), "a", OUTAGE, NOW + DAY_MS)).toEqual({ ...refused(), dueAt: NOW + DAY_MS + HOUR_MS });
+  });
+
+  test.for([undefined, accepted()])("in which Keystone may have counted the login forbids another (%#)", (before) => {
+    const counted = { ...OUTAGE, retryAt: NOW + HOUR_MS };
+    const outcome = nextOutcome(before, "a", counted, NOW);
+    expect([isDue(outcome, "when-due", NOW + 1), standingRefusal(outcome, NOW + 1)]).toEqual([false, counted]);
+    expect([isDue(outcome, "when-due", NOW + HOUR_MS), isDue(outcome, "always", NOW)]).toEqual([true, true]);
   });
 
   test("that lasts does not change the record, which would give every unit a hook", () => {
@@ -60,7 +73,8 @@ describe("an outage", () => {
 test("replaced credentials are remembered for as long as the cluster runs on them", () => {
   const records = [accepted("a"), refused("b"), refused("c")].reduce((all, it) => withOutcome(all, it, true), {});
   expect(findOutcome(records, "a")).toEqual(accepted("a"));
-  expect(retaining(records, ["a"])).toEqual({ login: refused("c"), runningLogin: accepted("a") });
-  expect(retaining(records, ["c"])).toEqual({ login: refused("c") });
+  expect(retaining(records, ["a"], NOW + HOUR_MS)).toEqual({ login: refused("c"), runningLogin: accepted("a") });
+  expect(retaining(records, ["c"], NOW).runningLogin).toEqual(refused("b"));
+  expect(retaining(records, ["c"], NOW + HOUR_MS)).toEqual({ login: refused("c") });
   expect(withOutcome(records, refused("a"), false)).toMatchObject({ login: refused("c"), runningLogin: refused("a") });
 });

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { blocked, waiting } from "../../../../src/base/finding.ts";
-import { REASONS } from "../../../../src/base/reasons.ts";
+import { NOTICE_REASONS, REASONS } from "../../../../src/base/reasons.ts";
 import { statusOf } from "../../../../src/charm/reconcile/status.ts";
 
 const option = blocked("InvalidOption", "lb-method: unknown");
@@ -25,8 +25,9 @@ test("a paused charm says so", () => {
   expect(statusOf([rolling], [], true).message).toBe("db is rolling out (paused)");
 });
 
-test("docs/reasons.md gives every reason code, in order of rank, with its status, meaning and cure", () => {
-  const page = readFileSync(new URL("../../../../docs/reasons.md", import.meta.url), "utf8");
+test("docs/reference/reasons.md gives every reason code, in order of rank, with its status, meaning and cure", () => {
+  const page = readFileSync(new URL("../../../../docs/reference/reasons.md", import.meta.url), "utf8");
   const rows = page.matchAll(/^\| `(\w+)` \| (?:blocked|waiting|grace)[^|]* \| [^|]{9,} \| [^|]{4,} \|$/gm);
   expect([...rows].map(([, code]) => code)).toEqual(REASONS);
+  expect(page.split("## Notices")[1].match(/(?<=^\| `)\w+/gm)).toEqual(NOTICE_REASONS);
 });

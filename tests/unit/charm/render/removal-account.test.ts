@@ -11,6 +11,10 @@ const secret = {
 
 it("the removal role outlasts the last object of ours, even when nothing is rendered", () => {
   const [role] = removalAccountObjects([], [secret], owner);
-  expect(namedBy(role).map(idOf)).toEqual(["Secret/kube-system/cloud-config", "ClusterRole/os-removal"]);
+  expect(namedBy(role).map(idOf)).toEqual([
+    "Secret/kube-system/cloud-config",
+    "ClusterRole/os-removal",
+    "ClusterRole/os-self-test",
+  ]);
   expect(removalAccountObjects([], [role], owner)).toEqual([]);
 });

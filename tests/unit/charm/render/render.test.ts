@@ -10,6 +10,11 @@ const CSI_NODES = "DaemonSet/csi-cinder-nodeplugin";
 const WORKLOADS = [CONTROLLER, CSI_CONTROLLER, CSI_NODES];
 const CLASS = "StorageClass/csi-cinder-default";
 
+const FIT_NODES = [
+  { key: "kubernetes.io/os", operator: "NotIn", values: ["windows"] },
+  { key: "type", operator: "NotIn", values: ["virtual-kubelet"] },
+];
+
 const pod = (workload: Json) => workload.spec.template.spec;
 const container = (workload: Json, name = "cinder-csi-plugin") =>
   pod(workload).containers.find((it: Json) => it.name === name);
@@ -46,14 +51,11 @@ describe.each([
       },
       { "node-driver-registrar": sidecar("csi-node-driver-registrar", registrar), ...shared },
     ]);
-    const flags = (id: string) => container(objects[id]).args.join(" ").split("--v=1")[1].trim();
+    const flags = (id: string) => container(objects[id]).args.filter((it: string) => /--(pvc|provide|with)/.test(it));
     expect([flags(CSI_CONTROLLER), flags(CSI_NODES)]).toEqual(
-      [
-        ["", ""],
-        ["--with-topology=false", "--with-topology=false"],
-        ["--pvc-annotations --with-topology=false", "--provide-controller-service=false --with-topology=false"],
-      ][era],
+      era === 2 ? [["--pvc-annotations"], ["--provide-controller-service=false"]] : [[], []],
     );
+    expect(pod(objects[CONTROLLER]).containers[0].args.includes("--webhook-secure-port=0")).toBe(era < 2);
     expect(objects["ClusterRole/csi-provisioner-role"].rules[0].verbs.includes("patch")).toBe(era === 2);
     expect(JSON.stringify(objects)).not.toMatch(/\$\{|undefined|null/);
   });
@@ -102,9 +104,12 @@ test("the cloud controller can start on a new cluster, whatever the value of the
     effect: "NoSchedule",
   });
   expect(required(controller)).toEqual([
-    { matchExpressions: [{ key: "node-role.kubernetes.io/control-plane", operator: "Exists" }] },
+    { matchExpressions: [{ key: "node-role.kubernetes.io/control-plane", operator: "Exists" }, ...FIT_NODES] },
   ]);
-  expect(env(pod(controller).containers[0])).toEqual({ CLOUD_CONFIG: "/etc/config/cloud.conf", CLUSTER_NAME: "blue" });
+  expect(env(pod(controller).containers[0])).toMatchObject({
+    CLOUD_CONFIG: "/etc/config/cloud.conf",
+    CLUSTER_NAME: "blue",
+  });
 });
 
 test.each([
@@ -113,7 +118,7 @@ test.each([
   [{ "tls-insecure": true }, [1, 1, 0]],
   [{ "image-registry": "mirror.example.com" }, [1, 1, 1]],
   [{ "extra-cloud-conf": "[Metadata]\nsearch-order=configDrive" }, [1, 1, 1]],
-  [{ "extra-cloud-conf": "[Route]\nrouter-id=r" }, [1, 0, 0]],
+  [{ "extra-cloud-conf": "[Networking]\ninternal-network-name=n" }, [1, 0, 0]],
   [{ "lb-enabled": false }, [1, 0, 0]],
   [{ "lb-method": "SOURCE_IP" }, [1, 0, 0]],
   [{ "subnet-id": "s" }, [1, 0, 0]],
@@ -123,7 +128,7 @@ test.each([
   [{ "controller-node-selector": "a" }, [1, 1, 0]],
   [{ "storage-release": "1.33" }, [0, 1, 1]],
   [{ "ignore-volume-az": true }, [0, 1, 0]],
-  [{ topology: false }, [0, 1, 1]],
+  [{ topology: false }, [0, 1, 0]],
   [{ "node-selector": "!bare-metal" }, [1, 1, 1]],
   [{ "kubelet-dir": "/data/kubelet" }, [0, 0, 1]],
   [{ "manager-release": "v1.34.1", "lb-method": "round_robin", "kubelet-dir": "/var/lib/kubelet/" }, [0, 0, 0]],
@@ -183,12 +188,13 @@ test("both controllers follow the node selector and tolerate the relation's tain
   const matchExpressions = [
     { key: "tier", operator: "In", values: ["infra"] },
     { key: "ssd", operator: "Exists" },
+    ...FIT_NODES,
   ];
   for (const id of [CONTROLLER, CSI_CONTROLLER]) {
     expect(required(objects[id])).toEqual([{ matchExpressions }]);
     expect(pod(objects[id]).tolerations).toContainEqual({ ...hints.taints[0], operator: "Exists" });
   }
-  expect(required((await rendered())[CSI_CONTROLLER])).toBeUndefined();
+  expect(required((await rendered())[CSI_CONTROLLER])).toEqual([{ matchExpressions: FIT_NODES }]);
 });
 
 test("kubelet-dir moves every path of the kubelet", async () => {

@@ -75,16 +75,23 @@ describe("storage-classes", () => {
   default: True
 - {name: "2024", type: hdd, reclaimPolicy: Delete, allowVolumeExpansion: true}
 `;
-    expect(storageClassesOf({ ...NO_CLASS_OPTIONS, "storage-classes": list }).slice(1)).toEqual([
+    expect(storageClassesOf({ ...NO_CLASS_OPTIONS, "storage-classes": list }).slice(1)).toMatchObject([
       {
         name: "fast",
-        volumeType: "001",
+        parameters: { type: "001", availability: "nova" },
         zone: "nova",
         reclaimPolicy: "Retain",
         allowExpansion: false,
         isDefault: true,
       },
-      { name: "2024", volumeType: "hdd", zone: "", reclaimPolicy: "Delete", allowExpansion: true, isDefault: false },
+      {
+        name: "2024",
+        parameters: { type: "hdd" },
+        zone: "",
+        reclaimPolicy: "Delete",
+        allowExpansion: true,
+        isDefault: false,
+      },
     ]);
   });
 
@@ -92,10 +99,10 @@ describe("storage-classes", () => {
     ["name: fast", ": is not a YAML list; write it like [{name: fast, volume-type: ssd}]"],
     ["[fast]", " (entry 1): has no name; write it like {name: fast, volume-type: ssd}"],
     ["[{name: Fast}]", ' (entry 1): "Fast" is not valid; a name has lower-case letters, digits, - and .'],
-    [
-      "[{name: a}, {name: b, size: 1}]",
-      " (entry 2): unknown key size; use name, volume-type, availability-zone, reclaim-policy, allow-expansion, default",
-    ],
+    ["[{name: a}, {name: b, size: 1}]", " (entry 2): unknown key size; remove it, or put it under parameters"],
+    ["[{name: a, fs-tipe: xfs}]", " (entry 1): unknown key fs-tipe; did you mean fs-type?"],
+    ["[{name: a, binding-mode: later}]", ' (entry 1): "later" is not valid; use WaitForFirstConsumer or Immediate'],
+    ["[{name: a, type: x, parameters: {type: y}}]", " (entry 1): type is given twice; remove it from parameters"],
     ["[{name: a, zone: [x, y]}]", " (entry 1): availability-zone has several values; give one"],
     ["[{name: a, default: maybe}]", " (entry 1): default is neither true nor false; use one of them"],
     ["[{name: a}, {name: a}]", ": the name a is taken; choose another"],

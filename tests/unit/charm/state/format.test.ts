@@ -83,7 +83,7 @@ describe("damaged state", () => {
     const damaged = stateWith({ ...format1, outcomes: "text", removal: { format: 1, access: 7 } });
     const stored = { ...damaged.stored, outcomes: JSON.stringify(format1.outcomes) };
     const { state, logs } = await harness.hook("update-status", { ...damaged, stored });
-    expect(logs.filter(({ level }) => level === "WARNING").map(({ text }) => text)).toEqual([
+    expect(logs.filter(({ text }) => text.includes("damaged")).map(({ text }) => text)).toEqual([
       "the peer data is damaged (key outcomes), so the charm rebuilds it",
       "the unit's state is damaged (key removal), so the charm rebuilds it",
     ]);

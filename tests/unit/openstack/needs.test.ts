@@ -1,0 +1,48 @@
+import { expect, test } from "vitest";
+import { judgeNeed } from "../../../src/openstack/needs.ts";
+
+const named = (...names: string[]) => names.map((name, index) => ({ id: `id-${index}`, name }));
+const zones = (volumeZones: string[], nodeZones: string[]) => ({ "volume zone": named(...volumeZones), nodeZones });
+
+test.each([
+  ["subnet", "id-0", { subnet: named("a") }, undefined],
+  ["subnet", "b", { subnet: named("a", "b") }, "id-1"],
+  ["subnet", "a", { subnet: named("a", "a") }, "o: several subnets are called a; give the id"],
+  ["subnet", "c", { subnet: named("b", "a") }, "o: the cloud has no subnet c; use a or b"],
+  ["subnet", "x", { subnet: named(..."abcdef") }, "o: the cloud has no subnet x; use one of its 6"],
+  ["subnet", "x", { subnet: [] }, "o: the cloud has no subnet x; it has none"],
+  ["volume type", "ssd", { "volume type": named("ssd") }, undefined],
+  ["zones", "", zones(["az1", "az2"], ["az1"]), undefined],
+  [
+    "zones",
+    "",
+    zones(["nova"], ["az1"]),
+    "topology: nodes are in zone az1, but Cinder has only nova; set topology=false",
+  ],
+  [
+    "zones",
+    "nova",
+    zones(["nova"], ["az1"]),
+    "o: Nova has no zone nova, so no pod could use its volumes; set ignore-volume-az=true",
+  ],
+  ["method", "ovn SOURCE_IP_PORT", { provider: named("ovn") }, undefined],
+  [
+    "method",
+    "amphora SOURCE_IP_PORT",
+    { provider: named("amphora", "ovn") },
+    "o: provider amphora lacks SOURCE_IP_PORT; use SOURCE_IP, or set lb-provider=ovn",
+  ],
+  [
+    "service",
+    "volumev3",
+    { service: named("block-storage") },
+    "o: releases before 1.34 need volumev3 in the catalog; set o=1.34, or have it added",
+  ],
+])("the %s %j among %j", (kind, value, listed, expected) => {
+  const { fault, id } = judgeNeed({ kind, value, option: "o" }, listed);
+  expect(fault?.message ?? id).toBe(expected);
+});
+
+test("what could not be listed is not judged", () => {
+  expect(judgeNeed({ kind: "subnet", value: "a", option: "o" }, {})).toBeUndefined();
+});
