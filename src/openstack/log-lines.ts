@@ -46,6 +46,14 @@ const RULES: readonly MessageRule[] = [
     "Outage",
   ],
   [/leaderelection lost|stopped leading/i, "it could not renew its Lease", false, "check the API server", "Outage"],
+  // A refusal by RBAC has no URL, and is no outage.
+  [
+    /"https:\/\/[^/"]+\/api(s|\/v1)\/[^"]*": (?!tls|x509)/,
+    "the API server does not answer it",
+    false,
+    "check the API server",
+    "Outage",
+  ],
   [
     /exactly one of DomainID or DomainName in a Scope/,
     "project domain missing or doubled",

@@ -14,12 +14,11 @@ afterAll(() => w?.stop());
 
 /** Fails the test if the action writes to the cluster, or changes the status. */
 async function plan(config?: unknown): Promise<Json> {
-  const statuses = w.app.leader.history.length;
   let outcome: Json;
   const writes = await writesOf(w, async () => {
     outcome = await w.app.run("plan", config === undefined ? {} : { config });
   });
-  expect([writes, w.app.leader.history.length]).toEqual([[], statuses]);
+  expect([writes, w.app.leader.history.filter(({ during }) => during === "plan")]).toEqual([[], []]);
   return outcome.status === "completed" ? outcome.results : outcome;
 }
 const listed = (numbered: Json = {}) => Object.values<Json>(numbered);
@@ -102,7 +101,7 @@ test.each([
   [{ "lb-metod": "x" }, "there is no option lb-metod; did you mean lb-method?"],
   [{ topology: "maybe" }, "topology: is a boolean; give true or false"],
   [{ "lb-port": "https" }, "lb-port: is an integer; give a whole number"],
-  ["manager-release: 1.30", "manager-release: is a string; put its value in quotes"],
+  [{ "manager-release": 1.3 }, "manager-release: is a string; put its value in quotes"],
   ["lb-method=SOURCE_IP", "config: is not a YAML map"],
 ])("%j is refused by name", async (config, message) => {
   expect(await plan(config)).toMatchObject({ status: "failed", message: expect.stringContaining(message) });

@@ -172,7 +172,7 @@ describe("a webhook on Secrets", () => {
     await w.app.config({ "lb-method": "SOURCE_IP" }, { settle: false });
     onTestFinished(() => w.app.config({ "lb-method": null }, { settle: false }));
     await w.app.fire("config-changed");
-    expect(line(w.app.status)).toMatch(/^blocked: .*CrashLoopBackOff on worker-0.*more: WriteRefused/);
+    expect(line(w.app.status)).toMatch(/^blocked: .*CrashLoopBackOff on worker-0.* more\)$/);
     expect(JSON.stringify((await w.app.run("diagnose")).results)).toContain(
       "webhook guard.example.com does not answer in time",
     );

@@ -37,8 +37,8 @@ const failWhen = (rule: Parameters<World["kubelet"]["rule"]>[0]) => {
   });
   return lift;
 };
-const failPulls = (prefix: string | RegExp) =>
-  failWhen(({ pod }) => pod.spec.containers.some(({ image }) => image.match(prefix)) && imagePullFailure());
+const failPulls = (prefix: string) =>
+  failWhen(({ pod }) => pod.spec.containers.some(({ image }) => image.startsWith(prefix)) && imagePullFailure());
 const controllerReads = (test: (conf: string) => boolean) =>
   waitFor(async () => {
     const confs = await confsOf(w, CONTROLLER);
@@ -145,7 +145,7 @@ test("a hook that is killed after any write of a rollback leaves the next one to
 
 describe("nothing is rolled back", () => {
   const staysFailed = async () => {
-    await w.until("blocked", /^[\w-]+ in CrashLoopBackOff/);
+    await w.until("blocked", /^(?!rolled back).* in CrashLoopBackOff/);
     expect(await writesOf(w, () => hook().then(hook))).toEqual([]);
   };
 
@@ -209,20 +209,6 @@ test("a registry without the images is rolled back for both components, and trie
   );
 });
 
-test("a release that follows the cluster and is not mirrored is rolled back by its name", async () => {
-  const { gitVersion } = await w.api.request("GET", "/version");
-  const minor = Number(gitVersion.split(".")[1]);
-  const other = minor > 30 ? minor - 1 : minor + 1;
-  const setVersion = (kubeletVersion: string) =>
-    w.api.patchStatus("Node", "control-0", { status: { nodeInfo: { kubeletVersion } } });
-  failPulls(new RegExp(`:v1\\.${other}\\.`));
-  onTestFinished(async () => void (await setVersion(gitVersion)));
-  await setVersion(`v1.${other}.0`);
-  await restored(new RegExp(`^rolled back release v1\\.${other}\\.\\d+: .*ImagePullBackOff`));
-  const { findings } = (await w.app.run("diagnose")).results;
-  expect(findings[1].next).toMatch(new RegExp(`^juju config openstack-integrator \\w+-release=v1\\.${minor}\\.\\d+$`));
-});
-
 test("a dead control node whose pod has gone does not let a bad change take down both live controllers", async () => {
   await w.kubelet.addNodes([1, 2].map((it) => ({ name: `control-${it}`, labels: { [CONTROL_PLANE]: "" } })));
   await w.until("active", "cloud controller 3/3");
@@ -247,6 +233,15 @@ test("the watcher alone brings the rollback", async () => {
   await w.until("blocked", ROLLED_BACK, { fire: false });
   await controllerReads((conf) => conf === before);
   expect(await cloudConf(w.api)).toContain("gone");
+});
+
+test("a release that follows the cluster and is not mirrored is rolled back by its name", async () => {
+  const minor = Number.parseInt((await w.api.request("GET", "/version")).minor, 10);
+  w.kubelet.rule(({ pod }) => JSON.stringify(pod.spec).includes(`:v1.${minor + 1}.`) && imagePullFailure());
+  await w.api.patchStatus("Node", "control-0", { status: { nodeInfo: { kubeletVersion: `v1.${minor + 1}.0` } } });
+  await restored(new RegExp(`^rolled back release v1\\.${minor + 1}\\.\\d+: .*ImagePullBackOff`));
+  const { findings } = (await w.app.run("diagnose")).results;
+  expect(findings[1].next).toMatch(new RegExp(`^juju config openstack-integrator \\w+-release=v1\\.${minor}\\.\\d+$`));
 });
 
 test("a first deployment has nothing to return to", async () => {

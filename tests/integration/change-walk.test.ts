@@ -118,11 +118,11 @@ function settingsIn(conf: string) {
 }
 
 function wantedBy(workload: string) {
-  const { "lb-method": method = "ROUND_ROBIN", "ignore-volume-az": ignores, "extra-cloud-conf": extra } = w.app.options;
+  const { "lb-method": method, "ignore-volume-az": ignores, "extra-cloud-conf": extra } = w.app.options;
   return {
     password: workload === CSI_NODES ? undefined : w.tenant.options.password,
-    "lb-method": workload === CONTROLLER ? method : undefined,
-    "ignore-volume-az": workload === CSI_CONTROLLER && ignores !== undefined ? `${ignores}` : undefined,
+    "lb-method": workload === CONTROLLER ? (method ?? "ROUND_ROBIN") : undefined,
+    "ignore-volume-az": workload === CSI_CONTROLLER && typeof ignores === "boolean" ? `${ignores}` : undefined,
     "search-order": extra === METADATA ? "configDrive" : undefined,
   };
 }

@@ -7,26 +7,26 @@ import { read } from "../support/credentials/read.ts";
 import { ROOT } from "../support/paths.ts";
 
 const URL = "https://127.0.0.1:1/v3";
-const USER = `auth_url: "${URL}", username: u, password: p`;
+const USER = `auth_url: "${URL}", username: u, password: pw-1`;
 const AUTH = `${USER}, project_name: x, user_domain_name: U, project_domain_name: P`;
 const cloud = (auth: string, more = "") => `clouds: {a: {region_name: r, auth: {${auth}}, ${more}}}`;
-const APPLICATION = `auth_url: "${URL}", application_credential_secret: s`;
+const APPLICATION = `auth_url: "${URL}", application_credential_secret: its-secret`;
 const BY_APPLICATION = "auth_type: v3applicationcredential";
 
 /** Each file, and for one that is refused, what the refusal names. */
 const CLOUDS: Record<string, [string, string?]> = {
   names: [cloud(AUTH)],
-  ids: [cloud(`auth_url: "${URL}", user_id: 1a, password: p, project_id: 2b`)],
+  ids: [cloud(`auth_url: "${URL}", user_id: 1a, password: pw-1, project_id: 2b`)],
   "domain ids": [cloud(`${USER}, project_name: x, user_domain_id: u1, project_domain_id: p1`)],
   "one domain's name": [cloud(`${USER}, project_name: x, domain_name: D`)],
   "one domain's id": [cloud(`${USER}, project_name: x, domain_id: d1`)],
-  "a default domain": [cloud(`${USER}, project_name: x`, "default_domain: d1")],
+  "a default domain": [cloud(`${USER}, project_name: x, default_domain_id: d1`)],
   "the word tenant": [cloud(AUTH.replace("project_name", "tenant_name"))],
   "dashes in keys": [cloud(AUTH.replaceAll("_", "-"))],
   "keys outside auth": [`clouds: {a: {region_name: r, ${AUTH}}}`],
   "a key both in and outside auth": [cloud(AUTH, "project_name: outer")],
   "anchors and merges": [`base: &b {${AUTH}}\n${cloud("<<: *b, project_name: y")}`],
-  "a password of digits": [cloud(AUTH.replace("password: p", "password: '007'"))],
+  "a password of digits": [cloud(AUTH.replace("password: pw-1", "password: '007'"))],
   "a trust": [cloud(`${USER}, user_domain_name: U, trust_id: t`)],
   "an application credential": [cloud(`${APPLICATION}, application_credential_id: i`, BY_APPLICATION)],
   "one by its name": [cloud(`${APPLICATION}, application_credential_name: n, user_id: 1a`, BY_APPLICATION)],
@@ -38,22 +38,25 @@ const CLOUDS: Record<string, [string, string?]> = {
   "one region in a list": [`clouds: {a: {regions: [r], auth: {${AUTH}}}}`],
   "a region's own values": [`clouds: {a: {regions: [{name: r, values: {interface: internal}}], auth: {${AUTH}}}}`],
   "several regions": [`clouds: {a: {regions: [r, s], auth: {${AUTH}}}}`, "the file lists r, s"],
-  "a profile": ["clouds: {a: {profile: vexxhost, region_name: ca-ymq-1, auth: {username: u, password: p}}}", "profile"],
+  "a profile": [
+    "clouds: {a: {profile: vexxhost, region_name: ca-ymq-1, auth: {username: u, password: pw-1}}}",
+    "profile",
+  ],
   "a profile beside a whole login": [cloud(AUTH, "profile: example")],
-  "a password in secure.yaml": [cloud(AUTH.replace("password: p, ", "")), "password"],
+  "a password in secure.yaml": [cloud(AUTH.replace("password: pw-1, ", "")), "password"],
   "a placeholder": [cloud(AUTH.replace("/v3", "/{region_name}/v3")), "placeholder"],
   "a CA file": [cloud(AUTH, "cacert: /ca.pem"), "endpoint-tls-ca"],
   "a client certificate": [cloud(AUTH, "cert: /c.pem, key: /k.pem"), "cert is not supported"],
-  "an endpoint override": [cloud(AUTH, `compute_endpoint_override: "${URL}"`), "compute_endpoint_override"],
-  "one service's interface": [cloud(AUTH, "compute_interface: internal"), "compute_interface"],
-  "one service's region": [cloud(AUTH, "compute_region_name: s"), "compute_region_name"],
-  "system scope": [cloud(`${USER}, user_domain_name: U, system_scope: all`), "system_scope"],
+  "an endpoint override": [cloud(AUTH, `compute_endpoint_override: "${URL}"`), "compute-endpoint-override"],
+  "one service's interface": [cloud(AUTH, "compute_interface: internal"), "compute-interface"],
+  "one service's region": [cloud(AUTH, "compute_region_name: s"), "compute-region-name"],
+  "system scope": [cloud(`${USER}, user_domain_name: U, system_scope: all`), "system-scope"],
   "a token": [cloud(`auth_url: "${URL}", token: t, project_id: 2b`, "auth_type: token"), "token is not supported"],
   "several factors": [cloud(`${AUTH}, passcode: '1'`, "auth_type: v3multifactor"), "passcode"],
   federation: [cloud(`${AUTH}, identity_provider: i, protocol: o`, "auth_type: v3oidcpassword"), "v3oidcpassword"],
 };
 
-const OPENRC = `export OS_AUTH_URL=${URL} OS_REGION_NAME=r OS_USERNAME=u OS_PASSWORD=p OS_PROJECT_NAME=x
+const OPENRC = `export OS_AUTH_URL=${URL} OS_REGION_NAME=r OS_USERNAME=u OS_PASSWORD=pw-1 OS_PROJECT_NAME=x
 export OS_USER_DOMAIN_NAME=U OS_PROJECT_DOMAIN_NAME=P\n`;
 const braced = (text: string) => `$\{${text}}`;
 const OPENRCS: [string, string?][] = [

@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { configure, confsOf, rotate } from "../support/changes.ts";
 import { HOUR, timePasses } from "../support/credentials/observe.ts";
-import { CONTROL_PLANE, PASSWORD, type World, waitFor, world } from "../support/index.ts";
+import { CONTROL_PLANE, crashLoop, PASSWORD, type World, waitFor, world } from "../support/index.ts";
 import { startLaterClock } from "../support/lifecycle.ts";
 import { CONTROLLER, CSI_CONTROLLER, CSI_NODES, line, READY, rollsOf, writesOf } from "../support/objects.ts";
 import { createTenant } from "../support/openstack/index.ts";
@@ -34,6 +34,14 @@ test("a sidecar that does not lead keeps the charm from active", async () => {
   onTestFinished(() => void w.kubelet.elections.boycotted.clear());
   await later();
   await w.until("blocked", `${CSI_CONTROLLER}: csi-resizer does not get lease/${lease}: nobody holds it`);
+});
+
+test("diagnose shows the restarts of a pod that is healthy again", async () => {
+  const lift = w.kubelet.set({ container: CONTROLLER }, crashLoop({ restarts: 1, ageSeconds: 600 }));
+  await w.kubelet.idle();
+  lift();
+  await w.until("active", READY);
+  expect((await w.app.run("diagnose")).results.restarts).toMatch(/-manager: \d restarts?, the last after exit code 1$/);
 });
 
 test("a kubelet-dir that exists and is not the kubelet's is named", async () => {

@@ -114,10 +114,10 @@ test("the taints of common distributions are tolerated, another names toleration
   );
   await w.until("active", `${READY}; 1 node outside node-selector`);
   await taint("own=x:NoExecute");
-  onTestFinished(async () => void (await taint("own-")));
   await w.until("blocked", "set tolerations");
   await configure(w, { tolerations: "own=x:NoExecute" });
   await w.until("active", READY);
+  await taint("own-");
 });
 
 test("a pull that is not authorised names image-pull-secrets, and is rolled back like any change", async () => {

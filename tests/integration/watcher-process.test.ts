@@ -122,6 +122,17 @@ test("a watcher that cannot start costs a warning, not the status", async () => 
   await provesAlive();
 });
 
+test("a watcher whose record cannot be written is ended, as it would miss a fault that comes back", async () => {
+  theWatcher();
+  const obstacle = join(unit.dir, "watcher.shown.new");
+  mkdirSync(obstacle);
+  await w.app.updateStatus();
+  expect(watchersOf(unit)).toEqual([]);
+  rmSync(obstacle, { recursive: true });
+  await w.app.updateStatus();
+  await provesAlive();
+});
+
 test("after a 401 that has passed by the time of the hook, a new watcher runs", async () => {
   const pid = theWatcher();
   w.proxy.nth(1, { status: 401 }, ({ watch }) => !watch);

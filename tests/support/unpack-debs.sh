@@ -19,6 +19,6 @@ apt=(apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT:
 for package in *.deb; do dpkg-deb --extract "$package" unpacked; done
 cd ..
 for program in "${programs[@]}"; do
-  cp "$(find apt/unpacked -type f -perm -u+x -name "$program" -print -quit)" bin
+  cp "$(find apt/unpacked -path apt/unpacked/etc -prune -o -type f -perm -u+x -name "$program" -print -quit)" bin
 done
 rm -rf apt

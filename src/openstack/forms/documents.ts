@@ -62,7 +62,8 @@ function withRegionValues(option: string, cloud: Mapping): Mapping {
 /** One entry of a clouds.yaml. The old flat JSON is the same without `auth`. */
 function fromCloud(option: string, entry: unknown): Source {
   const cloud = withRegionValues(option, keysOf(entry));
-  const settings = [...Object.entries(cloud), ...Object.entries(keysOf(cloud.auth))];
+  // As in the SDK, a key beside `auth` wins over the same key inside it.
+  const settings = [...Object.entries(keysOf(cloud.auth)), ...Object.entries(cloud)];
   refuseUnsupported(option, settings);
   const formatted = settings.find(
     ([key, value]) =>

@@ -79,7 +79,7 @@ async function readsOfIdleHook({ proxy, app }: World): Promise<URL[]> {
   await app.fire("update-status");
   return proxy.requests
     .slice(before)
-    .filter(({ watch }) => !watch)
+    .filter(({ watch, status }) => !watch && status === 200)
     .map(({ path }) => new URL(path, proxy.url))
     .filter(({ searchParams }) => !searchParams.has("continue"));
 }
@@ -90,7 +90,8 @@ function asLightkube({ pathname, searchParams }: URL): Record<string, unknown> {
   const terms = (searchParams.get("labelSelector") ?? "").matchAll(/([^,= ]+)(?:=([^,]*)| in \((.*?)\))?/g);
   return {
     resource: pathname.split("/").at(-1),
-    namespace,
+    namespace: namespace ?? (pathname.endsWith("/events") ? "*" : undefined),
+    fieldSelector: searchParams.get("fieldSelector"),
     labels: Object.fromEntries([...terms].map(([, key, value, values]) => [key, value ?? values?.split(",") ?? null])),
     chunk_size: Number(searchParams.get("limit")) || undefined,
   };
