@@ -98,7 +98,7 @@ describe("with a broken API server", () => {
     adopt: {},
     diagnose: {},
     history: {},
-    "list-images": {},
+    "list-images": { release: "1.34" },
     "list-resources": {},
     "list-versions": {},
     plan: {},

@@ -43,23 +43,23 @@ test.each(Object.keys(forms()).map((name, index) => [name, index % 2 ? "base64" 
     await w.until("active");
     const expected = { ...global, "ca-file": "/etc/config/endpoint-ca.cert" };
     expect(await cloudConfig(w)).toEqual({ global: expected, ca: keystone.ca.root });
-    expect(keystone.requests().at(-1)?.status).toBe(201);
+    expect(keystone.requests().findLast(({ method }) => method === "POST")?.status).toBe(201);
   },
 );
 
 test("juju trust gives the login and the CA, and an option mends one field of it", async () => {
-  const attrs = { username: "k8s", password: keystone.namesake.options.password, "tenant-name": "kubernetes" };
-  const credential = { "auth-type": "userpass", attrs: { ...attrs, "domain-name": "Default" } };
+  const attrs = { username: "k8s", password: keystone.options.password, "tenant-name": "kubernetes" };
+  const credential = { "auth-type": "userpass", attrs: { ...attrs, "domain-name": "Other" } };
   const cacertificates = [keystone.ca.intermediate, keystone.ca.root];
   w.juju.cloud = { type: "openstack", endpoint: keystone.url, region: "RegionOne", cacertificates, credential };
   await w.app.trust();
   await configure({});
   await w.until("blocked", "juju trust: Keystone refused the login for k8s (401)");
 
-  await configure({ "domain-name": "Other" });
+  await configure({ "domain-name": "Default" });
   await w.until("active");
   expect(await cloudConfig(w)).toMatchObject({
-    global: { "auth-url": keystone.url, "user-domain-name": "Other", "tenant-domain-name": "Other" },
+    global: { "auth-url": keystone.url, "user-domain-name": "Default", "tenant-domain-name": "Default" },
     ca: keystone.ca.chain,
   });
   w.juju.cloud = { type: "lxd" };

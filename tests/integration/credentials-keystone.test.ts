@@ -84,7 +84,7 @@ test("a trustee logs in to the trustor's project", async () => {
     new URL(`${keystone.authUrl}/OS-TRUST/trusts`),
     new Deadline(60_000),
     body,
-    token,
+    { "x-auth-token": token },
   );
   expect((await session({ "trust-id": JSON.parse(reply.body).trust.id })).projectId).toBe(namesake.projectId);
 });

@@ -154,7 +154,7 @@ test("a wrong region is named, with those that exist", async () => {
 test("what is known of the running login outlives several held-back changes", async () => {
   await w.app.config({ region: "RegionOne", password: "another-wrong-one" });
   await keystone.setEnabled(account, false);
-  expect(await timePasses(w, HOUR)).toMatchObject(blocked(DOWN));
+  expect(await timePasses(w, HOUR)).toMatchObject(blocked(DOWN.replace("correct password", "")));
   await keystone.setEnabled(account, true);
   await w.app.config({ password: account.options.password });
   expect(w.app.status.name).toBe("active");

@@ -1,12 +1,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { writeOldIntegrator } from "../support/former-owners.ts";
 import * as rig from "../support/index.ts";
 import { remains } from "../support/lifecycle.ts";
 import { CONTROLLER, line, READY, rollsOf, writesOf } from "../support/objects.ts";
+import { startControllers } from "../support/programs/controllers.ts";
 import { holdLease } from "../support/programs/lease.ts";
 
 const { ROOT, waitFor } = rig;
@@ -34,6 +35,8 @@ describe.each(rig.JUJU_VERSIONS)("on Juju %s", (version) => {
     );
     expect(line(w.app.status)).toBe(`active: ${READY}`);
 
+    const controllers = startControllers(w.api, w.tenant);
+    onTestFinished(controllers.stop);
     for (const action of Object.keys(w.app.charm.actions)) {
       const { status, message } = await w.app.run(action);
       expect([action, status, message]).toEqual([action, "completed", ""]);

@@ -76,7 +76,9 @@ describe("the actions of the charms that we replace", () => {
     expect((await results("sync-resources", { controller: CCM }))[`${CCM}-correct`]).toContain(
       `DaemonSet/kube-system/${CCM}`,
     );
-    expect((await audit.writes(OURS)).map(({ verb, resource, name }) => `${verb} ${resource}/${name}`)).toEqual([
+    // The removal role must name each object before it is made.
+    const written = (await audit.writes(OURS)).filter(({ name }) => name !== "openstack-integrator-removal");
+    expect(written.map(({ verb, resource, name }) => `${verb} ${resource}/${name}`)).toEqual([
       "patch storageclasses/csi-cinder-default",
       "delete storageclasses/stale",
       `patch daemonsets/${CCM}`,

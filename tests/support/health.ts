@@ -21,7 +21,14 @@ export async function deployed(options?: WorldOptions) {
 export async function replacePods({ api }: World, workload: string, { refusedFor }: { refusedFor: string }) {
   const pods = await api.list("Pod", { labels: `app=${workload}` });
   const [{ metadata, spec }] = pods;
-  const probe = { apiVersion: "v1", kind: "Pod", metadata: { name: "probe", labels: metadata.labels }, spec };
+  // The server has completed the pod's spread constraints, and would refuse them as they now stand.
+  const probeSpec = { ...spec, topologySpreadConstraints: undefined };
+  const probe = {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name: "probe", labels: metadata.labels },
+    spec: probeSpec,
+  };
   // Admission learns of a new rule a moment after it is stored.
   await waitFor(() =>
     api.request("POST", "/api/v1/namespaces/kube-system/pods?dryRun=All", probe).then(

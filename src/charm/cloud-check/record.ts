@@ -14,7 +14,7 @@ import type { Outcomes } from "../state/generated/schemas.ts";
 
 export type CloudRecord = NonNullable<Outcomes["cloud"]>;
 
-/** For a check that could not be made, and while users' objects point at our configuration. */
+/** For a check that met an outage, and while users' objects point at our configuration. */
 const SOON_MS = 300_000;
 const MOST_NAMES = 50;
 
@@ -69,7 +69,7 @@ export function nextRecord(
     : same?.nodes;
   // Keystone's outage has its own notice, unless it keeps a change from being checked.
   const failure = survey?.faults[0] ?? (same?.asked === asked && !same.unchecked ? undefined : finding);
-  const dueAt = now + (failure || suspected ? SOON_MS : HOUR_MS);
+  const dueAt = now + (failure?.severity === "waiting" || suspected ? SOON_MS : HOUR_MS);
   return {
     login,
     asked,

@@ -108,6 +108,8 @@ function differingTraits(live: KubeObject, desired: readonly KubeObject[]): stri
   const wanted = findObject(desired, live);
   if (!wanted) return [];
   const [theirs, ours] = [traitsOf(live), traitsOf(wanted)];
+  // We keep the pods of a class with a zone in that zone, which changes none of its volumes.
+  if (!theirs.allowedTopologies && ours["parameters.availability"]) theirs.allowedTopologies = ours.allowedTopologies;
   return Object.keys({ ...theirs, ...ours }).filter((trait) => !isDeepStrictEqual(theirs[trait], ours[trait]));
 }
 

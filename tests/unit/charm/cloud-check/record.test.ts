@@ -29,8 +29,9 @@ test("a name that has gone keeps its id, and is looked for in every hook", () =>
   ]);
 });
 
-test("a check that is forbidden is a notice", () => {
+test("a check that is forbidden is a notice, and is repeated only hourly", () => {
   const record = recordOf({ listed: {}, faults: [blocked("BalancerFailed", "Neutron forbids it (403); ask")] });
+  expect(record.dueAt).toBe(HOUR_MS);
   expect([record.faults, cloudNotices(record, new Set())[0].message]).toEqual([
     {},
     "cloud not checked: Neutron forbids it (403)",
