@@ -359,7 +359,7 @@ describe("where OVN is the default provider", () => {
   });
 
   test("the balancer passes that driver's checks, admits the clients' own addresses, and follows its members", async () => {
-    await converge();
+    expect(await converge()).not.toEqual(expect.stringContaining("blocked"));
     expect((await balancerCalled(site, "lb")).provider).toBe("ovn");
     expect(await site.picture()).toMatchObject({
       listeners: [ON_OVN(A, B)],

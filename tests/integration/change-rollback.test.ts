@@ -12,7 +12,15 @@ import {
   podUids,
   rotate,
 } from "../support/changes.ts";
-import { CONTROL_PLANE, crashLoop, imagePullFailure, type World, waitFor, world } from "../support/index.ts";
+import {
+  CONTROL_PLANE,
+  crashLoop,
+  imagePullFailure,
+  stuckCreating,
+  type World,
+  waitFor,
+  world,
+} from "../support/index.ts";
 import { startLaterClock } from "../support/lifecycle.ts";
 import { CONTROLLER, CSI_CONTROLLER, cloudConf, line, READY, rollsOf, writesOf } from "../support/objects.ts";
 import { recordedLog } from "../support/recorded/index.ts";
@@ -171,13 +179,9 @@ describe("nothing is rolled back", () => {
   });
 
   test("while one pod of the new template works", async () => {
-    failWhen(
-      ({ pod, node }) => node === "worker-1" && JSON.stringify(pod.spec.volumes).includes("/data") && crashLoop(),
-    );
+    let onWorker = stuckCreating();
+    failWhen(({ pod, node }) => node === "worker-1" && JSON.stringify(pod.spec.volumes).includes("/data") && onWorker);
     const before = await podUids(w, "csi-cinder-node");
-    await w.api.patch("DaemonSet", "csi-cinder-nodeplugin", {
-      spec: { updateStrategy: { rollingUpdate: { maxUnavailable: 3 } } },
-    });
     await configure(w, { "kubelet-dir": "/data" });
     for (const { metadata } of await w.api.list("Pod"))
       if (before.includes(metadata.uid)) await w.api.delete("Pod", metadata.name);
@@ -187,6 +191,8 @@ describe("nothing is rolled back", () => {
           ({ metadata, status }) => !before.includes(metadata.uid) && status.containerStatuses,
         ).length === 3,
     );
+    onWorker = crashLoop();
+    w.kubelet.resync();
     await staysFailed();
   });
 });

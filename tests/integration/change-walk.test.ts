@@ -145,7 +145,7 @@ test.for(SEEDS)("active is a proof after every step of walk %i", { timeout: 0 },
   await w.api.create({ kind: "StorageClass", metadata, provisioner: "example.com/disk" });
   await walk.check();
 
-  const moves = fc.sample(fc.tuple(fc.constantFrom(...Object.keys(walk.steps)), fc.nat(1000)), {
+  const moves = await fc.sample(fc.tuple(fc.constantFrom(...Object.keys(walk.steps)), fc.nat(1000)), {
     seed,
     numRuns: STEPS,
     unbiased: true,

@@ -23,11 +23,8 @@ class Northbound:
     def shutdown(self):
         pass
 
-    def _get_member_info(self, member):
-        return helper.OvnProviderHelper._get_member_info(member)
-
-    def _extract_member_info(self, members):
-        return helper.OvnProviderHelper._extract_member_info(None, members)
+    _get_member_info = helper.OvnProviderHelper._get_member_info
+    _extract_member_info = helper.OvnProviderHelper._extract_member_info
 
     def _find_ovn_lb_by_pool_id(self, pool_id):
         with db.session().begin() as session:
