@@ -121,7 +121,7 @@ describe.runIf(REAL_PROGRAMS)("the real programs", () => {
     await reach("active", BARE_READY);
   });
 
-  test("are not a bare Ready with a node that Nova does not know, or with zones that differ", async () => {
+  test("are not active with a node of another provider, or with zones that differ", async () => {
     const status = { conditions: nodeConditions(true, Date.now()) };
     await w.api.create({
       kind: "Node",
@@ -130,7 +130,7 @@ describe.runIf(REAL_PROGRAMS)("the real programs", () => {
       status,
     });
     const { results } = await w.app.run("diagnose");
-    expect(results.message).toContain("Nova has no server for stranger");
+    expect(results.message).toContain("stranger has provider id rke2://stranger");
     await w.api.delete("Node", "stranger");
     for (const { metadata } of await w.api.list("Pod", { fields: "spec.nodeName=stranger" }))
       await w.api.delete("Pod", metadata.name, { gracePeriodSeconds: 0 });

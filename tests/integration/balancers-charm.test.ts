@@ -364,6 +364,10 @@ describe("a balancer in trouble", () => {
     await juju.settle();
     const { id, floating } = await balancerCalled(site, API);
     await cloud.setError(id);
+    expect((await app.run("diagnose")).results).toMatchObject({
+      "notice-count": "1",
+      notices: { 1: { reason: "BalancerUnhealthy", message: expect.stringContaining("Octavia has it in ERROR") } },
+    });
     await aDayPasses();
     expect(shown()).toBe(
       "blocked: load balancer api-server-external: Octavia has it in ERROR; ask the cloud's operator to fail it over",

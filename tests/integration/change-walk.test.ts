@@ -6,8 +6,9 @@ import { type Json, PASSWORD, type World, world } from "../support/index.ts";
 import { CONTROLLER, CSI_CONTROLLER, CSI_NODES, line, OUR_LABEL, writesOf } from "../support/objects.ts";
 import { startWebhook } from "../support/webhook.ts";
 
-const SEEDS = (process.env.WALK_SEEDS ?? "1").split(",").map(Number);
-const STEPS = Number(process.env.WALK_STEPS ?? 30);
+// The usual walk takes every kind of step, and rotates a password while a change is rolled back.
+const SEEDS = (process.env.WALK_SEEDS ?? "193").split(",").map(Number);
+const STEPS = Number(process.env.WALK_STEPS ?? 12);
 const METADATA = "[Metadata]\nsearch-order = configDrive";
 const OPTIONS: Json = {
   "lb-method": ["ROUND_ROBIN", "SOURCE_IP"],
@@ -122,7 +123,7 @@ function wantedBy(workload: string) {
   return {
     password: workload === CSI_NODES ? undefined : w.tenant.options.password,
     "lb-method": workload === CONTROLLER ? (method ?? "ROUND_ROBIN") : undefined,
-    "ignore-volume-az": workload === CSI_CONTROLLER && typeof ignores === "boolean" ? `${ignores}` : undefined,
+    "ignore-volume-az": workload === CSI_CONTROLLER && ignores ? "true" : undefined,
     "search-order": extra === METADATA ? "configDrive" : undefined,
   };
 }

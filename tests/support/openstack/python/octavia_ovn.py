@@ -40,7 +40,10 @@ def finish_pending(_context):
     with db.session().begin() as session:
         for model in [models.HealthMonitor, models.Member, models.Pool, models.Listener, models.LoadBalancer]:
             for row in session.query(model).filter(model.provisioning_status.startswith("PENDING_")):
-                row.provisioning_status = constants.ACTIVE
+                if row.provisioning_status == constants.PENDING_DELETE:
+                    session.delete(row)
+                else:
+                    row.provisioning_status = constants.ACTIVE
 
 
 def install(worker):
