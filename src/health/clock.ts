@@ -1,4 +1,4 @@
-import { timeOf } from "../base/time.ts";
+import { latest, timeOf } from "../base/time.ts";
 import type { Lease, ManagedFields, Node, Pod } from "../kube/types.ts";
 import type { Snapshot } from "./snapshot.ts";
 
@@ -16,7 +16,23 @@ export function heartbeatWrite({ metadata }: Node): ManagedFields | undefined {
   });
 }
 
-/** How far the node's clock is behind the API server's. */
+/** When the API server took the pod's last status, without that write's fields. */
+export function statusWrite({ metadata }: Pod): ManagedFields | undefined {
+  const write = metadata.managedFields?.findLast(({ subresource }) => subresource === "status");
+  return write && { subresource: write.subresource, time: write.time };
+}
+
+/** The most that the node's clock can be behind, by the newest time in this pod's status. */
+function mostOffsetOf(pod: Pod): number {
+  const stamps = [...JSON.stringify(pod.status ?? {}).matchAll(TIME)].map(([, time]) => timeOf(time));
+  const [written, stamped] = [timeOf(statusWrite(pod)?.time), latest(stamps)];
+  return written && stamped ? Math.max(0, offset(written, stamped)) : Infinity;
+}
+
+/**
+ * The most that the node's clock is behind the API server's. It can be minutes too much, since the kubelet also writes
+ * the status without a heartbeat, as when a driver registers.
+ */
 export function clockOffsetOf(node: Node): number {
   const ready = node.status?.conditions?.find(({ type, status }) => type === "Ready" && status === "True");
   return offset(timeOf(heartbeatWrite(node)?.time), timeOf(ready?.lastHeartbeatTime));
@@ -38,6 +54,10 @@ export function inServerTime(snapshot: Snapshot): Snapshot {
   const offsets = new Map<string | undefined, number>(
     snapshot.nodes.map((node) => [node.metadata.name, clockOffsetOf(node)]),
   );
+  for (const pod of snapshot.pods) {
+    const byNode = offsets.get(pod.spec.nodeName) ?? 0;
+    if (byNode > 0) offsets.set(pod.spec.nodeName, Math.min(byNode, mostOffsetOf(pod)));
+  }
   const ofPod = (pod: Pod): Pod => {
     const byMs = offsets.get(pod.spec.nodeName) ?? 0;
     return byMs === 0 ? pod : { ...pod, status: shifted(pod.status, byMs) };

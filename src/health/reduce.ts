@@ -11,7 +11,7 @@ import type {
   Pod,
   ReplicaSet,
 } from "../kube/types.ts";
-import { clockOffsetOf, heartbeatWrite, renewalWrite } from "./clock.ts";
+import { clockOffsetOf, heartbeatWrite, renewalWrite, statusWrite } from "./clock.ts";
 import { containerEdits } from "./edited-pod.ts";
 
 // A node or a pod is many kilobytes, of which the health rules read a few fields.
@@ -34,7 +34,7 @@ function pod(whole: Pod): Pod {
   const { metadata: meta, spec, status = {} } = whole;
   const edits = containerEdits(whole);
   return {
-    metadata: edits.length > 0 ? { ...metadata(meta), managedFields: edits } : metadata(meta),
+    metadata: { ...metadata(meta), managedFields: [...edits, statusWrite(whole) ?? []].flat() },
     spec: {
       // Until it is scheduled, only its affinity names a daemon pod's node.
       ...(spec.nodeName ? { nodeName: spec.nodeName } : { affinity: spec.affinity }),

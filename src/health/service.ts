@@ -51,7 +51,8 @@ function electionFinding(
   const pods = [...current, ...stranded];
   const lastReady = latest(current.map(readySince)) ?? now;
   const firstStart =
-    earliest(pods.map(({ metadata, status }) => timeOf(status?.startTime ?? metadata.creationTimestamp))) ?? now;
+    earliest(pods.flatMap(({ metadata, status }) => [status?.startTime, metadata.creationTimestamp].map(timeOf))) ??
+    now;
   const acquiredAt = timeOf(lease?.spec?.acquireTime) ?? 0;
   const expiry = lease ? expiryOf(lease) : 0;
   if (now >= expiry || acquiredAt < firstStart - ROUNDING_MS) {

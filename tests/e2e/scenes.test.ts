@@ -141,7 +141,8 @@ describe.runIf(REAL_PROGRAMS)("the real programs", () => {
     await w.app.run("refresh-credentials");
     await reach("blocked", "nodes are in zone az1, but Cinder has only nova; set topology=false");
     await labelZone("nova");
-    await w.until("active", BARE_READY);
+    // Kubernetes can take over a minute to collect a pod of the deleted node.
+    await w.until("active", BARE_READY, PATIENT);
   });
 
   test("are not active with a stale kubelet-dir, or while the new leader is yet to die of Octavia's outage", async () => {

@@ -48,12 +48,24 @@ test.each([
   expect(verdict(snapshot("DaemonSet", [{ age }], { csiNodes }), DRIVER)).toBe(expected);
 });
 
-test("a pod that has just restarted is not active, though its node's clock is a minute behind", () => {
-  const slow: Json = node("n0");
-  slow.status.conditions[0].lastHeartbeatTime = ago(60);
+describe("a node whose status was written a minute after its heartbeat", () => {
+  const late: Json = node("n0");
+  late.status.conditions[0].lastHeartbeatTime = ago(60);
   const fieldsV1 = { "f:status": { "f:conditions": { 'k:{"type":"Ready"}': { "f:lastHeartbeatTime": {} } } } };
-  slow.metadata.managedFields = [{ subresource: "status", time: ago(0), fieldsV1 }];
-  const pods = [{ age: 62, containers: [running(62, { restartCount: 7, lastState: ended({ age: 100 }) })] }];
-  expect(verdict(snapshot("DaemonSet", pods))).toBe("active");
-  expect(verdict(snapshot("DaemonSet", pods, { nodes: [slow] }))).toMatch(/^blocked CrashLoop/);
+  late.metadata.managedFields = [{ subresource: "status", time: ago(0), fieldsV1 }];
+
+  /** By its own times, the pod restarted 62 s ago. */
+  const withStatusWritten = (age: number) => {
+    const containers = [running(62, { restartCount: 7, lastState: ended({ age: 100 }) })];
+    const metadata = { managedFields: [{ subresource: "status", time: ago(age) }] };
+    return verdict(snapshot("DaemonSet", [{ age: 62, containers, metadata }], { nodes: [late] }));
+  };
+
+  test("has a slow clock if its pod's times lag too, so a pod that has just restarted is not active", () => {
+    expect(withStatusWritten(2)).toMatch(/^blocked CrashLoop/);
+  });
+
+  test("has only registered a driver if they do not", () => {
+    expect(withStatusWritten(62)).toBe("active");
+  });
 });
