@@ -132,7 +132,8 @@ describe.runIf(REAL_PROGRAMS)("the real programs", () => {
     const { results } = await w.app.run("diagnose");
     expect(results.message).toContain("stranger has provider id rke2://stranger");
     await w.api.delete("Node", "stranger");
-    for (const { metadata } of await w.api.list("Pod", { fields: "spec.nodeName=stranger" }))
+    // Kubernetes would keep the pod that waits for the deleted node, and go on counting it, for minutes.
+    for (const { metadata } of await w.api.list("Pod", { fields: "spec.nodeName=" }))
       await w.api.delete("Pod", metadata.name, { gracePeriodSeconds: 0 });
 
     const labelZone = (zone: string) =>
@@ -141,8 +142,7 @@ describe.runIf(REAL_PROGRAMS)("the real programs", () => {
     await w.app.run("refresh-credentials");
     await reach("blocked", "nodes are in zone az1, but Cinder has only nova; set topology=false");
     await labelZone("nova");
-    // Kubernetes can take over a minute to collect a pod of the deleted node.
-    await w.until("active", BARE_READY, PATIENT);
+    await w.until("active", BARE_READY);
   });
 
   test("are not active with a stale kubelet-dir, or while the new leader is yet to die of Octavia's outage", async () => {
