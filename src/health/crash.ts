@@ -31,6 +31,8 @@ export interface Crash {
 
 export function crashesOf(pod: Pod, now: number): Crash[] {
   const { status } = pod;
+  // A healthy pod is asked this several times in each hook, and a cluster has thousands.
+  if (!status?.initContainerStatuses && status?.containerStatuses?.every(isInFirstRun)) return [];
   const unfinished = (status?.initContainerStatuses ?? []).filter(({ state }) => state?.terminated?.exitCode !== 0);
   return [...unfinished, ...(status?.containerStatuses ?? [])].flatMap((container) => {
     const { state, lastState, restartCount } = container;
@@ -44,6 +46,10 @@ export function crashesOf(pod: Pod, now: number): Crash[] {
     const upMs = now - (timeOf(state?.running?.startedAt) ?? now);
     return !state?.running || upMs < probationMs(ranMs, restartCount) ? [crash] : [];
   });
+}
+
+function isInFirstRun({ state, lastState, restartCount }: ContainerStatus): boolean {
+  return restartCount === 0 && state?.running !== undefined && !lastState?.terminated;
 }
 
 function runMs({ startedAt, finishedAt }: Termination): number {

@@ -76,7 +76,8 @@ export function progress(rollout: Rollout, nodes: NodesByName, now: number): Fin
       ? waiting("RollingOut", `${name} is rolling out: ${updated}/${wanted} pods updated`, evidence)
       : waiting("Starting", `${name} is starting: ${ready}/${wanted} pods ready`, evidence);
   }
-  if (settled < wanted || rollout.available < wanted || current.some((pod) => !isSettled(pod, now))) {
+  const hasUnsettled = current.length > settled && current.some((pod) => !isSettled(pod, now));
+  if (settled < wanted || rollout.available < wanted || hasUnsettled) {
     const count = Math.min(settled, rollout.available, wanted - 1);
     return waiting("Settling", `${name} is settling: ${count}/${wanted} pods have stayed ready`, evidence);
   }

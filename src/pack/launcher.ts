@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type CharmFiles, textFile } from "./files.ts";
 
-// A hook ends before optimised code would pay for its memory. The snapshot's compiled code is valid only under the same flags.
-const FLAGS = ["--no-opt", "--no-maglev", "--max-semi-space-size=1"];
+// A hook ends before machine code would pay for itself. The snapshot's bytecode is valid only under the same flags.
+const FLAGS = ["--no-opt", "--no-maglev", "--no-sparkplug", "--max-semi-space-size=1"];
 const DISPATCH = `#!/bin/sh\nexec ./bin/node ${FLAGS.join(" ")} --snapshot-blob ./node.snapshot ./charm.cjs\n`;
 
 // The launcher is a file of its own, because the compile cache covers only what is loaded after it is turned on.

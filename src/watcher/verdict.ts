@@ -3,7 +3,7 @@ import type { Finding } from "../base/finding.ts";
 import type { Notice } from "../base/notice.ts";
 import { type Dependents, failureNotices } from "../dependents/notices.ts";
 import type { Served } from "../dependents/warnings.ts";
-import { assess } from "../health/assess.ts";
+import { type Assessment, assess } from "../health/assess.ts";
 import type { Observed } from "../health/read.ts";
 import { contentOf, holdsOurFields } from "../kube/match.ts";
 import { findObject, idOf, namesOf } from "../kube/objects.ts";
@@ -19,14 +19,18 @@ export function unreadable(fault: Finding | undefined): Verdict {
 
 /**
  * The hook and the watcher both compute the verdict, and a difference means that the status is out of date.
- * It leaves logs out, since only the hook reads them.
+ * It leaves logs out, since only the hook reads them. So the hook's `known` assessment serves only if it found no fault.
  */
 export function verdictOf(
   { objects, snapshot, unlisted = [] }: Observed,
   { assessOptions, desired }: Pick<WatchTarget, "assessOptions" | "desired">,
   notices: readonly Notice[] = [],
+  known?: Assessment,
 ): Verdict {
-  const { findings, workloads, deadNodes, joiningNodes } = assess({ ...snapshot, logs: undefined }, assessOptions);
+  const isFaultless = known?.findings.length === 0 && !known.joiningNodes;
+  const { findings, workloads, deadNodes, joiningNodes } = isFaultless
+    ? known
+    : assess({ ...snapshot, logs: undefined }, assessOptions);
   const facts = [
     findings.map(({ severity, message }) => [severity, message]),
     workloads.map(({ name, wanted }) => [name, wanted]),

@@ -86,6 +86,21 @@ describe("the client", () => {
     await w.proxy.heal();
   });
 
+  test("lists nodes without their images, and changes nothing else in them", async () => {
+    const images = [{ names: ["a/b@sha256:00", "a/b:v1"], sizeBytes: 5 }];
+    const annotations = { note: JSON.stringify({ before: 1, images }), images: '],"sizeBytes":1}]' };
+    const odd = [...images, { names: ['a"],"sizeBytes":1}]'], sizeBytes: 5 }, { names: ["no-size"] }];
+    for (const [name, list] of Object.entries({ odd, plain: images })) {
+      const metadata = { name, annotations, labels: { listed: "yes" } };
+      await w.api.create({ kind: "Node", metadata, status: { images: list, volumesInUse: ["after"] } });
+    }
+    const { items } = await (await connect()).list({ kind: "Node", labelSelector: "listed=yes" }, (node) => node);
+    for (const { metadata } of items) await w.api.delete("Node", metadata.name);
+    const rest = { metadata: { annotations }, status: { volumesInUse: ["after"] } };
+    expect(items).toMatchObject([rest, rest]);
+    expect(items.map(({ status }) => status.images)).toEqual([odd, undefined]);
+  });
+
   test("does not come back sooner than Retry-After allows", async () => {
     w.proxy.nth(1, { status: 429, retryAfter: 600 });
     await expect((await connect()).request("/version")).rejects.toThrow("it answers 429 (Too Many Requests)");

@@ -87,6 +87,7 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
       { ...observation, snapshot },
       { assessOptions, desired: changes && desiredIn(changes) },
       observation.failing,
+      health,
     ),
     hasOrphanedPods: orphaned.length > 0,
   };
