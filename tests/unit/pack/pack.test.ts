@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync, symlinkSync } from "node:fs";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { crc32 } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { bundle } from "../../../src/pack/bundle.ts";
 import { textFile } from "../../../src/pack/files.ts";
@@ -29,6 +30,25 @@ test("a module that the bundle leaves out throws a named error when it is used, 
   expect(stderr).toContain(
     "OmittedModuleError: heavy was left out of this charm by charm.omit in package.json, but is used: Thing",
   );
+});
+
+test("dispatch runs the stored bytecode, unless the bundle has been edited", async () => {
+  const main = '#!/usr/bin/env node\nvoid import("node:path").then(({ sep }) => console.log(sep, "one é"));';
+  const root = folderWith({ ...CHARM, "src/main.ts": main });
+  const { files } = await bundle(readProject(root));
+  mkdirSync(join(root, "bin"));
+  symlinkSync(process.execPath, join(root, "bin/node"));
+  for (const [path, { content }] of Object.entries(files)) writeFileSync(join(root, path), content);
+  const dispatch = () => spawnSync("sh", ["dispatch"], { cwd: root, encoding: "utf8" }).stdout;
+  expect(dispatch()).toBe("/ one é\n");
+
+  const { "main.cjs": packed, "charm.cjs": launcher } = texts(files);
+  const edited = packed.replace("one", "two");
+  writeFileSync(join(root, "main.cjs"), edited);
+  expect(dispatch()).toBe("/ two é\n");
+  // With the checksum defeated, only the bytecode can give the old text.
+  writeFileSync(join(root, "charm.cjs"), launcher.replace(String(crc32(packed)), String(crc32(edited))));
+  expect(dispatch()).toBe("/ one é\n");
 });
 
 describe("generated checks", () => {
