@@ -77,7 +77,8 @@ export const SCENES: Record<string, (w: Deployment) => Promise<void>> = {
     const { results } = await w.app.run("plan", { config: UNKNOWN_FLAG });
     expect(results).toMatchObject({ refused: "false", pods: { 1: { action: "restart", count: "1" } } });
     await w.app.config(UNKNOWN_FLAG);
-    await reach(w, "blocked", /^rolled back extra-args: .* in CrashLoopBackOff on control-0: .*no-such-flag/);
+    // A hook can come between the first exit and the back-off.
+    await reach(w, "blocked", /^rolled back extra-args: .* (exited|in CrashLoopBackOff) on control-0: .*no-such-flag/);
     const isRestored = async () => {
       const [pod, ...others] = await pods(w, "k8s-app");
       return (

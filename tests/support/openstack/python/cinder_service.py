@@ -1,5 +1,6 @@
 """Cinder's API, scheduler and volume manager in one process, over a driver that stores nothing."""
 
+import functools
 import os
 import sys
 
@@ -47,13 +48,26 @@ def prepare():
     migration.db_sync()
 
 
-def load(_turn):
+def in_turn(turn, job):
+    @functools.wraps(job)
+    def wrapped(*args, **kwargs):
+        with turn:
+            return job(*args, **kwargs)
+
+    return wrapped
+
+
+def load(turn):
     from cinder.wsgi.api import application
 
     # Only now, since the import above reads the configuration.
     from cinder.common.config import CONF
     from cinder.service import Service
+    from cinder.volume.manager import VolumeManager
 
+    # SQLite has no row locks, so jobs that ran side by side would lose updates of the quota's usage.
+    for name in ("create_volume", "delete_volume", "extend_volume", "create_snapshot", "delete_snapshot"):
+        setattr(VolumeManager, name, in_turn(turn, getattr(VolumeManager, name)))
     Service.create(binary="cinder-scheduler").start()
     for name in CONF.enabled_backends:
         Service.create(host=f"cinder@{name}", service_name=name, binary="cinder-volume", coordination=True).start()
