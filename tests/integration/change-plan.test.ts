@@ -7,7 +7,7 @@ import { CONTROLLER, ourObjects, READY, writesOf } from "../support/objects.ts";
 
 let w: World;
 beforeAll(async () => {
-  w = await world({ deploy: { units: 2, config: { watch: false, "storage-release": "1.34" } } });
+  w = await world({ deploy: { config: { watch: false, "storage-release": "1.34" } } });
   await w.until("active", READY);
 });
 afterAll(() => w?.stop());
@@ -144,5 +144,6 @@ test("it says what happens to each load balancer and client", async () => {
 });
 
 test("a follower sends the operator to the leader", async () => {
-  expect((await w.app.units[1].run("plan")).message).toContain("leader");
+  const follower = await w.app.addUnit();
+  expect((await follower.run("plan")).message).toContain("leader");
 });

@@ -84,6 +84,7 @@ test("an option that crashes the cloud controller is undone, explained, and neve
   expect(await writesOf(w, underNewLeader)).toEqual([]);
   expect(w.app.status.message).toMatch(ROLLED_BACK);
   expect(await rollsOf(w.api, () => w.app.config({ "extra-cloud-conf": "" }))).toEqual([0, 0, 0]);
+  await w.app.removeUnit(w.app.units.find((unit) => !unit.isLeader));
   await w.until("active", READY);
 });
 

@@ -146,8 +146,8 @@ export class Cluster {
   #launch(name: Daemon) {
     const args = Object.entries(this.#flags[name]).map(([flag, value]) => `--${flag}=${value}`);
     const log = openSync(this.file(`${name}.log`), "a");
-    // Fewer collections: memory is cheaper than CPU when several clusters share a machine.
-    const env = { GOGC: "200" };
+    // Fewer collections and no spinning threads: CPU is what runs out when several clusters share a machine.
+    const env = { GOGC: "400", GOMAXPROCS: "1" };
     this.#running.set(name, start(binary(name), args, { cwd: this.#folder.path, env, stdio: ["ignore", log, log] }));
     closeSync(log);
   }

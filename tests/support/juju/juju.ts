@@ -10,7 +10,7 @@ import type { Context } from "./context.ts";
 import { noteCrash } from "./crashes.ts";
 import { Lock } from "./lock.ts";
 import type { Bag } from "./relation.ts";
-import { nextHook } from "./resolver.ts";
+import { isPeerNews, nextHook } from "./resolver.ts";
 import type { Outcome } from "./runner.ts";
 import { Secret, secretIdOf } from "./secret.ts";
 import { type Call, type Output, serveTools } from "./socket.ts";
@@ -151,7 +151,7 @@ export class Juju {
         throw new Error(`Hooks never end: ${ready[0].name} runs ${nextHook(ready[0])?.name}`);
       const step = async (unit: Unit) => this.check(unit, await unit.step());
       if (parallel) await Promise.all(ready.map(step));
-      else for (const unit of ready) await step(unit);
+      else for (const unit of withoutEarlyNews(ready)) await step(unit);
     }
   }
 
@@ -187,7 +187,7 @@ export class Juju {
     for (let round = 0; round < MAX_ROUNDS && !this.#held && !this.stopping.aborted; round++) {
       const ready = this.#due().filter(({ pending, retry }) => pending.size === 0 && !retry);
       if (ready.length === 0) return;
-      for (const unit of ready) await unit.step();
+      for (const unit of withoutEarlyNews(ready)) await unit.step();
     }
   }
 
@@ -242,4 +242,9 @@ export class Juju {
       );
     return output;
   }
+}
+
+/** A follower hears of the peers' data once its leader has no hook due, and so once for several changes. */
+function withoutEarlyNews(ready: Unit[]) {
+  return ready.filter((unit) => unit.isLeader || !isPeerNews(nextHook(unit)) || !ready.includes(unit.app.leader));
 }

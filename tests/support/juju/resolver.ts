@@ -100,7 +100,16 @@ function secretRemove(unit: Unit): Hook | undefined {
   }
 }
 
+/** Juju keeps no order among relations, and folds changes that wait into one hook. So news of the peers' data comes last. */
 function relationHook(unit: Unit): Hook | undefined {
+  const due = [...relationHooks(unit)];
+  return due.find((hook) => !isPeerNews(hook)) ?? due[0];
+}
+
+export const isPeerNews = (hook?: Hook) => hook?.name === "peers-relation-changed" && !hook.remoteUnit;
+
+/** The next hook of each relation. */
+function* relationHooks(unit: Unit): Generator<Hook> {
   for (const [relation, seen] of unit.progress.relations) {
     if (relation.forced || relation.stale) continue;
     const hook = (kind: string, rest: Partial<Hook>) => ({
@@ -112,7 +121,8 @@ function relationHook(unit: Unit): Hook | undefined {
     const gone = [...seen.keys()].find((name) => name.includes("/") && (ending || !relation.scope.has(name)));
     if (gone) {
       const departingUnit = unit.life === "dying" ? unit.name : gone;
-      return hook("departed", { remoteUnit: gone, departingUnit, before: () => seen.delete(gone) });
+      yield hook("departed", { remoteUnit: gone, departingUnit, before: () => seen.delete(gone) });
+      continue;
     }
     // The peer relation breaks too, as it does whenever the agent has ever been restarted.
     if (ending) {
@@ -120,7 +130,8 @@ function relationHook(unit: Unit): Hook | undefined {
         unit.progress.relations.delete(relation);
         relation.leave(unit.name);
       };
-      return hook("broken", { broken: true, after });
+      yield hook("broken", { broken: true, after });
+      continue;
     }
 
     const changed = (owner: string, remoteUnit?: string) => {
@@ -135,7 +146,7 @@ function relationHook(unit: Unit): Hook | undefined {
       changed(relation.remoteApp) ||
       (joiner && hook("joined", { remoteUnit: joiner, before: () => seen.set(joiner, 0) })) ||
       others.map((name) => changed(name, name)).find(Boolean);
-    if (next) return next;
+    if (next) yield next;
   }
 }
 

@@ -68,7 +68,8 @@ def load(turn):
     # SQLite has no row locks, so jobs that ran side by side would lose updates of the quota's usage.
     for name in ("create_volume", "delete_volume", "extend_volume", "create_snapshot", "delete_snapshot"):
         setattr(VolumeManager, name, in_turn(turn, getattr(VolumeManager, name)))
-    Service.create(binary="cinder-scheduler").start()
     for name in CONF.enabled_backends:
         Service.create(host=f"cinder@{name}", service_name=name, binary="cinder-volume", coordination=True).start()
+    # Last, since its start waits up to a minute for the back ends to report.
+    Service.create(binary="cinder-scheduler").start()
     return application, {}

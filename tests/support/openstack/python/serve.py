@@ -103,6 +103,8 @@ def serve(name, service, home, settings):
     gc.disable()
     api, controls = service.load(turn)
     gc.freeze()
+    # A request makes many short-lived objects, and at the default threshold the collector would run all through it.
+    gc.set_threshold(100_000)
     gc.enable()
 
     def application(environ, start_response):
