@@ -1,4 +1,15 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+
+/** With no earlier run to go by, vitest starts the largest files first. These are small and slow, and would end last. */
+const SLOW = /\/(scenes|packaging-library|change-walk|converge-sweep)\.test\.ts$/;
+
+class SlowFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const isSlow = ({ moduleId }: TestSpecification) => Number(SLOW.test(moduleId));
+    return (await super.sort(files)).toSorted((a, b) => isSlow(b) - isSlow(a));
+  }
+}
 
 const withServers = { testTimeout: 300_000, hookTimeout: 300_000, setupFiles: ["tests/support/setup.ts"] };
 
@@ -19,5 +30,6 @@ export default defineConfig({
     ],
     // Integration files mostly wait on their own servers, so more run at once than a small machine has cores.
     maxWorkers: 3,
+    sequence: { sequencer: SlowFirst },
   },
 });

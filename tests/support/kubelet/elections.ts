@@ -7,7 +7,7 @@ export class Elections {
   /** Nobody takes these Leases, as when a program hangs before its election. */
   readonly boycotted = new Set<string>();
   readonly #api: Api;
-  readonly #holders = new Map<string, { id: string; renewedAt: number }>();
+  readonly #holders = new Map<string, { id: string; renewAt: number }>();
 
   constructor(api: Api) {
     this.#api = api;
@@ -23,9 +23,9 @@ export class Elections {
     );
     const holder = this.#holders.get(name);
     const id = running.find((it) => it === holder?.id) ?? running[0];
-    if (id === holder?.id && (!holder || Date.now() - holder.renewedAt < (backdateMs ? 20_000 : 2000))) return;
+    if (id === holder?.id && (!holder || Date.now() < holder.renewAt)) return;
     if (id && (await holdLease(this.#api, name, id, backdateMs, Date.parse(id.split("_")[1]))))
-      this.#holders.set(name, { id, renewedAt: Date.now() });
+      this.#holders.set(name, { id, renewAt: Date.now() + (backdateMs ? 20_000 : 2000) });
     if (id) return;
     if (backdateMs) await this.#api.patch("Lease", name, { spec: { holderIdentity: "" } }).catch(ignore(404));
     this.#holders.delete(name);
