@@ -1,4 +1,4 @@
-// Measures the packed charm on a real control plane, and prints one Markdown table. See docs/explanation/performance.md.
+// Measures the packed charm on a real control plane, and prints one Markdown table. See README.md in this folder.
 
 import { availableParallelism, cpus, loadavg, totalmem } from "node:os";
 import { parseArgs } from "node:util";
