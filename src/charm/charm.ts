@@ -14,6 +14,7 @@ import { withLeavingConsumers } from "./provides/load-balancers/requests.ts";
 import { type Hook, withHook } from "./reconcile/hook.ts";
 import { reconcile } from "./reconcile/reconcile.ts";
 import { remove } from "./removal/remove.ts";
+import { hasFinishedWithPeerData } from "./state/store.ts";
 
 export class OpenStackIntegrator extends Charm {
   override readonly actions: Readonly<Record<string, ActionHandler>> = {
@@ -31,6 +32,11 @@ export class OpenStackIntegrator extends Charm {
     "sync-resources": this.#action(syncResources),
     "wait-ready": this.#action(waitReady),
   };
+
+  /** Juju tells the leader of its own write to the peers too, and a follower of data that an earlier hook has read. */
+  override ignoresHook(): boolean {
+    return this.model.environment.event.name === "peers-relation-changed" && hasFinishedWithPeerData(this.model);
+  }
 
   async reconcile(): Promise<Status[]> {
     const { model } = this;
@@ -56,6 +62,7 @@ export class OpenStackIntegrator extends Charm {
 async function runHook(hook: Hook): Promise<Status> {
   const { model, store } = hook;
   const { balancers } = store.state.outcomes;
+  store.update({ notes: { finished: false } });
   if (model.environment.event.name === "upgrade-charm")
     hook.journal.note({ kind: "refresh", text: "the charm was refreshed" });
   if (model.isLeader && balancers) store.update({ outcomes: { balancers: withLeavingConsumers(model, balancers) } });

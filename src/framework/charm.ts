@@ -4,7 +4,8 @@ import { messageOf } from "../base/text.ts";
 import { Action, ActionFailure, flatten, type Results } from "./action.ts";
 import { type Environment, isRemoval, readEnvironment } from "./environment.ts";
 import { Model } from "./model.ts";
-import { HookToolError, type Runner, runHookTool } from "./runner.ts";
+import { HookToolError, type Runner } from "./runner.ts";
+import { ToolShell } from "./shell.ts";
 import { type Status, worstStatus } from "./status.ts";
 import { HookTools } from "./tools.ts";
 
@@ -26,6 +27,11 @@ export abstract class Charm {
    */
   abstract reconcile(): readonly Status[] | Promise<readonly Status[]>;
 
+  /** Whether this hook brings nothing new. If so, `reconcile()` does not run, and the status stays as it is. */
+  ignoresHook(): boolean {
+    return false;
+  }
+
   /** Runs for `stop` and again for `remove`. */
   remove(): void | Promise<void> {}
 }
@@ -35,7 +41,9 @@ export type CharmClass = new (model: Model) => Charm;
 /** Handles the event that Juju started this process for, and ends the process. */
 export async function main(charm: CharmClass): Promise<never> {
   try {
-    await dispatch(charm, readEnvironment(process.env), runHookTool);
+    const environment = readEnvironment(process.env);
+    const shell = new ToolShell();
+    await dispatch(charm, environment, shell.run).finally(() => shell.close());
   } catch (error) {
     process.stderr.write(`${trace(error)}\n`);
     process.exit(1);
@@ -60,7 +68,7 @@ export async function dispatch(
     else if (isRemoval(environment.event)) await charm.remove();
     else if (name === "secret-remove" && secretUri && secretRevision)
       model.secrets.removeRevision(secretUri, secretRevision);
-    else model.setStatus(await statusOfReconcile(charm));
+    else if (!charm.ignoresHook()) model.setStatus(await statusOfReconcile(charm));
   } catch (error) {
     // Juju retries a failed hook, which cures a fault of the agent's own. For any other fault a unit in
     // error would only stop taking the config change, refresh or removal that cures it.

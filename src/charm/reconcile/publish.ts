@@ -31,12 +31,14 @@ export async function publish(hook: Hook, result: ReconcileResult): Promise<void
     model.setWorkloadVersion(assessment.version);
     store.update({ notes: { crashes: crashesToKeep(assessment.findings) } });
   }
+  const unfinished = isUnfinished(hook, result, token !== undefined);
   store.update({
+    notes: { finished: !unfinished },
     removal: removalPlan(result.cluster, token, store.state),
     // A change of the beacon gives the followers a hook, so they keep in step even without a watcher.
     outcomes: { beacon: digest([result.status.name, hmac(store.state, [token, store.state.identity])]) },
   });
-  await superviseWatcher(hook, result, token !== undefined).catch(async (error: unknown) => {
+  await superviseWatcher(hook, result, unfinished).catch(async (error: unknown) => {
     // A full disk or process table costs the watcher, and all else still works.
     if (error instanceof HookToolError) throw error;
     // One that runs on would compare the cluster with a stale record, and miss a fault that comes back.
@@ -71,13 +73,12 @@ function removalPlan(
   };
 }
 
-async function superviseWatcher(hook: Hook, result: ReconcileResult, hasToken: boolean): Promise<void> {
+async function superviseWatcher(hook: Hook, result: ReconcileResult, unfinished: boolean): Promise<void> {
   const { model, inputs, inventory } = hook;
   const { environment } = model;
   const { findings, cluster } = result;
   // With a refused login the watcher would only wake us and end, again and again.
   const access = hasReason(findings, "ApiUnauthorized", "NewerFormat") ? undefined : cluster.client?.connection.access;
-  const unfinished = isUnfinished(hook, result, hasToken);
   const metricsPort = metricsPortOf(model, inputs.controls);
   if (!inputs.controls.watches || model.isLeaving || (!access && !unfinished && !metricsPort))
     return stopWatcher(environment);

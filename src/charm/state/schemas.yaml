@@ -163,6 +163,9 @@ UnitNotes:
       description: The frozen clients relations that this unit is still in. The leader may see one end before it does.
       type: array
       items: { type: string }
+    finished:
+      description: Whether the last reconcile left no work for another hook.
+      type: boolean
 
 KubeControlDefaults:
   description: What kube-control last added to the options.

@@ -54,10 +54,9 @@ export class StateStore extends Store {
     const blank = { format: FORMAT };
     const fromUnit = <T>(shape: Shape<T> & { key: string }): T | undefined =>
       decodeText(model, shape, model.state.get(shape.key));
-    const shared = peersOf(model)?.read(model.environment.application)[OUTCOMES.key];
     super({
       identity: loadIdentity(model, forRemoval),
-      outcomes: decodeText(model, OUTCOMES, shared) ?? fromUnit(OUTCOMES_COPY) ?? blank,
+      outcomes: decodeText(model, OUTCOMES, peerData(model)) ?? fromUnit(OUTCOMES_COPY) ?? blank,
       removal: fromUnit(REMOVAL) ?? blank,
       notes: fromUnit(NOTES) ?? blank,
     });
@@ -75,10 +74,14 @@ export class StateStore extends Store {
         model.secrets.saveOwn(SECRET, { ...identity });
       peersOf(model)?.write("application", { [OUTCOMES.key]: JSON.stringify(outcomes) });
     }
+    const copy = model.isLeader ? outcomes : this.#loaded.outcomes;
+    // An action need not end by publishing, so the hook that follows its change does that.
+    const awaitsHook =
+      model.environment.event.kind === "action" && JSON.stringify(copy) !== model.state.get(OUTCOMES.key);
     const ofUnit = [
-      [OUTCOMES.key, model.isLeader ? outcomes : this.#loaded.outcomes],
+      [OUTCOMES.key, copy],
       [REMOVAL.key, removal],
-      [NOTES.key, notes],
+      [NOTES.key, awaitsHook ? { ...notes, finished: undefined } : notes],
     ] as const;
     for (const [key, value] of ofUnit) {
       const text = JSON.stringify(value);
@@ -86,6 +89,17 @@ export class StateStore extends Store {
       else model.state.set(key, text);
     }
   }
+}
+
+/** Whether this unit's last reconcile left no work, and read or wrote the peer data as it now stands. */
+export function hasFinishedWithPeerData(model: Model): boolean {
+  const notes = parseJson(model.state.get(NOTES.key) ?? "");
+  const isFinished = isUnitNotes(notes) && notes.format === FORMAT && notes.finished === true;
+  return isFinished && peerData(model) === model.state.get(OUTCOMES.key);
+}
+
+function peerData(model: Model): string | undefined {
+  return peersOf(model)?.read(model.environment.application)[OUTCOMES.key];
 }
 
 function loadIdentity(model: Model, forRemoval: boolean): Identity | undefined {
