@@ -5,8 +5,13 @@ import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { type CharmFiles, textFile } from "./files.ts";
 
-// A hook ends before machine code would pay for itself. Stored bytecode is valid only under the same flags.
-const FLAGS = ["--no-opt", "--no-maglev", "--no-sparkplug", "--max-semi-space-size=1"];
+// A hook ends before machine code, helper threads or a full garbage collection would pay for themselves.
+// Stored bytecode is valid only under the same flags.
+const FLAGS = [
+  ...["--no-opt", "--no-maglev", "--no-sparkplug"],
+  ...["--single-threaded-gc", "--v8-pool-size=1", "--disable-sigusr1"],
+  ...["--max-semi-space-size=1", "--initial-old-space-size=32", "--no-memory-reducer"],
+];
 const FROM_SNAPSHOT = [...FLAGS, "--snapshot-blob", "./node.snapshot"];
 const DISPATCH = `#!/bin/sh\nexec ./bin/node ${FROM_SNAPSHOT.join(" ")} ./charm.cjs\n`;
 

@@ -1,5 +1,6 @@
 """Octavia's API with the amphora provider. Its worker runs in this process: see octavia_worker.py."""
 
+import functools
 import sys
 
 from keystone_service import service_login, token_check
@@ -60,8 +61,10 @@ def prepare():
 
 def load(turn):
     from octavia.api import app
-    from octavia.common import rpc
+    from octavia.common import rpc, utils
 
+    # Each task would make a network driver of its own, which takes a third of Octavia's time.
+    utils.get_network_driver = functools.cache(utils.get_network_driver)
     api = app.setup_app()
     # Only now, since the worker's modules read the configuration as they are imported.
     from octavia_worker import Worker
