@@ -61,7 +61,7 @@ test("the watcher brings claims that a full quota fails, and their healing, and 
 });
 
 test("an event that blames our options blocks nothing while the cloud says otherwise", async () => {
-  controllers.isPaused = true;
+  onTestFinished(await controllers.pause());
   const spec = { type: "LoadBalancer", ports: [{ port: 80 }] };
   const service = await w.api.create({ kind: "Service", metadata: { name: "web" }, spec });
   const from = w.app.history.length;
@@ -69,7 +69,6 @@ test("an event that blames our options blocks nothing while the cloud says other
   await shows(`${READY}; 1 Service failing: Neutron has no such subnet`);
   await w.api.delete("Service", "web");
   await shows(READY);
-  controllers.isPaused = false;
   expect(w.app.history.slice(from).filter(({ name }) => name !== "active")).toEqual([]);
 });
 
@@ -138,9 +137,8 @@ describe("self-test", () => {
   });
 
   test("leaves nothing after a time-out", async () => {
-    controllers.isPaused = true;
+    onTestFinished(await controllers.pause());
     const { message } = await w.app.run("self-test", { timeout: 1 });
-    controllers.isPaused = false;
     expect([message, await leftOver()]).toEqual(["volume: not done in time, and no event says why", []]);
   });
 

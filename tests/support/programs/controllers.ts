@@ -52,7 +52,6 @@ export async function defineSnapshots(api: Api) {
  * real volumes in Cinder, and words a refusal as the plugin does. A Service's address leads nowhere.
  */
 export function startControllers(api: Api, { member: { cinder } }: Tenant, { growsFileSystems = true } = {}) {
-  const controllers = { isPaused: false, stop: async () => {} };
   const told = new Set<string>();
   const all = async (kind: string) =>
     (await api.list(kind, { namespace: "*" }).catch(ignore(404)))?.map((it) => ({ ...it, kind })) ?? [];
@@ -124,16 +123,27 @@ export function startControllers(api: Api, { member: { cinder } }: Tenant, { gro
     for (const service of await all("Service")) if (service.spec.type === "LoadBalancer") await serve(service);
   }
 
-  let isStopped = false;
+  let [isStopped, isPaused] = [false, false];
+  let current: Promise<unknown> | undefined;
   const running = (async () => {
     for (; !isStopped; await sleep(250)) {
       // An object may go at any moment.
-      if (!controllers.isPaused) await round().catch((error) => error instanceof ApiError || Promise.reject(error));
+      if (!isPaused) current = round().catch((error) => error instanceof ApiError || Promise.reject(error));
+      await current;
     }
   })();
-  controllers.stop = () => {
-    isStopped = true;
-    return running;
+  return {
+    /** Resolves when the round that is under way has ended, with the function that resumes. */
+    async pause() {
+      isPaused = true;
+      await current;
+      return () => {
+        isPaused = false;
+      };
+    },
+    stop() {
+      isStopped = true;
+      return running;
+    },
   };
-  return controllers;
 }

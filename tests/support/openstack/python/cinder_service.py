@@ -62,12 +62,19 @@ def load(turn):
 
     # Only now, since the import above reads the configuration.
     from cinder.common.config import CONF
+    from cinder.scheduler.manager import SchedulerManager
     from cinder.service import Service
     from cinder.volume.manager import VolumeManager
 
-    # SQLite has no row locks, so jobs that ran side by side would lose updates of the quota's usage.
-    for name in ("create_volume", "delete_volume", "extend_volume", "create_snapshot", "delete_snapshot"):
-        setattr(VolumeManager, name, in_turn(turn, getattr(VolumeManager, name)))
+    # SQLite has no row locks. A write beside a request would fail that request, or lose an update of the quota's usage.
+    writers = {
+        VolumeManager: ("create_volume", "delete_volume", "extend_volume", "create_snapshot", "delete_snapshot"),
+        SchedulerManager: ("create_volume", "extend_volume", "create_snapshot"),
+        Service: ("report_state", "periodic_tasks"),
+    }
+    for owner, names in writers.items():
+        for name in names:
+            setattr(owner, name, in_turn(turn, getattr(owner, name)))
     for name in CONF.enabled_backends:
         Service.create(host=f"cinder@{name}", service_name=name, binary="cinder-volume", coordination=True).start()
     # Last, since its start waits up to a minute for the back ends to report.
