@@ -66,13 +66,11 @@ describe.runIf(hasRelease(FIRST_RELEASE))(`after a refresh from ${FIRST_RELEASE}
   });
 
   test("a damaged identity blocks the charm until it is removed, and the cluster then keeps its name", async () => {
-    await w.app.leader.exec(
-      'secret-set "$(secret-info-get --label openstack-integrator-state | sed -n "1s/:$//p")" format=1',
-    );
+    const id = '"$(secret-info-get --label openstack-integrator-state | sed -n "1s/:$//p")"';
+    const succeeded = { code: 0, stderr: "" };
+    expect(await w.app.leader.exec(`secret-set ${id} format=1`)).toMatchObject(succeeded);
     await w.until("blocked", "secret openstack-integrator-state is damaged");
-    await w.app.leader.exec(
-      'secret-remove "$(secret-info-get --label openstack-integrator-state | sed -n "1s/:$//p")"',
-    );
+    expect(await w.app.leader.exec(`secret-remove ${id}`)).toMatchObject(succeeded);
     await w.until("active", READY);
     const { identity, ...rest } = await picture();
     expect(identity).toEqual({

@@ -135,7 +135,8 @@ test("a watcher whose record cannot be written is ended, as it would miss a faul
 
 test("after a 401 that has passed by the time of the hook, a new watcher runs", async () => {
   const pid = theWatcher();
-  w.proxy.nth(1, { status: 401 }, ({ watch }) => !watch);
+  // A failed list of events would not end the watcher, since no verdict rests on them.
+  w.proxy.nth(1, { status: 401 }, ({ watch, path }) => !watch && path.startsWith("/api/v1/nodes"));
   w.proxy.expireWatches();
   await waitFor(() => unit.watcherPid && unit.watcherPid !== pid, { explain: () => watcherLog(unit) });
   await provesAlive();

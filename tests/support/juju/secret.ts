@@ -16,7 +16,8 @@ export function checkContent(content: Bag) {
 }
 
 export class Secret {
-  readonly id = randomBytes(10).toString("hex");
+  /** Juju's ids begin with the time, which gives a letter. One that read as a number would be quoted in YAML. */
+  readonly id = `d${randomBytes(10).toString("hex").slice(1)}`;
   /** An application, a unit, or "" for a user's secret. */
   readonly owner: string;
   label = "";
