@@ -29,7 +29,7 @@ export default defineConfig({
       { test: { name: "e2e", include: ["tests/e2e/**/*.test.ts"], fileParallelism: false, ...withServers } },
     ],
     // Integration files mostly wait on their own servers, so more run at once than a small machine has cores.
-    maxWorkers: 3,
+    maxWorkers: 4,
     sequence: { sequencer: SlowFirst },
   },
 });
