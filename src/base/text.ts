@@ -42,7 +42,7 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** One word for a shell, for commands that we suggest. */
+/** One word for a shell, whatever the text holds. */
 export function shellWord(text: string): string {
   return /^[\w./:=@,-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readSync, writeFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { Stream } from "node:stream";
-import { messageOf } from "../base/text.ts";
+import { messageOf, shellWord } from "../base/text.ts";
 import { HookToolError, type Runner } from "./runner.ts";
 
 /** An answer is the tool's output, its exit status and its errors, each ended by a NUL. No hook tool prints one. */
@@ -52,13 +52,9 @@ export class ToolShell {
 
 /** `printf` is built into the shell, so the input reaches no argv. */
 function commandLine(words: readonly string[], input: string | undefined): string {
-  const source = input === undefined ? "</dev/null" : `printf %s ${quoted(input)} |`;
-  const call = `${source} exec ${words.map(quoted).join(" ")} 2>&1 >&3 3>&-`;
+  const source = input === undefined ? "</dev/null" : `printf %s ${shellWord(input)} |`;
+  const call = `${source} exec ${words.map(shellWord).join(" ")} 2>&1 >&3 3>&-`;
   return `{ errors=$(${call}); } 3>&1; printf '\\0%s\\0%s\\0' $? "$errors"\n`;
-}
-
-function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 /** Node has no public way to use a child's pipe synchronously. */
