@@ -80,7 +80,7 @@ describe("writers", () => {
       expect(input).not.toMatch(/[\p{Cc}\u2028\u2029\ufeff\ufffe\uffff]|(?<!\\)\\ud[89a-f]/u);
       expect(parse(input, { version: "1.1" })).toEqual({ value: value.toWellFormed() });
     };
-    fc.assert(fc.property(text, roundTrip), { seed: 1, numRuns: 150 });
+    fc.assert(fc.property(text, roundTrip), { seed: 1, numRuns: 300 });
   });
 
   test.each([
