@@ -54,9 +54,11 @@ export class StateStore extends Store {
     const blank = { format: FORMAT };
     const fromUnit = <T>(shape: Shape<T> & { key: string }): T | undefined =>
       decodeText(model, shape, model.state.get(shape.key));
+    // Before the secret: a follower that paired new peer data with an old secret would skip the hook that mends that.
+    const shared = peerData(model);
     super({
       identity: loadIdentity(model, forRemoval),
-      outcomes: decodeText(model, OUTCOMES, peerData(model)) ?? fromUnit(OUTCOMES_COPY) ?? blank,
+      outcomes: decodeText(model, OUTCOMES, shared) ?? fromUnit(OUTCOMES_COPY) ?? blank,
       removal: fromUnit(REMOVAL) ?? blank,
       notes: fromUnit(NOTES) ?? blank,
     });
@@ -93,7 +95,7 @@ export class StateStore extends Store {
 
 /** Whether this unit's last reconcile left no work, and read or wrote the peer data as it now stands. */
 export function hasFinishedWithPeerData(model: Model): boolean {
-  const notes = parseJson(model.state.get(NOTES.key) ?? "");
+  const notes = parseJson(model.state.get(NOTES.key));
   const isFinished = isUnitNotes(notes) && notes.format === FORMAT && notes.finished === true;
   return isFinished && peerData(model) === model.state.get(OUTCOMES.key);
 }

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { OpenStackIntegrator } from "../../../../src/charm/charm.ts";
+import { StateStore } from "../../../../src/charm/state/store.ts";
 import { Harness } from "../../../../src/framework/testing/index.ts";
 import { ROOT } from "../../../support/paths.ts";
 
@@ -54,4 +55,15 @@ describe("peers-relation-changed", () => {
     const leaving = await after("update-status", { ...(await installed()), dying: [`${US}/0`] });
     expect(await reconciles(leaving)).toBe(true);
   });
+});
+
+it("the peer data is read before the secret, so the secret is never the older of the two", () => {
+  const reads = [];
+  new StateStore({
+    environment: { application: US },
+    state: new Map(),
+    relations: () => [{ read: () => reads.push("peer data") && {} }],
+    secrets: { own: () => void reads.push("secret") },
+  });
+  expect(reads).toEqual(["peer data", "secret"]);
 });
