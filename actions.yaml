@@ -44,7 +44,12 @@ plan:
   params:
     config:
       type: [string, object]
-      description: "A YAML map of options, such as '{lb-method: SOURCE_IP}'. null stands for an option's default."
+      # Juju 3.6 panics on a map whose schema has no properties.
+      properties: {}
+      additionalProperties: true
+      description: >-
+        A YAML map of options, such as '{lb-method: SOURCE_IP}'. Give `juju run` the flag --string-args with it. null
+        stands for an option's default, and an option that holds YAML can be nested.
 adopt:
   description: Takes over another owner's objects that have our names. Leader only.
   additionalProperties: false

@@ -7,27 +7,35 @@ description: |
   credentials to other charms and builds the API server's load balancer in Octavia.
 tags: [openstack, kubernetes, integration]
 assumes:
-  - juju >= 3.6
+  - juju >= 3.6.11
 provides:
   clients:
     interface: openstack-integration
+    optional: true
   cos-agent:
     interface: cos_agent
+    optional: true
   credentials:
     interface: keystone-credentials
+    optional: true
   external-cloud-provider:
     interface: external_cloud_provider
+    optional: true
     limit: 1
   lb-consumers:
     interface: loadbalancer
+    optional: true
   loadbalancer:
     interface: public-address
+    optional: true
 requires:
   kube-control:
     interface: kube-control
+    optional: true
     limit: 1
   certificates:
     interface: tls-certificates
+    optional: true
 peers:
   peers:
     interface: openstack_integrator_peers

@@ -1,5 +1,6 @@
 import { complaint, type Validator } from "../base/json.ts";
 import type { Databag, HookTools } from "./tools.ts";
+import { asTyped } from "./versions.ts";
 
 /** Keys are lower-case words joined by hyphens. Juju stores every value as a string, and undefined is left out. */
 export interface Results {
@@ -19,15 +20,18 @@ export class ActionFailure extends Error {
 /** The action that is running. */
 export class Action {
   readonly #tools: HookTools;
+  readonly #jujuVersion: string;
 
   /** @internal */
-  constructor(tools: HookTools) {
+  constructor(tools: HookTools, jujuVersion: string) {
     this.#tools = tools;
+    this.#jujuVersion = jujuVersion;
   }
 
   /** `isValid` is generated from actions.yaml. */
   params<T>(isValid: Validator<T>): T {
-    const params = this.#tools.actionGet();
+    const given = Object.entries(this.#tools.actionGet());
+    const params = Object.fromEntries(given.map(([name, value]) => [name, asTyped(this.#jujuVersion, value)]));
     if (isValid(params)) return params;
     throw new ActionFailure(complaint(isValid));
   }

@@ -8,6 +8,7 @@ import { HookToolError, type Runner } from "./runner.ts";
 import { ToolShell } from "./shell.ts";
 import { type Status, worstStatus } from "./status.ts";
 import { HookTools } from "./tools.ts";
+import { removesOneRevision } from "./versions.ts";
 
 export type ActionHandler = (action: Action) => Results | Promise<Results>;
 
@@ -64,11 +65,11 @@ export async function dispatch(
   const charm = new charmClass(model);
   const { kind, name, secretUri, secretRevision } = environment.event;
   try {
-    if (kind === "action") await runAction(charm, name, tools).finally(() => model.flushLeaderWrites());
+    if (kind === "action") await runAction(charm, environment, tools).finally(() => model.flushLeaderWrites());
     else if (isRemoval(environment.event)) await charm.remove();
-    else if (name === "secret-remove" && secretUri && secretRevision)
-      model.secrets.removeRevision(secretUri, secretRevision);
-    else if (!charm.ignoresHook()) model.setStatus(await statusOfReconcile(charm));
+    else if (name === "secret-remove" && secretUri && secretRevision) {
+      if (removesOneRevision(environment.jujuVersion)) model.secrets.removeRevision(secretUri, secretRevision);
+    } else if (!charm.ignoresHook()) model.setStatus(await statusOfReconcile(charm));
   } catch (error) {
     // Juju retries a failed hook, which cures a fault of the agent's own. For any other fault a unit in
     // error would only stop taking the config change, refresh or removal that cures it.
@@ -93,11 +94,11 @@ function withCure({ message, cure }: Problem): string {
   return cure ? `${message}; ${cure}` : message;
 }
 
-async function runAction(charm: Charm, name: string, tools: HookTools): Promise<void> {
+async function runAction(charm: Charm, { event: { name }, jujuVersion }: Environment, tools: HookTools): Promise<void> {
   try {
     const handler = Object.hasOwn(charm.actions, name) ? charm.actions[name] : undefined;
     if (!handler) throw new ActionFailure(`this charm has no action ${name}`);
-    tools.actionSet(flatten(await handler(new Action(tools))));
+    tools.actionSet(flatten(await handler(new Action(tools, jujuVersion))));
   } catch (error) {
     if (!(error instanceof ActionFailure || error instanceof Problem)) throw error;
     tools.actionSet(flatten(error instanceof Problem ? { reason: error.reason } : error.results));

@@ -43,6 +43,10 @@ export class Secrets {
 
   /** Removes a revision that Juju reports as unused. Juju can report one twice, or to a unit that no longer leads. @internal */
   removeRevision(uri: string, revision: number): void {
-    unlessRefused(/not found|permission denied|not the leader/, () => this.#tools.secretRemove(uri, revision));
+    unlessRefused(/not found|permission denied|not the leader/, () => {
+      // secret-remove can accept a secret that is gone, and then fail the hook at its commit, on every retry.
+      this.#tools.secretInfo(uri);
+      this.#tools.secretRemove(uri, revision);
+    });
   }
 }

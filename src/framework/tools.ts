@@ -84,6 +84,10 @@ export class HookTools {
     return Object.keys(this.#read("secret-info-get", ["--label", label], isMapping))[0];
   }
 
+  secretInfo(uri: string): Mapping {
+    return this.#read("secret-info-get", [uri], isMapping);
+  }
+
   secretAdd(label: string, content: Databag): void {
     this.#withSecretFiles("secret-add", ["--owner", "application", "--label", label], content);
   }

@@ -48,10 +48,26 @@ function declarationsModule(options: NonNullable<Options["options"]>): string {
 function actionSchemas(actions: Actions): Record<string, JSONSchema> {
   const schemas = Object.entries(actions).map(([name, action]) => {
     const properties = action?.params ?? {};
+    requireMapProperties(name, properties);
     const required = [...new Set([...(action?.required ?? []), ...withDefaults(properties)])];
     return [`${typeName(name)}Params`, { type: "object", properties, required }];
   });
   return Object.fromEntries(schemas);
+}
+
+/** Juju 3.6 looks for defaults in each map that an action is given, and panics if that map's schema has no `properties`. */
+function requireMapProperties(path: string, properties: Readonly<Record<string, JSONSchema>>): void {
+  for (const [name, schema] of Object.entries(properties)) {
+    if (schema.properties) requireMapProperties(`${path}.${name}`, schema.properties);
+    else if (takesMap(schema))
+      throw new Error(
+        `actions.yaml: ${path}.${name} takes a map but has no properties, on which Juju 3.6 panics; add "properties: {}"`,
+      );
+  }
+}
+
+function takesMap({ type, anyOf = [], oneOf = [], allOf = [] }: JSONSchema): boolean {
+  return [type].flat().includes("object") || [...anyOf, ...oneOf, ...allOf].some(takesMap);
 }
 
 /** `wait-ready` gives `WaitReady`. A type's name cannot begin with a digit, though an action's can. */

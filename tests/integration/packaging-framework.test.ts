@@ -1,8 +1,6 @@
-import { join } from "node:path";
-import { buildSync } from "esbuild";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { type Application, Juju, ROOT } from "../support/index.ts";
-import { folderWith } from "../support/packaging/folders.ts";
+import { type Application, Juju } from "../support/index.ts";
+import { probeCharm } from "../support/packaging/probe-charm.ts";
 
 const AWKWARD = "a: 'b' \"c\" #d\n\t\\ \u0000\u007f\u0085\u2028\ufeff é 😀 <&> ";
 let juju: Juju;
@@ -17,15 +15,8 @@ async function call(code, input: unknown = null, unit = app.leader) {
 const follower = () => app.units.find((unit) => unit !== app.leader);
 
 beforeAll(async () => {
-  const charm = folderWith({
-    "metadata.yaml": "name: probe\nrequires: { db: { interface: db } }\npeers: { peers: { interface: peers } }",
-    "actions.yaml": "call: { params: { code: { type: string } } }\nlarge: {}",
-    dispatch: `#!/bin/sh\nexec ${process.execPath} ./probe.cjs\n`,
-  });
-  const entryPoints = [join(ROOT, "tests/support/packaging/probe.ts")];
-  buildSync({ entryPoints, outfile: join(charm, "probe.cjs"), bundle: true, platform: "node" });
   juju = await Juju.start();
-  app = await juju.deploy({ charm, units: 2 });
+  app = await juju.deploy({ charm: probeCharm(), units: 2 });
 });
 afterAll(() => juju?.stop());
 

@@ -56,6 +56,8 @@ export class Operator {
   /** Throws if the action fails. With `shown`, it prints only those results. */
   async run(action: string, params: Record<string, string | boolean> = {}, shown?: string[]): Promise<Json> {
     const words = Object.entries(params).map(([name, value]) => `${name}=${shellWord(`${value}`)}`);
+    // Juju passes a map on as it was typed only with this flag.
+    if (words.some((word) => word.includes("{"))) words.unshift("--string-args");
     show.command(["juju run", `${APP}/leader`, action, ...words, "--wait=11m"].join(" "));
     const { status, message, results } = await this.unit.run(action, params, { onLog: show.output });
     const chosen = shown ? Object.fromEntries(shown.map((key) => [key, results[key]])) : results;

@@ -1,6 +1,6 @@
 import type { Json } from "../cluster/api.ts";
 import { type Charm, openCharm } from "./charm-file.ts";
-import { checkOptions, type Options } from "./checks.ts";
+import { checkAssumptions, checkOptions, type Options } from "./checks.ts";
 import type { Juju, Settle } from "./juju.ts";
 import { Relation } from "./relation.ts";
 import { Remote, type RemoteSpec } from "./remote.ts";
@@ -113,6 +113,7 @@ export class Application {
   /** Juju 4 neither adds nor drops a peer relation here. Juju 3.6 adds one, and goes on listing one that was dropped. */
   async refresh(file?: string, settle?: Settle) {
     const charm = await openCharm(file);
+    checkAssumptions(charm, this.juju.version);
     const dropped = this.relations.filter(
       (it) => it.isPeer && it.life === "alive" && !charm.endpoints.includes(it.endpoint),
     );

@@ -1,5 +1,3 @@
-import { Ajv } from "ajv";
-import type { Json } from "../cluster/api.ts";
 import type { Charm } from "./charm-file.ts";
 import { secretIdOf } from "./secret.ts";
 
@@ -24,14 +22,12 @@ export function checkOptions(charm: Charm, options: Options) {
   }
 }
 
-/** Returns the parameters as `action-get` gives them. Only Juju 3 fills in defaults. */
-export function checkParams(charm: Charm, action: string, given: Json, isJuju4: boolean) {
-  if (!Object.hasOwn(charm.actions, action)) throw new Error(`action "${action}" not defined`);
-  const { params: properties = {}, required, additionalProperties = !isJuju4 } = charm.actions[action];
-  const ajv = new Ajv({ strict: false, useDefaults: !isJuju4 });
-  const params = structuredClone(given);
-  if (!ajv.validate({ type: "object", properties, required, additionalProperties }, params)) {
-    throw new Error(`validation failed: ${ajv.errorsText(ajv.errors, { dataVar: "(root)" })}`);
+export const isBefore = (version: string, other: string) => version.localeCompare(other, "en", { numeric: true }) < 0;
+
+export function checkAssumptions({ metadata }: Charm, version: string) {
+  for (const assumption of metadata.assumes ?? []) {
+    const [, oldest] = /^juju >= (\S+)$/.exec(assumption) ?? [];
+    if (oldest && isBefore(version, oldest))
+      throw new Error(`charm requires Juju version >= ${oldest} but model has version ${version}`);
   }
-  return params;
 }

@@ -5,7 +5,7 @@ import type { Json } from "../cluster/api.ts";
 import { scratch } from "../processes.ts";
 import { Application } from "./application.ts";
 import { openCharm } from "./charm-file.ts";
-import type { Options } from "./checks.ts";
+import { checkAssumptions, type Options } from "./checks.ts";
 import type { Context } from "./context.ts";
 import { noteCrash } from "./crashes.ts";
 import { Lock } from "./lock.ts";
@@ -97,6 +97,7 @@ export class Juju {
 
   async deploy({ charm: file, name, config = {}, units = 1, trust = false, ...settle }: DeployOptions = {}) {
     const charm = await openCharm(file);
+    checkAssumptions(charm, this.version);
     const app = new Application(this, name ?? charm.metadata.name, charm);
     if (this.applications.has(app.name)) throw new Error(`application "${app.name}" already exists`);
     await app.config(config, { settle: false });

@@ -5,10 +5,10 @@ import { onExit, runsFrom } from "../processes.ts";
 import { waitFor } from "../wait.ts";
 import type { Application } from "./application.ts";
 import { install } from "./charm-file.ts";
-import { checkParams } from "./checks.ts";
 import { type Action, Context, type Hook } from "./context.ts";
 import { noteCrash } from "./crashes.ts";
 import { Lock } from "./lock.ts";
+import { deliverParams } from "./parameters.ts";
 import type { Bag } from "./relation.ts";
 import { nextHook, Progress } from "./resolver.ts";
 import { type Outcome, runProcess } from "./runner.ts";
@@ -95,7 +95,7 @@ export class Unit {
 
   async run(name: string, given: Json = {}, { signal, onLog }: RunOptions = {}) {
     const { juju, charm } = this.app;
-    const params = checkParams(charm, name, given, juju.isJuju4);
+    const params = deliverParams(charm, name, given, juju.isJuju4);
     const action: Action = { name, id: juju.nextId("action"), params, results: {}, logs: [], onLog };
     const outcome = await this.#operate("action", this.#lockOf(name), () =>
       this.#execute(new Context(this, { action }), signal),

@@ -60,6 +60,17 @@ describe("generated checks", () => {
     return { module: await import(file), code: readFileSync(file, "utf8") };
   }
 
+  test.each([
+    ["{ type: object }", "run.tags"],
+    ["{ type: [string, object], additionalProperties: true }", "run.tags"],
+    ["{ oneOf: [{ type: string }, { type: object, properties: {} }] }", "run.tags"],
+    ["{ type: object, properties: { inner: { type: object } } }", "run.tags.inner"],
+  ])("the parameter %s, on which Juju 3.6 panics, is refused", async (schema, path) => {
+    await expect(generated({ "actions.yaml": `run: { params: { tags: ${schema} } }` }, "actions.ts")).rejects.toThrow(
+      `actions.yaml: ${path} takes a map but has no properties, on which Juju 3.6 panics; add "properties: {}"`,
+    );
+  });
+
   test("an option is required only if it has a default, even a false or empty one", async () => {
     const options = `options:
       on: { type: boolean, default: false }

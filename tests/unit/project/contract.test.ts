@@ -73,16 +73,16 @@ test("every declared action has a handler, and no other", () => {
 
 test("every released endpoint keeps its role, interface and limit", () => {
   expect(metadata.provides).toEqual({
-    "cos-agent": { interface: "cos_agent" },
-    clients: { interface: "openstack-integration" },
-    "lb-consumers": { interface: "loadbalancer" },
-    loadbalancer: { interface: "public-address" },
-    credentials: { interface: "keystone-credentials" },
-    "external-cloud-provider": { interface: "external_cloud_provider", limit: 1 },
+    "cos-agent": { interface: "cos_agent", optional: true },
+    clients: { interface: "openstack-integration", optional: true },
+    "lb-consumers": { interface: "loadbalancer", optional: true },
+    loadbalancer: { interface: "public-address", optional: true },
+    credentials: { interface: "keystone-credentials", optional: true },
+    "external-cloud-provider": { interface: "external_cloud_provider", limit: 1, optional: true },
   });
   expect(metadata.requires).toEqual({
-    "kube-control": { interface: "kube-control", limit: 1 },
-    certificates: { interface: "tls-certificates" },
+    "kube-control": { interface: "kube-control", limit: 1, optional: true },
+    certificates: { interface: "tls-certificates", optional: true },
   });
   expect(metadata.resources.openstackclients).toMatchObject({ type: "file", filename: "openstackclients.snap" });
 });

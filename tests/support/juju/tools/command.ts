@@ -27,7 +27,7 @@ export interface Tool {
   run: (invocation: Invocation) => unknown;
 }
 
-/** As gnuflag: flags may follow arguments, up to `--`. */
+/** As gnuflag: flags may follow arguments, up to `--`, and a switch takes each of Go's spellings of a boolean. */
 export function parseFlags(spec: string, argv: string[], interspersed = true) {
   const flags: Bag = {};
   const args: string[] = [];
@@ -43,7 +43,11 @@ export function parseFlags(spec: string, argv: string[], interspersed = true) {
     if (!flag) throw new UsageError(`option provided but not defined: ${dashes}${name}`);
     const value = inline ?? (flag.endsWith("=") ? rest.shift() : "true");
     if (value === undefined) throw new UsageError(`option needs an argument: ${dashes}${name}`);
-    if (flag.endsWith("=") || value !== "false") flags[flag.split(/[|=]/)[0]] = value;
+    const key = flag.split(/[|=]/)[0];
+    if (flag.endsWith("=")) flags[key] = value;
+    else if (/^(1|t|T|true|True|TRUE)$/.test(value)) flags[key] = "true";
+    else if (/^(0|f|F|false|False|FALSE)$/.test(value)) delete flags[key];
+    else throw new UsageError(`invalid boolean value "${value}" for ${dashes}${name}`);
   }
   return { flags, args };
 }

@@ -1,3 +1,4 @@
+import { isBefore } from "../checks.ts";
 import type { Context } from "../context.ts";
 import type { Bag } from "../relation.ts";
 import { checkContent, Secret, secretIdOf } from "../secret.ts";
@@ -123,11 +124,17 @@ export const SECRET_TOOLS: Record<string, Tool> = {
     flags: "revision=",
     maxArgs: 1,
     run(invocation) {
-      const { context, flags } = invocation;
+      const { context, flags, args } = invocation;
+      // Before 3.6.11, a secret that is gone fails the commit, and a revision takes along all that begin with its digits.
+      const isOld = isBefore(context.juju.version, "3.6.11");
+      if (isOld && !allSecrets(context).some(({ id }) => id === secretIdOf(args[0] ?? "")))
+        return context.onCommit(() => context.juju.secret(args[0]));
       const secret = managed(invocation);
+      const isMeant = (revision: string) => (isOld ? revision.startsWith(flags.revision) : revision === flags.revision);
       context.onCommit(() => {
-        if (flags.revision) secret.revisions.delete(Number(flags.revision));
-        else context.juju.secrets.delete(secret.id);
+        if (!flags.revision) context.juju.secrets.delete(secret.id);
+        else
+          for (const revision of secret.revisions.keys()) if (isMeant(`${revision}`)) secret.revisions.delete(revision);
       });
     },
   },
