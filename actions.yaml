@@ -51,13 +51,22 @@ plan:
         A YAML map of options, such as '{lb-method: SOURCE_IP}'. Give `juju run` the flag --string-args with it. null
         stands for an option's default, and an option that holds YAML can be nested.
 adopt:
-  description: Takes over another owner's objects that have our names. Leader only.
+  description: >-
+    Takes over another owner's objects that have our names, and hands the nodes that joined before the external cloud
+    provider to the cloud controller. Leader only.
+  parallel: true
   additionalProperties: false
   params:
     dry-run:
       type: boolean
       default: false
       description: Only show what would change.
+    timeout:
+      type: integer
+      default: 600
+      minimum: 0
+      maximum: 86400
+      description: How many seconds to wait for the cloud controller and the nodes. Give `juju run` a longer --wait.
 refresh-credentials:
   description: Reads the credentials again, tries them on Keystone at once, and passes them on.
   additionalProperties: false

@@ -3,7 +3,7 @@ import { sanitize } from "../base/redact.ts";
 import { timeOf } from "../base/time.ts";
 import { conditionOf } from "../kube/objects.ts";
 import type { Pod } from "../kube/types.ts";
-import { isStartupTaint } from "./nodes.ts";
+import { isStartupTaint, isStateTaint } from "./nodes.ts";
 import { nodeNameOf, selectorText, selects, untoleratedTaints } from "./placement.ts";
 import type { PodContext, PodFault } from "./pod-fault.ts";
 
@@ -31,9 +31,7 @@ export function schedulingFault(pod: Pod, { nodes, placement, now }: PodContext)
     reason: "Unschedulable",
     what,
   } as const;
-  const isUntolerated =
-    taints.length > 0 &&
-    taints.every((some) => some.some(({ key }) => !/^node(\.cloudprovider)?\.kubernetes\.io\//.test(key)));
+  const isUntolerated = taints.length > 0 && taints.every((some) => !some.every(isStateTaint));
   if (candidates.length > 0 || nodes.size === 0)
     return { ...fault, cause: sanitize(complaint), code: isUntolerated ? "Untolerated" : undefined };
   return { ...fault, cause: `no node matches ${selectorText(placement, [...nodes.values()])}`, code: "NoMatchingNode" };

@@ -5,18 +5,22 @@ import { earliest, latest, timeOf } from "../base/time.ts";
 import { conditionOf, isTerminating, kubectl, namesOf, shortName } from "../kube/objects.ts";
 import type { Node, Pod, Workload } from "../kube/types.ts";
 import { about } from "./evidence.ts";
-import { isStartupTaint, type NodesByName } from "./nodes.ts";
+import { isStartupTaint, isStateTaint, type NodesByName } from "./nodes.ts";
 import { asDaemon, selectorText, selects, untoleratedTaints } from "./placement.ts";
 import { isSettled, readySince } from "./pod.ts";
 import { LONGEST_START_MS, notReadySince } from "./pod-fault.ts";
 import type { Rollout } from "./rollout.ts";
 
 /** A workload that wants no pod is not healthy: every one needs at least one on a live node. */
-export function nowhereToRun({ workload, deadNodes }: Rollout, nodes: readonly Node[], now: number): Finding {
+export function nowhereToRun({ workload, deadNodes, all }: Rollout, nodes: readonly Node[], now: number): Finding {
   if (workload.spec.replicas === 0) {
     return blocked("ScaledToZero", `${workload.metadata.name} is scaled to 0 replicas`, about(workload));
   }
-  return deadNodes.length > 0 ? noLiveNode(workload, deadNodes, now) : noFittingNode(workload, nodes, now);
+  // A node can be not Ready for want of the very pod that its taint keeps away, so the taint is the cause.
+  const placement = asDaemon(workload.spec.template.spec);
+  const isShutOut = (node: Node): boolean => !untoleratedTaints(placement, node).every(isStateTaint);
+  const isDown = deadNodes.length > 0 && (all.length > 0 || !deadNodes.every(isShutOut));
+  return isDown ? noLiveNode(workload, deadNodes, now) : noFittingNode(workload, nodes, now);
 }
 
 function noLiveNode(workload: Workload, deadNodes: readonly Node[], now: number): Finding {
@@ -47,7 +51,7 @@ function noFittingNode(workload: Workload, nodes: readonly Node[], now: number):
   if (taints.some((some) => some.every(isStartupTaint))) {
     return waiting("AwaitingNodes", `${name} has no pod: nodes are not yet initialised or ready`, evidence);
   }
-  const taint = taints.flat().find((it) => !isStartupTaint(it));
+  const taint = taints.flat().find((it) => !isStateTaint(it)) ?? taints.flat().find((it) => !isStartupTaint(it));
   const cause = taint
     ? `every matching node has a taint such as ${taint.key}`
     : `no node matches ${selectorText(placement, nodes)}`;

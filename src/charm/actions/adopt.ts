@@ -1,6 +1,7 @@
-import { counted } from "../../base/text.ts";
+import { Deadline } from "../../base/deadline.ts";
+import { counted, nameSome } from "../../base/text.ts";
 import { type Action, ActionFailure, type Model, type Results } from "../../framework/index.ts";
-import { idOf } from "../../kube/objects.ts";
+import { idOf, namesOf } from "../../kube/objects.ts";
 import { isAdoptParams } from "../generated/actions.ts";
 import { findCandidates } from "../migration/candidates.ts";
 import { adoptionRefusals, mirrorWarning, type Relations } from "../migration/checks.ts";
@@ -8,14 +9,32 @@ import { describeTakeOver, takeOver } from "../migration/take-over.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import { planCluster } from "../reconcile/plan.ts";
 import { reconcile } from "../reconcile/reconcile.ts";
+import type { ReconcileResult } from "../reconcile/result.ts";
 import { desiredObjects } from "../render/desired.ts";
+import { adoptNodes, nodesToAdopt } from "./adopt-nodes.ts";
 import { failure, reconcileAndShow, requireCompared, requireMayWrite, requireWriter } from "./run.ts";
 
+const DRY_RUN = "nothing was changed (dry run)";
+
+/** Takes over another owner's objects, and then the nodes that joined before the external provider. */
 export async function adopt(hook: Hook, action: Action): Promise<Results> {
-  const { model, inputs, inventory, store } = hook;
-  const { "dry-run": dryRun } = action.params(isAdoptParams);
+  const { "dry-run": dryRun, timeout } = action.params(isAdoptParams);
+  const deadline = new Deadline(timeout * 1000);
   if (!dryRun) requireMayWrite(hook);
-  const result = await reconcile(hook, { write: false, login: "when-due" });
+  const looked = await reconcile(hook, { write: false, login: "when-due" });
+  const results = await adoptObjects(hook, action, looked, dryRun);
+  const nodes = namesOf(nodesToAdopt(hook, requireCompared(looked).observation));
+  if (nodes.length === 0) return results;
+  if (dryRun) return { ...results, result: DRY_RUN, nodes: nameSome(nodes, 50) };
+  const ofNodes = await adoptNodes(hook, action, looked, deadline);
+  const { status } = await reconcileAndShow(hook, { write: true });
+  const handed = `handed ${counted(nodes.length, "node")} to the cloud controller`;
+  const result = results.objects ? `${results.result}, and ${handed}` : handed;
+  return { ...results, ...ofNodes, result, message: status.message };
+}
+
+async function adoptObjects(hook: Hook, action: Action, result: ReconcileResult, dryRun: boolean): Promise<Results> {
+  const { model, inputs, inventory, store } = hook;
   const cluster = requireCompared(result);
   // The cloud has refused a value of this component, so its objects are not in the plan and would be left behind.
   const unplanned = inventory.components.find((it) => !cluster.plan.records.has(it));
@@ -56,7 +75,7 @@ export async function adopt(hook: Hook, action: Action): Promise<Results> {
     const message = refusals.map(({ why, command }) => `${why}; first run: ${command}`).join("\n");
     throw new ActionFailure(message, { ...results, "run-first": refusals.map(({ command }) => command).join("\n") });
   }
-  if (dryRun) return { ...results, result: "nothing was changed (dry run)" };
+  if (dryRun) return { ...results, result: DRY_RUN };
   const parties = { owner: inventory.owner, clients: model.relations("clients") };
   await takeOver(requireWriter(hook, client), candidates, parties, (object) => action.log(`adopted ${idOf(object)}`));
   const { status } = await reconcileAndShow(hook, { write: true, login: "when-due" });

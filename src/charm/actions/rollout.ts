@@ -1,12 +1,10 @@
 import { Deadline } from "../../base/deadline.ts";
-import type { Finding } from "../../base/finding.ts";
-import { blocked, waiting } from "../../base/finding.ts";
+import { waiting } from "../../base/finding.ts";
 import { oneOf } from "../../base/option-values.ts";
 import { attemptAsync } from "../../base/result.ts";
 import type { Action, Results } from "../../framework/index.ts";
 import { ActionFailure } from "../../framework/index.ts";
 import { readySince } from "../../health/pod.ts";
-import { isApiFault } from "../../kube/errors.ts";
 import { FIELD_MANAGER, isOurs } from "../../kube/owner.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
 import { findWorkload, isPodOf, WORKLOADS } from "../components/inventory.ts";
@@ -18,7 +16,7 @@ import type { Observation } from "../reconcile/observe.ts";
 import { RECONCILE_MS, type ReconcileOptions } from "../reconcile/reconcile.ts";
 import type { ReconcileResult } from "../reconcile/result.ts";
 import { statusOf } from "../reconcile/status.ts";
-import { failure, reconcileAndShow, reconcileUntil, requireMayWrite, requireWriter } from "./run.ts";
+import { failure, obstacles, reconcileAndShow, reconcileUntil, requireMayWrite, requireWriter } from "./run.ts";
 
 const LOOK: ReconcileOptions = { write: false };
 
@@ -103,18 +101,4 @@ async function requireLiveLogins(
     const cause = findings.find(({ reason }) => reason === "ProvisioningDown") ?? session.finding;
     throw failure(cause, {}, "restarted pods could not log in: ");
   }
-}
-
-/** What keeps these workloads from being proven. A fault elsewhere is not this action's concern. */
-function obstacles({ findings, cluster }: ReconcileResult, workloads: readonly WorkloadDefinition[]): Finding[] {
-  const { observation, assessment } = cluster;
-  if (!observation || !assessment)
-    return [findings.find(isApiFault) ?? waiting("ApiUnreachable", "the cluster cannot be read")];
-  const gone = workloads.filter((workload) => !findWorkload(observation.objects, workload));
-  return [
-    ...gone.map(({ name }) => blocked("Drifted", `${name} has been deleted`)),
-    ...findings.filter(
-      ({ reason, workload }) => reason !== "Drifted" && workloads.some(({ name }) => name === workload),
-    ),
-  ];
 }

@@ -1,10 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Deadline } from "../../base/deadline.ts";
 import type { Finding } from "../../base/finding.ts";
+import { blocked, waiting } from "../../base/finding.ts";
 import { type Action, ActionFailure, type Results } from "../../framework/index.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { having } from "../../kube/diff.ts";
+import { isApiFault } from "../../kube/errors.ts";
 import type { KubeWriter } from "../../kube/writer.ts";
+import type { WorkloadDefinition } from "../components/component.ts";
+import { findWorkload } from "../components/inventory.ts";
 import { applyStep } from "../reconcile/cluster-steps.ts";
 import { type Role, roleOf, writerFor } from "../reconcile/gate.ts";
 import type { Hook } from "../reconcile/hook.ts";
@@ -108,4 +112,18 @@ async function followDeadNodes(hook: Hook, cluster: ClusterResult): Promise<void
     cluster,
     ({ sync }) => sync === "max-unavailable",
   );
+}
+
+/** What keeps these workloads from being proven. A fault elsewhere is not this action's concern. */
+export function obstacles({ findings, cluster }: ReconcileResult, workloads: readonly WorkloadDefinition[]): Finding[] {
+  const { observation, assessment } = cluster;
+  if (!observation || !assessment)
+    return [findings.find(isApiFault) ?? waiting("ApiUnreachable", "the cluster cannot be read")];
+  const gone = workloads.filter((workload) => !findWorkload(observation.objects, workload));
+  return [
+    ...gone.map(({ name }) => blocked("Drifted", `${name} has been deleted`)),
+    ...findings.filter(
+      ({ reason, workload }) => reason !== "Drifted" && workloads.some(({ name }) => name === workload),
+    ),
+  ];
 }

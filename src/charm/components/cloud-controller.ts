@@ -55,10 +55,7 @@ export const cloudController: Component = {
   serves: (settings) => ({ loadBalancers: servesBalancers(settings) }),
   dependents: (settings) =>
     servesBalancers(settings) ? { query: { kind: "Service" }, nameOf: servedService } : undefined,
-  cureFor({ cause, cure }) {
-    if (cause === "ForeignProviderId") return `set node-selector, or ${cure}`;
-    return cause === "NoProviderId" ? `relate external-cloud-provider, or ${cure}` : undefined;
-  },
+  cureFor: ({ cause, cure }) => (cause === "ForeignProviderId" ? `set node-selector, or ${cure}` : undefined),
 };
 
 function cloudNeeds(settings: readonly Setting[], _: unknown, { options = {} }: NeedsOrigin): Need[] {

@@ -23,6 +23,7 @@ import {
 } from "../components/inventory.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { APPLICATION_LABEL, NAMESPACE } from "../names.ts";
+import { unknownNodesFinding } from "../nodes/hand-over.ts";
 import { releaseOf } from "../render/render.ts";
 import type { State } from "../state/state.ts";
 import type { Observation } from "./observe.ts";
@@ -94,10 +95,19 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
 }
 
 /** The health rules' assessment, with what only the charm knows added to its findings. */
-export function healthOf(snapshot: Snapshot, { assessOptions }: Inventory, { notes, outcomes }: State): Assessment {
+export function healthOf(
+  snapshot: Snapshot,
+  { assessOptions, owner }: Inventory,
+  { notes, outcomes }: State,
+): Assessment {
   const health = assess(snapshot, { ...assessOptions, explain });
   const findings = health.findings.map((finding) =>
-    attributed(withLastCause(withCure(withNovasAnswer(finding, outcomes)), notes.crashes ?? [])),
+    attributed(
+      withLastCause(
+        withCure(withNodesCure(finding, outcomes, owner.labels[APPLICATION_LABEL] ?? "")),
+        notes.crashes ?? [],
+      ),
+    ),
   );
   return { ...health, findings };
 }
@@ -142,13 +152,16 @@ function secondDefault({ defaultClasses }: Observation): Notice[] {
     : [];
 }
 
-/** The cloud controller finds a new node by its name. */
-function withNovasAnswer(finding: Finding, { cloud }: State["outcomes"]): Finding {
-  const isTainted = finding.reason === "NodesUninitialised" && !finding.cause;
-  const misnamed = (isTainted && finding.nodes?.filter((name) => cloud?.nodes?.misnamed.includes(name))) || [];
-  if (misnamed.length === 0) return finding;
-  const message = `nodes not initialised: ${nameSome(misnamed, 2)}: Nova has no server of that name`;
-  return { ...finding, message, cure: "register it again under its server's name, or set node-selector" };
+/** The cloud controller finds a new node by its name. One that it skips needs the adopt action. */
+function withNodesCure(finding: Finding, { cloud }: State["outcomes"], application: string): Finding {
+  const { reason, cause, nodes = [] } = finding;
+  if (reason !== "NodesUninitialised" || cause === "ForeignProviderId") return finding;
+  const misnamed = nodes.filter((name) => cloud?.nodes?.misnamed.includes(name));
+  if (cause === "NoProviderId" && misnamed.length < nodes.length) {
+    const message = `${counted(nodes.length, "node")} joined before the external cloud provider; run the adopt action`;
+    return { ...finding, message, cure: undefined, next: `juju run ${application}/leader adopt --wait=15m` };
+  }
+  return misnamed.length > 0 ? { ...finding, ...unknownNodesFinding(misnamed), severity: finding.severity } : finding;
 }
 
 function unselected({ nodes }: Snapshot, { assessOptions: { providerNodes = [] } }: Inventory): string[] {

@@ -9,6 +9,7 @@ import type { Component } from "../components/component.ts";
 import { servedBy } from "../components/dependents.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { NAMESPACE } from "../names.ts";
+import { failedHandOvers, takeBack } from "../nodes/hand-over.ts";
 import { isRolledBack } from "../revisions/decide.ts";
 import type { Spec } from "../spec/read.ts";
 import { type ApplyOptions, apply } from "./apply.ts";
@@ -93,6 +94,14 @@ export async function applyStep(
     changes: applied.changes,
     fault: applied.fault,
   };
+}
+
+/** Lifts our taint from the nodes that the cloud controller has not initialised. A write that fails is tried again. */
+export async function takeBackStep({ journal }: Hook, mayWrite: boolean, cluster: ClusterResult): Promise<void> {
+  const writer = cluster.client && writerFor({ mayWrite }, cluster.client, journal);
+  if (!writer) return;
+  for (const node of failedHandOvers(cluster.observation?.snapshot.nodes ?? [], writer.client.now))
+    await attemptAsync(() => takeBack(writer, node));
 }
 
 /** Bad input skips the plan, but the cluster is still judged. After a failed request it is not, as our reading may be stale. */

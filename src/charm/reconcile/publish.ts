@@ -13,6 +13,7 @@ import { servedBy } from "../components/dependents.ts";
 import { NODES, WORKLOADS } from "../components/inventory.ts";
 import { metricsPortOf } from "../monitoring/cos.ts";
 import { NAMESPACE } from "../names.ts";
+import { handOverEndsAt } from "../nodes/hand-over.ts";
 import { removalToken } from "../render/removal-account.ts";
 import { hmac, type State, type StateChange } from "../state/state.ts";
 import { roleOf } from "./gate.ts";
@@ -146,5 +147,6 @@ function isUnfinished(
   const awaitsToken =
     !hasToken && findings.length === 0 && inventory.components.length > 0 && cluster.observation !== undefined;
   const awaitsDeletion = having(changes, "terminating").length > 0 || cluster.assessment?.hasOrphanedPods === true;
-  return awaitsRetry || awaitsRepair || awaitsToken || awaitsDeletion || cluster.isReviewDue === true;
+  const awaitsNode = mayWrite && (cluster.observation?.snapshot.nodes ?? []).some(handOverEndsAt);
+  return awaitsNode || awaitsRetry || awaitsRepair || awaitsToken || awaitsDeletion || cluster.isReviewDue === true;
 }

@@ -7,7 +7,7 @@ import { verify } from "../login/verify.ts";
 import { newIdentity } from "../state/state.ts";
 import { type CloudCheck, checkStep } from "./check-step.ts";
 import { balancersStep, observeDeadline, runningLoginStep, serveStep } from "./cloud-steps.ts";
-import { applyStep, assessStep, diffStep, observeStep, planStep } from "./cluster-steps.ts";
+import { applyStep, assessStep, diffStep, observeStep, planStep, takeBackStep } from "./cluster-steps.ts";
 import { decideGate, type Gate, roleOf } from "./gate.ts";
 import type { Hook } from "./hook.ts";
 import { publish } from "./publish.ts";
@@ -56,6 +56,7 @@ export async function reconcile(hook: Hook, options: ReconcileOptions): Promise<
     applyStep(hook, gate.mayWriteCluster, compared),
     balancersStep(hook, gate, confirmed.login, deadline),
   ]);
+  await takeBackStep(hook, mayWrite, applied);
   const served = serveStep(hook, gate, role, login, applied);
   const runningLogin = await runningLoginStep(hook, login, applied, policy, deadline);
   const cluster = await assessStep(hook, role, applied);

@@ -93,7 +93,10 @@ export class Kubelet {
   private constructor(api: Api) {
     this.#api = api;
     this.elections = new Elections(api);
-    const renewing = setInterval(() => this.#holdElections(), 1000).unref();
+    const renewing = setInterval(() => {
+      this.#holdElections();
+      this.#initializeAll();
+    }, 1000).unref();
     this.#stopping.signal.addEventListener("abort", () => clearInterval(renewing));
   }
 
@@ -313,9 +316,13 @@ export class Kubelet {
     if (Number.isFinite(changesAt) && changesAt !== pod.dueAt) this.#enqueue(name, changesAt - Date.now() + 5);
     pod.dueAt = changesAt;
     if (unmounted) this.#enqueue(name, 500);
-    if (workload === CLOUD_CONTROLLER && pod.ready && this.#initializeNodes) {
-      for (const waiting of this.#uninitialized) this.#enqueue(waiting);
-    }
+    if (workload === CLOUD_CONTROLLER) this.#initializeAll();
+  }
+
+  #initializeAll() {
+    if (!this.#initializeNodes || this.#uninitialized.size === 0) return;
+    const serves = ({ object, ready }: Pod) => workloadOf(object) === CLOUD_CONTROLLER && ready;
+    if (this.#livePods.some(serves)) for (const waiting of this.#uninitialized) this.#enqueue(waiting);
   }
 
   #choose(subject: Subject) {
@@ -348,6 +355,9 @@ export class Kubelet {
 
   async #initialize(name: string) {
     if (!this.#uninitialized.has(name)) return;
+    // The cloud controller skips a node without its taint.
+    const node = await this.#api.get("Node", name);
+    if (!node?.spec.taints?.some(({ key }: Json) => key === nodes.UNINITIALIZED)) return;
     await this.#retaint(name, nodes.UNINITIALIZED, [], this.#providerId(name));
     this.#uninitialized.delete(name);
   }

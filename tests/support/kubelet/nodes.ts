@@ -14,6 +14,8 @@ export interface NodeSpec {
   version?: string;
   /** Starts with a providerID and without the cloud provider's taint. */
   initialized?: boolean;
+  /** It registered before its kubelet had --cloud-provider=external, and so has neither the taint nor a providerID. */
+  joinedEarly?: boolean;
   /** Its server's zone, by default `nova`. */
   zone?: string;
   /** With false, Nova has no server for it, and the cloud controller never initialises it. */
@@ -59,7 +61,7 @@ function image(index: number) {
 }
 
 export function nodeObject(
-  { providerID, name, labels, taints = [], version, initialized, images = 0 }: NodeSpec,
+  { providerID, name, labels, taints = [], version, initialized, joinedEarly, images = 0 }: NodeSpec,
   port: number,
 ) {
   const resources = { cpu: "16", memory: "65536Mi", "ephemeral-storage": "200Gi", pods: "110" };
@@ -71,7 +73,7 @@ export function nodeObject(
       labels: { "kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", ...labels },
       annotations: { "volumes.kubernetes.io/controller-managed-attach-detach": "true" },
     },
-    spec: { providerID, taints: initialized ? taints : [...taints, uninitialized] },
+    spec: { providerID, taints: initialized || joinedEarly ? taints : [...taints, uninitialized] },
     status: {
       capacity: resources,
       allocatable: resources,

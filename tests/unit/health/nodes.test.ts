@@ -188,10 +188,27 @@ describe("nodes that the cloud controller must initialise", () => {
   });
 
   test.each([
-    [undefined, "nodes not initialised: a: no openstack:// providerID; start kubelets with --cloud-provider=external"],
+    [undefined, "nodes not initialised: a: no openstack:// providerID; give them the uninitialized taint"],
     ["rke2://a", "a has provider id rke2://a, not openstack://; register it again with --cloud-provider=external"],
   ])("the provider id %s is not ours", (providerID, message) => {
     expect(judge([node("a", { providerID })])).toBe(`blocked NodesUninitialised ${message}`);
+  });
+
+  test("time does not cure a node that the controller skips", () => {
+    expect(judge([node("a", { providerID: undefined, age: 5 })], { age: 20 })).toMatch(/^blocked NodesUninitialised/);
+  });
+
+  test("an old node gets its two minutes from when it was tainted", () => {
+    const tainted = node("a", { providerID: undefined, taints: [{ ...UNINITIALISED, timeAdded: ago(119) }] });
+    expect(judge([tainted])).toMatch(/^waiting NodesUninitialised/);
+  });
+
+  test("a taint that keeps the controller from nodes that are not Ready is named, and not their state", () => {
+    const taints = [UNINITIALISED, { key: "example.com/agent-not-ready", effect: "NoSchedule" }];
+    const nodes = [node("n0", { ready: "False", taints })];
+    expect(verdict(snapshot("DaemonSet", [], { wanted: 0, nodes }))).toBe(
+      "blocked NoNodes web has no pod: every matching node has a taint such as example.com/agent-not-ready",
+    );
   });
 
   test("the taint counts even with a provider id", () => {

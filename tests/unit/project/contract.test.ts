@@ -63,7 +63,7 @@ test("every released action keeps its parameters", () => {
     "list-images": { release: ["string", ""] },
     "self-test": { checks: ["string", ""], "storage-class": ["string", ""], timeout },
     plan: { config: [["string", "object"], undefined] },
-    adopt: { "dry-run": ["boolean", false] },
+    adopt: { "dry-run": ["boolean", false], timeout },
   });
 });
 
