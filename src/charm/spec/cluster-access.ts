@@ -1,6 +1,7 @@
 import { blocked, FindingError, invalidOption, waiting } from "../../base/finding.ts";
 import { certificatesIn } from "../../base/pem.ts";
 import { registerSecret } from "../../base/redact.ts";
+import { shellWord } from "../../base/text.ts";
 import type { Model } from "../../framework/index.ts";
 import { type ClusterAccess, isServerUrl, isTokenText } from "../../kube/access.ts";
 import { readKubeconfig } from "../../kube/kubeconfig.ts";
@@ -39,7 +40,7 @@ export function offeredAccess(model: Model, offer: ClusterOffer): ClusterAccess[
   return tokens.map((token) => ({ source: RELATION, servers: offer.endpoints, ca, token }));
 }
 
-function authority(model: Model, { caSecretIds, clusterTag }: ClusterOffer): string {
+function authority(model: Model, { caSecretIds, clusterTag, endpoints }: ClusterOffer): string {
   // A former leader's data may name an older CA, and nothing says which one that is.
   const sent = caSecretIds.flatMap((id) => model.secrets.granted(id)?.["ca-certificate"] ?? []);
   if (sent.length > 0) {
@@ -57,7 +58,9 @@ function authority(model: Model, { caSecretIds, clusterTag }: ClusterOffer): str
     throw new FindingError(
       blocked("MissingClusterCA", `${fault}; relate certificates to the cluster's CA charm, or set kubeconfig-secret`),
     );
-  const next = `juju run ${model.relations(RELATION)[0]?.remoteApplication}/leader get-kubeconfig`;
+  // Without server=, the action gives a public address, which Juju's security group may shut.
+  const server = shellWord(`server=${endpoints[0]}`);
+  const next = `juju run ${model.relations(RELATION)[0]?.remoteApplication}/leader get-kubeconfig ${server}`;
   throw new FindingError(
     blocked("MissingClusterCA", `${fault}; set kubeconfig-secret to the kubeconfig from: ${next}`, { next }),
   );
