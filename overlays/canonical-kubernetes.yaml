@@ -1,4 +1,6 @@
-# juju deploy ./BUNDLE.yaml --overlay overlays/canonical-kubernetes.yaml --trust, for a bundle with an application k8s
+# For a bundle with an application k8s. Juju's fan network takes the port of Cilium's tunnel, so turn it off first:
+#   juju model-config container-networking-method=local fan-config=
+#   juju deploy ./BUNDLE.yaml --overlay overlays/canonical-kubernetes.yaml --trust
 description: Connects Canonical Kubernetes to the OpenStack cloud that its model runs on.
 applications:
   k8s:

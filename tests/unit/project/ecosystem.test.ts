@@ -32,6 +32,10 @@ describe.each(["charmed-kubernetes", "canonical-kubernetes"])("the %s overlay", 
   });
 });
 
+test.each(["overlays/canonical-kubernetes.yaml", "terraform/README.md"])("%s turns Juju's fan network off", (file) => {
+  expect(read(file)).toMatch(/container-networking-method ?= ?"?local"?\s+fan-config *=( "")?$/m);
+});
+
 describe("the Terraform module", () => {
   const pairs = (block: string) => [...block.matchAll(/^\s+([\w-]+)\s+= "([^"]+)"$/gm)].map((it) => it.slice(1));
 
@@ -49,8 +53,17 @@ describe("the Terraform module", () => {
     expect(names("terraform/main.tf", /var\.(\w+)/g)).toEqual(names("terraform/variables.tf", /variable "(\w+)"/g));
   });
 
+  test("its example makes the relations that a cluster needs, each to an endpoint of the same interface", () => {
+    const ends = /module\.\w+\.(provides|requires)\.(\w+)\s+}\s+application {\s+name += "(.+)"\s+endpoint = "(.+)"/g;
+    const made = [...read("terraform/README.md").matchAll(ends)].map(([, role, ours, application, theirs]) => [
+      metadata[role][ours.replaceAll("_", "-")].interface,
+      THEIR_INTERFACES[`${application}:${theirs}`],
+    ]);
+    expect(made).toEqual(["kube-control", "external_cloud_provider"].map((it) => [it, it]));
+  });
+
   test("names only our options in its example", () => {
-    const named = pairs(/config = {(.*?)}/s.exec(read("terraform/README.md"))[1]).map(([option]) => option);
+    const named = pairs(/^module .*?config = {(.*?)}/ms.exec(read("terraform/README.md"))[1]).map(([option]) => option);
     expect(named.map((option) => option in options)).toEqual([true, true, true]);
   });
 });
