@@ -11,8 +11,10 @@ if (($# < 1 || $# > 2)) || [[ ! -f $1 || ! -f ${2:-$1} ]]; then
   exit 2
 fi
 app=openstack-integrator
-kubeconfig=$(mktemp)
-trap 'rm -f "$kubeconfig"' EXIT
+# Juju's snap has its own /tmp and reads no hidden files, so all that it is given lies in this private folder.
+folder=$(mktemp -d "$HOME/$app-smoke-XXXXXX")
+kubeconfig=$folder/admin.conf
+trap 'rm -rf "$folder"' EXIT
 trap 'echo "The smoke test failed. Look with: juju status; juju debug-log --replay" >&2' ERR
 
 wait_ready() { "$(dirname "$0")/wait-ready.sh" "$app"; }
@@ -23,7 +25,8 @@ action() { juju run "$app/leader" "$@" --wait=11m --format=json | jq -e '.[] | .
 # Grants a secret that holds one file, and points the option at it.
 give() {
   local key=$1 file=$2 uri
-  uri=$(juju add-secret "smoke-$key-$$" "$key#file=$file")
+  cp "$file" "$folder/$key"
+  uri=$(juju add-secret "smoke-$key-$$" "$key#file=$folder/$key")
   juju grant-secret "smoke-$key-$$" "$app"
   juju config "$app" "$key-secret=$uri"
 }
@@ -36,11 +39,20 @@ all_gone() {
   left=$(cluster get "$kinds" -l "juju.io/application=$app" -o name) && [[ -z $left ]]
 }
 
-juju deploy "$(realpath "$1")" "$app" --trust
+cp "$1" "$folder/$app.charm"
+juju deploy "$folder/$app.charm" "$app"
 juju integrate "$app:external-cloud-provider" k8s
-juju run k8s/leader get-kubeconfig --format=json | jq -r '.[].results.kubeconfig' >"$kubeconfig"
+address=$(juju exec --unit k8s/leader -- network-get cluster --ingress-address)
+juju run k8s/leader get-kubeconfig server="https://$address:6443" --format=json |
+  jq -r '.[].results.kubeconfig' >"$kubeconfig"
 give kubeconfig "$kubeconfig"
-if (($# == 2)); then give credentials "$2"; fi
+if (($# == 2)); then give credentials "$2"; else juju trust "$app"; fi
+deadline=$((SECONDS + 1200))
+until [[ $(juju status "$app") == *" idle "* ]]; do
+  ((SECONDS < deadline))
+  sleep 5
+done
+action adopt
 wait_ready
 
 before=$(cloud_controllers)
@@ -57,4 +69,6 @@ until all_gone; do
   ((SECONDS < deadline))
   sleep 2
 done
+juju remove-secret "smoke-kubeconfig-$$"
+if (($# == 2)); then juju remove-secret "smoke-credentials-$$"; fi
 echo "The smoke test passed."

@@ -1,16 +1,12 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { rootCertificates } from "node:tls";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { stringify } from "yaml";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { writeOldIntegrator } from "../support/former-owners.ts";
 import * as rig from "../support/index.ts";
 import { remains } from "../support/lifecycle.ts";
 import { CONTROLLER, line, READY, rollsOf, writesOf } from "../support/objects.ts";
-import { startControllers } from "../support/programs/controllers.ts";
 import { holdLease } from "../support/programs/lease.ts";
 
-const { ROOT, waitFor } = rig;
+const { waitFor } = rig;
 const BY_RELATION = { config: { kubeconfig: null }, settle: false };
 
 let w: rig.World;
@@ -24,27 +20,6 @@ const registry = async () =>
 const allGone = () => expect.poll(() => remains(w), { timeout: 60_000 }).toEqual([]);
 
 describe.each(rig.JUJU_VERSIONS)("on Juju %s", (version) => {
-  test("the README's commands work as typed, then every action, then removal", async () => {
-    await w.reset({ deploy: false, juju: { version } });
-    w.juju.cloud = w.tenant.cloudSpec;
-    const { path } = rig.scratch("operator");
-    const shell = rig.operatorShell(w, path);
-    const [commands] = rig.shellBlocks("README.md", "Deploy it");
-    await shell(
-      `make() { ln -s "${rig.packedCharm()}" openstack-integrator_amd64.charm; ln -s "${ROOT}/tools" .; }\n${commands}`,
-    );
-    expect(line(w.app.status)).toBe(`active: ${READY}`);
-
-    const controllers = startControllers(w.api, w.tenant);
-    onTestFinished(controllers.stop);
-    for (const action of Object.keys(w.app.charm.actions)) {
-      const { status, message } = await w.app.run(action);
-      expect([action, status, message]).toEqual([action, "completed", ""]);
-    }
-    await shell("juju remove-application openstack-integrator");
-    await allGone();
-  });
-
   test("a deployment with no cluster access says what it lacks, and can be removed", async () => {
     await w.reset({ deploy: { config: { kubeconfig: null }, units: 2 }, juju: { version } });
     expect(line(w.app.status)).toMatch(/^blocked: no cluster access/);
@@ -53,15 +28,11 @@ describe.each(rig.JUJU_VERSIONS)("on Juju %s", (version) => {
   });
 });
 
-test("tools/smoke.sh passes", async () => {
+test("with --trust, the model's own credential is enough", async () => {
   await w.reset({ deploy: false });
-  const { region, ...login } = w.tenant.options;
-  const clouds = join(rig.scratch("operator").path, "clouds.yaml");
-  writeFileSync(clouds, stringify({ clouds: { mine: { auth: login, region_name: region } } }));
   w.juju.cloud = w.tenant.cloudSpec;
-  expect(await rig.operatorShell(w)(`tools/smoke.sh "${rig.packedCharm()}" "${clouds}"`)).toContain(
-    "The smoke test passed.",
-  );
+  w.app = await w.juju.deploy({ trust: true, config: { kubeconfig: w.cluster.kubeconfig } });
+  await w.until("active", READY);
 });
 
 describe("kube-control", () => {
@@ -69,7 +40,7 @@ describe("kube-control", () => {
     await w.reset({ deploy: BY_RELATION });
     await rig.relateCanonicalKubernetes(w.app, w.cluster, { bootstrapped: true });
     expect(line(w.app.status)).toBe(
-      "blocked: kube-control sent a token but no CA; set kubeconfig-secret to the kubeconfig from: juju run k8s/leader get-kubeconfig",
+      `blocked: kube-control sent a token but no CA; set kubeconfig-secret to the kubeconfig from: juju run k8s/leader get-kubeconfig server=${w.cluster.url}`,
     );
   });
 

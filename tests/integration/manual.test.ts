@@ -1,40 +1,26 @@
 // Follows the tutorial and the runbooks to the letter.
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { stringify } from "yaml";
 import { BAD_SETTING, confsOf, crashOnBadSetting, podUids } from "../support/changes.ts";
 import * as rig from "../support/index.ts";
 import { remains } from "../support/lifecycle.ts";
 import { CONTROLLER, line, READY } from "../support/objects.ts";
 import { startControllers } from "../support/programs/controllers.ts";
+import { EARLY_NODES, Reader } from "../support/reader.ts";
 
-const { path: folder } = rig.scratch("operator");
 const tutorial = (heading: string) => rig.shellBlocks("docs/tutorial.md", heading);
 const runbook = (heading: string) => rig.shellBlocks("docs/how-to/runbooks.md", heading);
 const PATIENT = { timeout: 90_000, interval: 250 };
 
 let w: rig.World;
-let shell: ReturnType<typeof rig.operatorShell>;
+let reader: Reader;
+let shell: Reader["shell"];
 let controllers: ReturnType<typeof startControllers>;
 
-/** What Horizon gives for a new application credential. Returns its id. */
-async function downloadCloudsYaml() {
-  const { id, secret } = await w.tenant.createApplicationCredential();
-  const { region, "auth-url": auth_url } = w.tenant.options;
-  const auth = { auth_url, application_credential_id: id, application_credential_secret: secret };
-  const openstack = { auth, region_name: region, interface: "public", auth_type: "v3applicationcredential" };
-  writeFileSync(join(folder, "clouds.yaml"), stringify({ clouds: { openstack } }));
-  return id;
-}
-
 beforeAll(async () => {
-  w = await rig.world({ deploy: false });
+  w = await rig.world({ deploy: false, kubelet: { nodes: EARLY_NODES } });
   controllers = startControllers(w.api, w.tenant);
-  symlinkSync(rig.packedCharm(), join(folder, "openstack-integrator_amd64.charm"));
-  mkdirSync(join(folder, "tools"));
-  symlinkSync(join(rig.ROOT, "tools/wait-ready.sh"), join(folder, "tools/wait-ready.sh"));
-  shell = rig.operatorShell(w, folder);
+  reader = new Reader(w);
+  ({ shell } = reader);
 });
 afterAll(async () => {
   await controllers?.stop();
@@ -42,18 +28,16 @@ afterAll(async () => {
 });
 
 test("the tutorial leads to active, and to a changed setting", async () => {
-  await downloadCloudsYaml();
-  const [, , anyCluster, handOver] = tutorial("3. Give it the cluster");
-  const steps = [...tutorial("1. Deploy"), ...tutorial("2. Give it credentials"), anyCluster, handOver];
-  await shell(["make() { :; }", ...steps, "tools/wait-ready.sh"].join("\n"));
+  await reader.downloadCloudsYaml();
+  await reader.deployByTutorial("Any other cluster");
   expect(line(w.app.status)).toBe(`active: ${READY}`);
-  expect(await shell(tutorial("5. Change a setting")[0])).toContain("restart 1 pod");
+  expect(await reader.follow("docs/tutorial.md", "6. Change a setting")).toContain("restart 1 pod");
   expect(await confsOf(w, CONTROLLER)).toEqual([expect.stringMatching(/manage-security-groups = "?true/)]);
 });
 
 test("its claim is stuck on a quota, which the runbook finds, and then it has a volume and an address", async () => {
   await w.tenant.setVolumeQuota(0);
-  await shell(tutorial("4. Use it")[0]);
+  await shell(tutorial("5. Use it")[0]);
   await w.until("active", "1 claim failing", { fire: false });
   const [causes, selfTest] = runbook("A claim or a Service is stuck");
   expect(await shell(causes)).toBe(
@@ -78,7 +62,7 @@ test("the runbook for a rollback gives the cause, and a command that ends it wit
 });
 
 test("the runbook for a rotation ends with the new credential in the pods", async () => {
-  const id = await downloadCloudsYaml();
+  const { id } = await reader.downloadCloudsYaml();
   await shell(runbook("Rotate a password or a CA")[0]);
   expect(await confsOf(w, CONTROLLER)).toEqual([expect.stringContaining(id)]);
 });
@@ -95,7 +79,7 @@ test("the hot-fix stands while paused, and ends with the pause", async () => {
 });
 
 test("the tutorial's last step leaves nothing", async () => {
-  await shell(tutorial("6. Clean up")[0]);
+  await shell(tutorial("7. Clean up")[0]);
   await expect.poll(() => remains(w), PATIENT).toEqual([]);
   await expect.poll(() => w.tenant.member.cinder.get("/volumes"), PATIENT).toEqual({ volumes: [] });
 });
