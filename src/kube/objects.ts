@@ -1,7 +1,7 @@
 import { compareText } from "../base/finding.ts";
 import { fromBase64 } from "../base/text.ts";
 import { collectionPath, kindNamed } from "./kinds.ts";
-import type { Condition, KubeObject, Metadata, PodSpec, Resource } from "./types.ts";
+import type { Condition, Container, KubeObject, Metadata, PodSpec, Resource } from "./types.ts";
 
 export interface Named {
   readonly metadata: Metadata;
@@ -42,6 +42,11 @@ export function podSpecOf(object: WithSpec | undefined): PodSpec {
 export function withPodSpec(workload: KubeObject, pod: PodSpec): KubeObject {
   const spec = workload.spec as { readonly template: object };
   return { ...workload, spec: { ...spec, template: { ...spec.template, spec: pod } } };
+}
+
+/** Undefined for an image that is named by its digest alone. */
+export function tagOf({ image = "" }: Pick<Container, "image">): string | undefined {
+  return /:([\w.-]+)$/.exec(image.replace(/@.*/, ""))?.[1];
 }
 
 export function mountedSecrets(object: WithSpec): string[] {

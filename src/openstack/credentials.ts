@@ -2,6 +2,7 @@ import { blocked, FindingError, invalidOption } from "../base/finding.ts";
 import { sanitize } from "../base/redact.ts";
 import { checkedFields } from "./field-values.ts";
 import type { Field, Fields, Source } from "./fields.ts";
+import { withSecretsForOwners } from "./secret-owner.ts";
 
 export interface Credentials {
   /** Exactly what a login uses, with each thing said in one way only. */
@@ -13,6 +14,8 @@ export interface Credentials {
   /** The option that gave each field of the login. These two are unset for a login that was read from the cluster. */
   readonly origins?: Fields;
   readonly overridden?: readonly Overridden[];
+  /** Whether the password is the one that the Juju model itself runs on. */
+  readonly isModelsOwn?: boolean;
 }
 
 /** A field that one source gives in vain, since another gives it too. */
@@ -33,12 +36,14 @@ const APPLICATION = [
 const AUTH_TYPES = /^(userpass|(v3)?password|v3applicationcredential)$/i;
 
 /** Merges field by field: a later source wins. Only what wins is checked, so that an option can mend a file. */
-export function mergeCredentials(sources: readonly Source[]): Credentials {
+export function mergeCredentials(all: readonly Source[]): Credentials {
+  const regional = inChosenRegion(all);
+  const sources = withSecretsForOwners(regional, mergedFields(regional));
   const originOf = (field: Field): string => sources.findLast(({ fields }) => fields[field])?.origin ?? "";
-  const merged = sources.reduce<Fields>((earlier, { fields }) => overlay(earlier, fields), {});
+  const merged = mergedFields(sources);
   const given = checkedFields(merged, originOf);
   const byApplication =
-    sources.map(({ fields }) => wantsApplication(fields)).findLast((it) => it !== undefined) ?? false;
+    regional.map(({ fields }) => wantsApplication(fields)).findLast((it) => it !== undefined) ?? false;
   const type = given["auth-type"];
   if (type && !byApplication && !AUTH_TYPES.test(type)) {
     const fault = `auth-type ${sanitize(type, 30)} is not supported`;
@@ -74,6 +79,15 @@ export function mergeCredentials(sources: readonly Source[]): Credentials {
     }),
   );
   return { login: { ...login, "auth-url": url, region }, given, secretOption, origins, overridden };
+}
+
+function inChosenRegion(sources: readonly Source[]): Source[] {
+  const { region } = mergedFields(sources);
+  return sources.map((source) => ({ ...source, ...(region && source.inRegion?.(region)) }));
+}
+
+function mergedFields(sources: readonly Source[]): Fields {
+  return sources.reduce<Fields>((earlier, { fields }) => overlay(earlier, fields), {});
 }
 
 /** A field that only a shell could work out, and that nothing else gives. A later name does for an id. */
@@ -113,6 +127,12 @@ function overlay(earlier: Fields, later: Fields): Fields {
   for (const [name, id] of pairs) {
     const renamed = later[name] !== undefined && later[name] !== earlier[name];
     if (renamed && (earlier[name] !== undefined || name !== "project-name")) delete kept[id];
+  }
+  // A password goes to the user that its own source names, whatever an earlier source says of another.
+  if (later.password && later.username) {
+    delete kept["user-id"];
+    if (later["domain-id"] || later["domain-name"] || later["user-domain-name"])
+      for (const field of ["user-domain-id", "user-domain-name"] as const) delete kept[field];
   }
   // A trust outranks a project in the same way.
   if (later["project-id"] || later["project-name"]) delete kept["trust-id"];
@@ -177,7 +197,7 @@ function missingProblem(missing: readonly Field[], sources: readonly Source[]): 
       blocked("MissingCredentials", "missing credentials: run juju trust, or set credentials-secret or credentials"),
     );
   }
-  const gap = missing.flatMap((field) => sources.flatMap(({ gaps }) => gaps?.[field] ?? []))[0];
+  const gap = missing.flatMap((field) => sources.toReversed().flatMap(({ gaps }) => gaps?.[field] ?? []))[0];
   const cure = `set ${missing.length === 1 ? "that option" : "those options"}`;
   return new FindingError(
     blocked("MissingCredentials", `missing credentials: ${missing.join(", ")}; ${cure}${gap ? ` (${gap})` : ""}`),

@@ -39,6 +39,10 @@ export interface Source {
   readonly gaps?: Fields;
   /** Whether the CLI would have a value for each of those gaps, so that a login without it would be another. */
   readonly needsGapsFilled?: boolean;
+  /** It is a whole file, and not single options. The Keystone that a file names is never just another way to the same. */
+  readonly isFile?: boolean;
+  /** The source as it reads for the region that is chosen, where that makes a difference. */
+  readonly inRegion?: (region: string) => Source;
   /** What the operator should know about parts of it that have no effect. */
   readonly note?: string;
 }

@@ -9,7 +9,7 @@ import { DAY_MS, HOUR_MS, timeOf } from "../base/time.ts";
 import type { Credentials } from "./credentials.ts";
 import type { Fields } from "./fields.ts";
 import { isTokenReply, type TokenReply } from "./generated/schemas.ts";
-import { Transport } from "./transport.ts";
+import { isPlainHttp, Transport } from "./transport.ts";
 
 const LOGIN_MS = 10_000;
 const EXPIRY_MS = 2000;
@@ -23,6 +23,10 @@ export interface Account {
   /** The names behind a login that used ids. */
   readonly names: Record<string, string>;
   readonly projectId?: string;
+  /** The login's roles in the project. */
+  readonly roles?: string[];
+  /** The hosts, Keystone's included, that get the login or its token without TLS. */
+  readonly plainHosts?: string[];
   /** The other interfaces on which our region has a service that ours lacks, by that service's type. */
   readonly elsewhere?: Record<string, string>;
   /** When the password or the application credential expires. */
@@ -37,7 +41,7 @@ export interface Session {
   readonly transport: Transport;
 }
 
-function tokensUrl(authUrl: string): URL {
+export function tokensUrl(authUrl: string): URL {
   return new URL(`${authUrl.replace(/\/+$/, "").replace(/\/v3(\/auth\/tokens)?$/, "")}/v3/auth/tokens`);
 }
 
@@ -125,6 +129,9 @@ function readToken({ token }: TokenReply, login: Fields): Pick<Session, "account
     "project-domain-name": token.project?.domain?.name ?? "",
   };
   const regions = [...new Set(offered.map(({ region }) => region))].filter(Boolean).sort();
+  const plainUrls = [login["auth-url"] ?? "", ...endpoints.values()].filter(isPlainHttp);
+  const plainHosts = [...new Set(plainUrls.map((url) => new URL(url).host))].sort();
+  const roles = token.roles?.map(({ name }) => name).sort();
   const others = all.filter(({ region, type }) => region === login.region && !endpoints.has(type));
   const elsewhere =
     others.length > 0
@@ -135,7 +142,15 @@ function readToken({ token }: TokenReply, login: Fields): Pick<Session, "account
   return {
     endpoints,
     projectId: token.project?.id,
-    account: { regions, services: [...endpoints.keys()].sort(), names, projectId: token.project?.id, elsewhere },
+    account: {
+      regions,
+      services: [...endpoints.keys()].sort(),
+      names,
+      projectId: token.project?.id,
+      roles,
+      plainHosts,
+      elsewhere,
+    },
   };
 }
 

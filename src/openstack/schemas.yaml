@@ -28,6 +28,13 @@ TokenReply:
               type: object
               properties:
                 name: { type: string }
+        roles:
+          type: array
+          items:
+            type: object
+            required: [name]
+            properties:
+              name: { type: string }
         catalog:
           type: array
           items:

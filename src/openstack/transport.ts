@@ -81,3 +81,9 @@ export function inSubnet(address: string, cidr: string): boolean {
   subnet.addSubnet(network, Number(bits), family);
   return subnet.check(address, family);
 }
+
+/** Whether a request to this URL leaves the machine without TLS. */
+export function isPlainHttp(text: string): boolean {
+  const url = URL.parse(text);
+  return url?.protocol === "http:" && !bypasses("localhost,127.0.0.0/8,::1", url);
+}

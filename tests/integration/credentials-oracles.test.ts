@@ -44,7 +44,9 @@ const CLOUDS: Record<string, [string, string?]> = {
   ],
   "a profile beside a whole login": [cloud(AUTH, "profile: example")],
   "a password in secure.yaml": [cloud(AUTH.replace("password: pw-1, ", "")), "password"],
-  "a placeholder": [cloud(AUTH.replace("/v3", "/{region_name}/v3")), "placeholder"],
+  "the region in its URL": [cloud(AUTH.replace("/v3", "/{region_name}/v3"))],
+  "another key in its URL": [cloud(AUTH.replace("/v3", "/{site}/v3"), "site: east")],
+  "a placeholder that nothing fills": [cloud(AUTH.replace("/v3", "/{site}/v3")), "placeholder"],
   "a CA file": [cloud(AUTH, "cacert: /ca.pem"), "endpoint-tls-ca"],
   "a client certificate": [cloud(AUTH, "cert: /c.pem, key: /k.pem"), "cert is not supported"],
   "an endpoint override": [cloud(AUTH, `compute_endpoint_override: "${URL}"`), "compute-endpoint-override"],
@@ -90,8 +92,8 @@ function byBash(text: string) {
   return Object.fromEntries(variables.filter(([name]) => name.startsWith("OS_")));
 }
 
-async function agrees(credentials: string, refusal: string | undefined, oracle: Json) {
-  const { complaint, spec } = await read({ credentials });
+async function agrees(credentials: string, refusal: string | undefined, oracle: Json, options = {}) {
+  const { complaint, spec } = await read({ credentials, ...options });
   if (refusal) return expect(complaint).toContain(refusal);
   const { "tls-insecure": isInsecure, ...login } = spec?.credentials.login ?? { complaint };
   expect({ interface: "public", ...login, insecure: isInsecure && "True" }).toEqual(oracle);
@@ -101,6 +103,18 @@ describe("a clouds.yaml with", () => {
   const oracles = bySdk(Object.values(CLOUDS).map(([clouds]) => ({ clouds })));
   test.for(Object.entries(CLOUDS).map((entry, index) => [...entry, index]))("%s", ([, [text, refusal], index]) =>
     agrees(text, refusal, oracles[index]),
+  );
+});
+
+test("a region that an option chooses brings its own values, and fills the URL", async () => {
+  const west = `{name: west, values: {interface: internal, auth: {auth_url: "${URL.replace("/v3", "/own/v3")}"}}}`;
+  const clouds = `clouds: {a: {regions: [east, ${west}], auth: {${AUTH.replace("/v3", "/{region_name}/v3")}}}}`;
+  const regions = ["east", "west"];
+  const oracles = bySdk(regions.map((region) => ({ clouds, region })));
+  expect(oracles.map((it) => it["auth-url"])).toEqual(["east", "own"].map((it) => URL.replace("/v3", `/${it}/v3`)));
+  for (const [index, region] of regions.entries()) await agrees(clouds, undefined, oracles[index], { region });
+  expect((await read({ credentials: clouds })).complaint).toBe(
+    "missing credentials: region; set that option (the file lists east, west)",
   );
 });
 

@@ -15,6 +15,7 @@ import type { Login } from "../login/login.ts";
 import { tryLogin } from "../login/login.ts";
 import type { LoginPolicy } from "../login/policy.ts";
 import { isDue } from "../login/policy.ts";
+import { loginRisks } from "../login/risks.ts";
 import { previewOfBalancers } from "../preview/load-balancers.ts";
 import { checkStep } from "../reconcile/check-step.ts";
 import { roleOf } from "../reconcile/gate.ts";
@@ -65,6 +66,7 @@ export async function diagnose(hook: Hook): Promise<Results> {
       `Kubernetes 1.${cluster.observation.minor}, OpenStack programs ${cluster.assessment?.version || "none"}`,
     "notice-count": notices.length,
     credentials: inputs.spec && describeLogin(inputs.spec.credentials),
+    risks: inputs.spec && lines(loginRisks(inputs.spec.credentials, logins.login?.outcome?.account)),
     "left-after-removal": whyUnknown ? `unknown: ${whyUnknown}` : lines(served?.value),
   };
 }

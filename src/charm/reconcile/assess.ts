@@ -8,7 +8,7 @@ import { isFinished } from "../../health/pod.ts";
 import type { Snapshot } from "../../health/snapshot.ts";
 import { type ChangeSet, desiredIn, having } from "../../kube/diff.ts";
 import { kindNamed } from "../../kube/kinds.ts";
-import { findObject, isTerminating, namesOf } from "../../kube/objects.ts";
+import { findObject, isTerminating, namesOf, tagOf } from "../../kube/objects.ts";
 import { explain } from "../../openstack/log-lines.ts";
 import type { Verdict } from "../../watcher/protocol.ts";
 import { verdictOf } from "../../watcher/verdict.ts";
@@ -25,6 +25,7 @@ import { COMPONENTS } from "../components/list.ts";
 import { APPLICATION_LABEL, NAMESPACE } from "../names.ts";
 import { unknownNodesFinding } from "../nodes/hand-over.ts";
 import { releaseOf } from "../render/render.ts";
+import { readRecord } from "../revisions/record.ts";
 import type { State } from "../state/state.ts";
 import type { Observation } from "./observe.ts";
 import type { Plan } from "./plan.ts";
@@ -68,7 +69,6 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
   const health = healthOf({ ...snapshot, others }, inventory, state);
   const orphaned = orphanedPods(workloads, snapshot);
   const findings = [...objectFindings(input), ...rewriteFindings(changes ?? [], snapshot), ...orphaned];
-  const tags = workloads.flatMap((it) => /:([\w.-]+)$/.exec(mainContainer(objects, it)?.image ?? "")?.[1] ?? []);
   return {
     findings: [...findings.map(attributed), ...health.findings],
     notices: [
@@ -82,7 +82,7 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
       ...unselected(snapshot, inventory),
       ...(plan && !plan.isHeld ? releaseNotes(plan) : []),
     ],
-    version: [...new Set(tags)].join(","),
+    version: versionOf(input),
     pods: health.workloads,
     verdict: verdictOf(
       { ...observation, snapshot },
@@ -92,6 +92,17 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
     ),
     hasOrphanedPods: orphaned.length > 0,
   };
+}
+
+/** The tags of the main images. For one that is pinned by its digest alone, it is the release that was rendered. */
+function versionOf({ observation: { objects }, inventory, state }: AssessInput): string {
+  const tags = inventory.components.flatMap((component) =>
+    component.workloads.flatMap((workload) => {
+      const container = mainContainer(objects, workload);
+      return (container && (tagOf(container) ?? readRecord(objects, component, state)?.current.origin.release)) ?? [];
+    }),
+  );
+  return [...new Set(tags)].join(",");
 }
 
 /** The health rules' assessment, with what only the charm knows added to its findings. */

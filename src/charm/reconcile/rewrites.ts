@@ -8,8 +8,8 @@ import { rolloutOf } from "../../health/rollout.ts";
 import type { Snapshot } from "../../health/snapshot.ts";
 import { type ChangeSet, having } from "../../kube/diff.ts";
 import { holdsOurConfiguration, maxUnavailableOf } from "../../kube/match.ts";
-import { findObject, namesOf, podSpecOf, shortName } from "../../kube/objects.ts";
-import type { Container, KubeObject } from "../../kube/types.ts";
+import { findObject, namesOf, podSpecOf, shortName, tagOf } from "../../kube/objects.ts";
+import type { KubeObject } from "../../kube/types.ts";
 import { podsOnDeadNodes } from "../render/desired.ts";
 import { isRecord } from "../revisions/record.ts";
 
@@ -69,7 +69,6 @@ function nodesLeftOut({ object, live }: Kept, { nodes }: Snapshot): Notice[] {
 
 /** A policy may move an image to a mirror and add arguments. One that changes a release or drops an argument undoes an option. */
 function rewrittenContainers({ object, live }: Kept): Notice[] {
-  const tagOf = ({ image = "" }: Container): string | undefined => /:([\w.-]+)$/.exec(image.replace(/@.*/, ""))?.[1];
   const rewritten = (podSpecOf(object).containers ?? []).filter((ours) => {
     const actual = podSpecOf(live).containers?.find(({ name }) => name === ours.name);
     return (

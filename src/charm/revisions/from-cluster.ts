@@ -2,7 +2,7 @@ import { type ProxySettings, proxyVariables } from "../../base/proxy.ts";
 import { attempt } from "../../base/result.ts";
 import { extractOurs } from "../../kube/managed-fields.ts";
 import { withMaxUnavailable } from "../../kube/match.ts";
-import { isWorkload, mountedSecrets, podSpecOf, secretValue, withPodSpec } from "../../kube/objects.ts";
+import { isWorkload, mountedSecrets, podSpecOf, secretValue, tagOf, withPodSpec } from "../../kube/objects.ts";
 import { RENDERED_HASH } from "../../kube/owner.ts";
 import type { Container, KubeObject, Labels } from "../../kube/types.ts";
 import { isGlobal, readGcfg } from "../../openstack/gcfg.ts";
@@ -47,7 +47,7 @@ export function revisionInCluster(live: readonly KubeObject[], component: Compon
     programs: Object.fromEntries(programs),
     proxy: proxyOf(main, withLogin.secret),
     access: { login: credentials.login, secretOption: credentials.secretOption },
-    origin: { release: /:(v[\d.]+)$/.exec(main?.image ?? "")?.[1] },
+    origin: { release: main && /^v[\d.]+$/.exec(tagOf(main) ?? "")?.[0] },
   };
 }
 

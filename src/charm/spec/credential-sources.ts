@@ -10,6 +10,7 @@ import type { Config } from "../generated/config.ts";
 import { userSecret } from "./user-secret.ts";
 
 const SECRET = "credentials-secret";
+const TRUST = "juju trust";
 
 /** Weakest first: single fields win over files, and a secret wins over the option of the same kind. */
 export function credentialSources(model: Model, config: Config, extra: readonly Setting[]): Source[] {
@@ -40,11 +41,18 @@ export function credentialSources(model: Model, config: Config, extra: readonly 
 }
 
 function trusted(model: Model): Source[] {
-  const origin = "juju trust";
+  const origin = TRUST;
   const spec = model.cloud();
   // The model may run on another kind of cloud, whose credential must never go to Keystone.
   if (!spec || (spec.type ?? "openstack") !== "openstack") return [];
   if (spec.credential?.["auth-type"] !== "access-key") return [fromCloudSpec(origin, { ...spec })];
   const gaps = { password: "the model's credential is an access key, which Keystone v3 does not take" };
   return [{ ...fromCloudSpec(origin, { ...spec, credential: {} }), gaps }];
+}
+
+/** The model's password may also have been typed into an option. */
+export function isModelsPassword(sources: readonly Source[], password: string | undefined): boolean {
+  return (
+    password !== undefined && sources.some(({ origin, fields }) => origin === TRUST && fields.password === password)
+  );
 }

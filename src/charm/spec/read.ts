@@ -20,7 +20,7 @@ import type { Tuning } from "../tuning/read.ts";
 import { sampleObjects } from "../tuning/sample.ts";
 import { requireKnownTargets, tuned } from "../tuning/tune.ts";
 import { configuredAccess, offeredAccess } from "./cluster-access.ts";
-import { credentialSources } from "./credential-sources.ts";
+import { credentialSources, isModelsPassword } from "./credential-sources.ts";
 import { readKubeControl } from "./kube-control.ts";
 import { selectedNodes } from "./label-selector.ts";
 import { type Options, proxyOf, readOptions, registryOf } from "./options.ts";
@@ -188,7 +188,9 @@ function readCredentials(
 ): { credentials: Credentials; extra: Setting[]; notes: string[] } {
   const extra = readExtraSettings(config["extra-cloud-conf"]);
   const sources = credentialSources(model, config, extra);
-  return { extra, credentials: mergeCredentials(sources), notes: sources.flatMap(({ note }) => note ?? []) };
+  const merged = mergeCredentials(sources);
+  const credentials = { ...merged, isModelsOwn: isModelsPassword(sources, merged.login.password) };
+  return { extra, credentials, notes: sources.flatMap(({ note }) => note ?? []) };
 }
 
 function checkedOffer(

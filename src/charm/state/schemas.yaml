@@ -42,6 +42,8 @@ Outcomes:
             services: { type: array, items: { type: string } }
             names: { type: object, additionalProperties: { type: string } }
             projectId: { type: string }
+            plainHosts: { type: array, items: { type: string } }
+            roles: { type: array, items: { type: string } }
             elsewhere: { type: object, additionalProperties: { type: string } }
             expiresAt: { type: number }
         # Why the last try got no answer, where an earlier answer stands.

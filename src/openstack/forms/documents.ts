@@ -47,23 +47,46 @@ function regionsOf({ regions }: Mapping): string[] {
   return names.filter((name) => typeof name === "string");
 }
 
-/** A region's own `values` win over the cloud's. An option may choose the region, so with several they are refused. */
-function withRegionValues(option: string, cloud: Mapping): Mapping {
-  const regions = Array.isArray(cloud.regions) ? cloud.regions : [];
-  const values = regions.map((region) => keysOf(keysOf(region).values));
-  const [only = {}] = values;
-  if (values.length < 2) return { ...cloud, ...only, auth: { ...keysOf(cloud.auth), ...keysOf(only.auth) } };
-  const key = values.flatMap(Object.keys).find((it) => it === "auth" || it === "verify" || fieldOf(it));
-  if (key)
-    throw invalidOption(option, `its regions have their own values for ${key}`, "keep only the cluster's region");
-  return cloud;
-}
-
 /** One entry of a clouds.yaml. The old flat JSON is the same without `auth`. */
 function fromCloud(option: string, entry: unknown): Source {
-  const cloud = withRegionValues(option, keysOf(entry));
+  const cloud = keysOf(entry);
+  const regions = regionsOf(cloud);
+  const named = [cloud["region-name"], cloud.region].find((name) => typeof name === "string");
+  // The SDK takes the first of several regions. A cluster is in one of them, so here that is left to the operator.
+  const own = named ?? (regions.length === 1 ? regions[0] : undefined);
+  const inRegion = (region: string | undefined): Source =>
+    fromSettings(option, withRegionValues(cloud, region), region);
+  return Object.keys(cloud).length > 0 ? { ...inRegion(own), inRegion } : inRegion(own);
+}
+
+/** A region's own `values` win over the cloud's. */
+function withRegionValues(cloud: Mapping, name: string | undefined): Mapping {
+  const region = [cloud.regions].flat().find((it) => name !== undefined && keysOf(it).name === name);
+  const values = keysOf(keysOf(region).values);
+  return { ...cloud, ...values, auth: { ...keysOf(cloud.auth), ...keysOf(values.auth) } };
+}
+
+/** The SDK fills `{key}` in auth_url from the cloud's other keys. A region that is missing is reported by itself. */
+function filledUrl(option: string, url: string, cloud: Mapping, region = "region"): string {
+  return url.replace(/\{(\w+)\}/g, (_, key: string) => {
+    const value = key === "region_name" ? region : cloud[plainKey(key)];
+    if (typeof value === "string" && !/password|secret|token/.test(key)) return value;
+    throw invalidOption(
+      option,
+      "its auth_url holds a {placeholder} that the file does not fill",
+      "write the value out",
+    );
+  });
+}
+
+function fromSettings(option: string, cloud: Mapping, region: string | undefined): Source {
   // As in the SDK, a key beside `auth` wins over the same key inside it.
-  const settings = [...Object.entries(keysOf(cloud.auth)), ...Object.entries(cloud)];
+  const settings = [...Object.entries(keysOf(cloud.auth)), ...Object.entries(cloud)].map(
+    ([key, value]): [string, unknown] => [
+      key,
+      key === "auth-url" && typeof value === "string" ? filledUrl(option, value, cloud, region) : value,
+    ],
+  );
   refuseUnsupported(option, settings);
   const formatted = settings.find(
     ([key, value]) =>

@@ -10,7 +10,7 @@ import { readOpenrc } from "./openrc.ts";
 export function readCredentialsFile(option: string, raw: string, cloud: string): Source {
   const text = textOrBase64(option, raw);
   const source = readByForm(option, text, cloud);
-  if (Object.keys(source.fields).length > 0) return source;
+  if (Object.keys(source.fields).length > 0 || source.gaps?.region) return { ...source, isFile: true };
   throw invalidOption(
     option,
     "holds no OpenStack credentials",

@@ -19,7 +19,7 @@ def login(case):
         file.write(case.get("clouds", "clouds: {}"))
         file.flush()
         config = loader.OpenStackConfig(config_files=[file.name], secure_files=[os.devnull], vendor_files=[os.devnull])
-        cloud = config.get_one("envvars" if "environment" in case else "a")
+        cloud = config.get_one("envvars" if "environment" in case else "a", region_name=case.get("region", ""))
     auth = cloud.get_auth()
     # The plugin that works out Keystone's version would ask for it first.
     plugin = auth.create_plugin(None, (3, 0), auth.auth_url) if hasattr(auth, "create_plugin") else auth

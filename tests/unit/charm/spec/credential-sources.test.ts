@@ -163,3 +163,56 @@ describe("auth-url", () => {
     },
   );
 });
+
+describe("a password stays with its owner", () => {
+  const OTHER = "https://127.0.0.2:1/v3";
+  const horizon = (url: string, user: string, more = "") =>
+    `clouds: {a: {region_name: RegionOne, auth: {auth_url: "${url}", username: ${user}, project_id: p, user_domain_name: Default, ${more}}}}`;
+  const missing = (origin: string, owner: string) =>
+    `missing credentials: password; set that option (the one from ${origin} is for another ${owner})`;
+
+  test.each([
+    ["a file for another Keystone", { credentials: horizon(OTHER, "juju") }, "Keystone"],
+    ["a file for plain http", { credentials: horizon(spec.endpoint.replace("https", "http"), "juju") }, "Keystone"],
+    ["that file, with an internal URL", { credentials: horizon(OTHER, "juju"), "auth-url": `${OTHER}x` }, "Keystone"],
+    ["options for another Keystone", { "auth-url": OTHER, username: "juju" }, "Keystone"],
+    ["extra-cloud-conf for one", { "extra-cloud-conf": `[Global]\nauth-url=${OTHER}\nusername=juju` }, "Keystone"],
+    ["a file for another user", { credentials: horizon(spec.endpoint, "k8s") }, "user"],
+    ["another username", { username: "k8s" }, "user"],
+    ["a user's id", { credentials: "user_id: 1a" }, "user"],
+    ["a namesake in another domain", { "user-domain-name": "Other" }, "user"],
+  ])("the model's does not follow %s", async (_, config, owner) => {
+    expect((await read(config, trust())).complaint).toBe(missing("juju trust", owner));
+  });
+
+  test("nor does one file's follow another file, or an application's secret another id", async () => {
+    const config = { credentials: horizon(spec.endpoint, "a", "password: p"), "credentials-secret": uri };
+    const files = await read(config, secret({ credentials: horizon(OTHER, "a") }));
+    expect(files.complaint).toBe(missing("credentials", "Keystone"));
+    const credentials = JSON.stringify({ "auth-url": OTHER, region: "r", ...application });
+    expect((await read({ credentials, "application-credential-id": "xyz" })).complaint).toMatch(
+      /^missing credentials: application-credential-secret; .* for another credential\)$/,
+    );
+  });
+
+  test.each([
+    ["a lone auth-url", { "auth-url": OTHER }, "from-trust"],
+    [
+      "a file for the same user, spelt otherwise",
+      { credentials: horizon("HTTPS://127.0.0.1:1/", "Juju") },
+      "from-trust",
+    ],
+    ["another project", { "project-name": "k8s" }, "from-trust"],
+    ["a password for a file that has none", { credentials: horizon(OTHER, "k8s"), password: "own" }, "own"],
+  ])("%s still works", async (_, config, password) => {
+    expect((await read(config, trust())).global?.password).toBe(password);
+  });
+
+  test("a file's own password does not go to the model's user, nor without TLS checks to its own Keystone", async () => {
+    const model = trust({ "skip-tls-verify": true }, { "user-domain-name": "Admin", "user-id": "1a" });
+    const credentials = JSON.stringify({ ...SINGLES, "auth-url": OTHER, username: "juju" });
+    const { global } = await read({ credentials }, model);
+    expect(global).toMatchObject({ username: "juju", "user-domain-name": "Default", password: SINGLES.password });
+    expect([global["tls-insecure"], global["user-id"]]).toEqual([undefined, undefined]);
+  });
+});
