@@ -14,6 +14,10 @@ const LAST_ON_LINE = new RegExp(`(password: +)(?:${VALUE})$`, "gim");
 const BEARER = /\b((?:[Bb]earer|[Xx]-(?:[Aa]uth|[Ss]ubject)-[Tt]oken:) )(?![a-z]+\.?(?:\s|$))[\w.~+/=-]{12,}/g;
 const URL_LOGIN = /(\/\/[^\s/:@]*:)[^\s/]+@/g;
 
+/** A labelled secret, a flag that takes one, or a login before a host. An image's digest also follows an @. */
+const SECRET_FORM =
+  /(password|passwd|secret|token)["']?\s*(=|:(?!\d{2,5}\b))|--[\w-]{0,40}(password|secret|token)\b|:[^\s@]{1,300}@(?!sha256:)/i;
+
 const known = new Set<string>();
 
 /** From now on `redact` masks this value, in the spellings that logs give it. */
@@ -61,4 +65,19 @@ export function redactEncoded(text: string): string {
   return text
     .replace(/(?<!\\)[A-Za-z0-9+/]{12,}={0,2}/g, (word) => (isEncoded(word) ? MASK : word))
     .replace(/\b(?:0x[\da-f]{1,2}|\d{1,3})(?:(?:, ?| )(?:0x[\da-f]{1,2}|\d{1,3})){7,}/g, MASK);
+}
+
+/** Whether text has a secret in it, in one of the forms that people type. */
+export function holdsSecret(text: string): boolean {
+  return SECRET_FORM.test(text) || redact(text) !== text;
+}
+
+/** Whether text has the form of a secret. Unlike `holdsSecret`, it passes a name that merely equals a known password. */
+export function looksLikeSecret(text: string): boolean {
+  return SECRET_FORM.test(text);
+}
+
+/** A key or a name that someone typed, for a message. Anything that is no plain name may be a secret in the wrong place. */
+export function shownName(text: string): string {
+  return /^[A-Za-z][\w./-]*$/.test(text) ? sanitize(text, 50) : MASK;
 }

@@ -1,3 +1,4 @@
+import { sanitize } from "../base/redact.ts";
 import type { Labels, Node, NodeTerm, Placement, Pod, Requirement, Taint, Toleration } from "../kube/types.ts";
 
 /** The DaemonSet controller adds these to every pod. */
@@ -63,7 +64,7 @@ export function selectorText(placement: Placement, nodes: readonly Node[]): stri
     [...matchExpressions.filter(matters), ...matchFields].map(text).join(","),
   );
   const labels = Object.entries(placement.nodeSelector ?? {}).map(([key, value]) => `${key}=${value}`);
-  return [...labels, terms.join(" or ")].filter(Boolean).join(",");
+  return sanitize([...labels, terms.join(" or ")].filter(Boolean).join(","));
 }
 
 function requiredTerms({ affinity }: Placement): readonly NodeTerm[] | undefined {

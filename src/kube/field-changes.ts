@@ -21,7 +21,9 @@ export function changedFields(before: KubeObject, after: KubeObject): FieldChang
 export function describeChange([path, before, after]: FieldChange, isHidden: boolean): string {
   const show = (value: unknown): string => {
     if (value === undefined) return "(none)";
-    return isHidden ? "(hidden)" : sanitize(JSON.stringify(value), 160);
+    return isHidden || (/(passw(or)?d|secret|token)$/i.test(path) && typeof value === "string")
+      ? "(hidden)"
+      : sanitize(JSON.stringify(value), 160);
   };
   if (!Array.isArray(before) || !Array.isArray(after) || JSON.stringify([before, after]).length < 160)
     return `${path}: ${show(before)} -> ${show(after)}`;

@@ -1,4 +1,5 @@
 import { isMapping, type Mapping } from "../base/json.ts";
+import { shownName } from "../base/redact.ts";
 
 /** Lists that Kubernetes merges by a key, so that others may add to them. Any other list is one value. */
 export const LIST_KEYS: Readonly<Record<string, string>> = {
@@ -26,7 +27,7 @@ type Refuse = (fault: string) => never;
 /** Merges as `kubectl patch` does: null removes a field, and `$patch: delete` an item of a list with keys. */
 export function strategicMerge(object: Mapping, patch: Mapping, refuse: Refuse, path = ""): Mapping {
   const merged = Object.entries(patch).map(([field, value]) => {
-    if (field.startsWith("$")) refuse(`${path}${field} is not supported`);
+    if (field.startsWith("$")) refuse(`${path}$${shownName(field.slice(1))} is not supported`);
     const old = Object.hasOwn(object, field) ? object[field] : undefined;
     return [field, value === null ? undefined : mergeValue(old, value, field, refuse, path + field)];
   });

@@ -1,8 +1,9 @@
 import { closest } from "fastest-levenshtein";
 import { invalidOption } from "../base/finding.ts";
 import { cleanText, truthOf } from "../base/input.ts";
+import { withoutSecret } from "../base/option-values.ts";
 import { sanitize } from "../base/redact.ts";
-import { readGcfg, type Setting } from "./gcfg.ts";
+import { isGlobal, readGcfg, type Setting } from "./gcfg.ts";
 import { REMOVED_KEYS, SECTIONS, UNUSABLE_KEYS, type ValueType } from "./known-settings.ts";
 
 const OPTION = "extra-cloud-conf";
@@ -16,7 +17,9 @@ export function readExtraSettings(raw: string): Setting[] {
     const key = setting.key.toLowerCase();
     const type = Object.hasOwn(keys, key) ? keys[key] : undefined;
     if (!type) throw unknownKey(section, sanitize(key, LONGEST_NAME), Object.keys(keys));
-    return { ...setting, section, key, value: typedValue(key, type, setting.value) };
+    const value = typedValue(key, type, setting.value);
+    if (!isGlobal(setting)) withoutSecret(`${OPTION} (${key})`, `${setting.subsection ?? ""} ${value}`);
+    return { ...setting, section, key, value };
   });
 }
 

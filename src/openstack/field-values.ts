@@ -1,5 +1,6 @@
 import { invalidOption } from "../base/finding.ts";
 import { textOrBase64, truthOf } from "../base/input.ts";
+import { withoutSecret } from "../base/option-values.ts";
 import { certificatesIn } from "../base/pem.ts";
 import type { Field, Fields } from "./fields.ts";
 import { canCarry } from "./gcfg.ts";
@@ -25,7 +26,8 @@ function checkedValue(where: string, field: Field, value: string): string | unde
     throw invalidOption(where, "holds a character that cloud.conf cannot carry (CR or NUL)", "remove it");
   if (field === "tls-insecure") return flag(where, value);
   if (field === "interface") return endpointInterface(where, value);
-  return field === "auth-url" ? authUrl(where, value) : value;
+  if (field === "password" || field === "application-credential-secret") return value;
+  return withoutSecret(where, field === "auth-url" ? authUrl(where, value) : value);
 }
 
 function authorities(where: string, value: string): string {

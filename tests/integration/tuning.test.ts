@@ -135,7 +135,7 @@ test("list-images names exactly what the pods pull, and the next release's", asy
   const pulled = (await pods()).flatMap(({ containers }) => containers.map(({ image }) => image));
   expect(running.images.split("\n")).toEqual([...new Set(pulled)].sort());
   expect((await listed("Next")).images).toContain(`cinder-csi-plugin:v1.${Number(running.release.split(".")[1]) + 1}.`);
-  expect((await w.app.run("list-images", { release: "v9" })).message).toMatch(/^release: "v9" is not shipped/);
+  expect((await w.app.run("list-images", { release: "v9" })).message).toMatch(/^release: is not shipped/);
 });
 
 test("classes take their further keys, one with a zone schedules its pods there, and a second default is a notice", async () => {

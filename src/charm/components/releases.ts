@@ -1,5 +1,4 @@
 import { invalidOption } from "../../base/finding.ts";
-import { sanitize } from "../../base/redact.ts";
 import { templates } from "../generated/templates.ts";
 
 interface Row {
@@ -36,11 +35,7 @@ export function chosenRelease(option: string, value: string | undefined): Releas
   const ofMinor = /^v1\.\d+\.(0|[1-9]\d{0,2})$/.test(wanted) && RELEASES.find(({ minor }) => minor === minorOf(wanted));
   if (ofMinor) return { ...ofMinor, tag: wanted };
   const range = `${RELEASES.at(-1)?.tag} to ${RELEASES[0]?.tag}`;
-  throw invalidOption(
-    option,
-    `"${sanitize(value ?? "", 20)}" is not shipped`,
-    `use one of ${range} (see list-versions), or unset it`,
-  );
+  throw invalidOption(option, "is not shipped with this charm", `use one of ${range} (see list-versions), or unset it`);
 }
 
 export function isAtLeast({ tag }: Release, first: string): boolean {

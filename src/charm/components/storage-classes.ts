@@ -3,7 +3,7 @@ import { invalidOption } from "../../base/finding.ts";
 import { cleanText, plainKey, truthOf } from "../../base/input.ts";
 import { isMapping } from "../../base/json.ts";
 import { cloudName, DNS_NAME, oneOf, shaped } from "../../base/option-values.ts";
-import { sanitize } from "../../base/redact.ts";
+import { shownName } from "../../base/redact.ts";
 import { nearest } from "../../base/text.ts";
 import { parseYaml } from "../../base/yaml.ts";
 import type { Labels } from "../../kube/types.ts";
@@ -80,6 +80,7 @@ export function storageClassesOf(config: Config): StorageClass[] {
 
 function readClass(entry: unknown, index: number): StorageClass {
   const where = `${OPTION} (entry ${index + 1})`;
+  const placeOf = (field: Field): string => `${OPTION} (entry ${index + 1}, ${field})`;
   const fields = fieldsOf(where, entry);
   const text = (field: Field, usual = ""): string => {
     const value = fields.get(field) ?? usual;
@@ -96,23 +97,31 @@ function readClass(entry: unknown, index: number): StorageClass {
     const items = typeof value === "string" ? value.split(",") : [value].flat();
     if (!items.every((item) => typeof item === "string"))
       throw invalidOption(where, `${field} is not a list of words`, "write it like [a, b]");
-    return [...new Set(items.map((item) => cloudName(where, item)).filter(Boolean))];
+    return [...new Set(items.map((item) => cloudName(placeOf(field), item)).filter(Boolean))];
   };
-  const name = shaped(where, text("name"), DNS_NAME, "a name has lower-case letters, digits, - and .");
+  const name = shaped(placeOf("name"), text("name"), DNS_NAME, "a name has lower-case letters, digits, - and .");
   if (!name) throw invalidOption(where, "has no name", "write it like {name: fast, volume-type: ssd}");
   const parameters = parametersOf(where, fields.get("parameters") ?? {}, {
-    availability: cloudName(where, text("availability-zone")),
-    type: cloudName(where, text("volume-type")),
-    [FS_TYPE]: shaped(where, text("fs-type"), /^\w+$/, "give a file system such as ext4 or xfs").toLowerCase(),
+    availability: cloudName(placeOf("availability-zone"), text("availability-zone")),
+    type: cloudName(placeOf("volume-type"), text("volume-type")),
+    [FS_TYPE]: shaped(
+      placeOf("fs-type"),
+      text("fs-type"),
+      /^\w+$/,
+      "give a file system such as ext4 or xfs",
+    ).toLowerCase(),
   });
   return {
     name,
     zone: parameters.availability ?? "",
     parameters,
     mountOptions: list("mount-options"),
-    bindingMode: oneOf(where, text("binding-mode", "WaitForFirstConsumer"), ["WaitForFirstConsumer", "Immediate"]),
+    bindingMode: oneOf(placeOf("binding-mode"), text("binding-mode", "WaitForFirstConsumer"), [
+      "WaitForFirstConsumer",
+      "Immediate",
+    ]),
     allowedZones: list("allowed-zones"),
-    reclaimPolicy: oneOf(where, text("reclaim-policy", "Delete"), POLICIES),
+    reclaimPolicy: oneOf(placeOf("reclaim-policy"), text("reclaim-policy", "Delete"), POLICIES),
     allowExpansion: flag("allow-expansion", true),
     isDefault: flag("default", false),
   };
@@ -123,7 +132,7 @@ function fieldsOf(where: string, entry: unknown): Map<Field, unknown> {
   const bare = (key: string): string => plainKey(key).replaceAll("-", "");
   for (const [key, value] of Object.entries(isMapping(entry) ? entry : {})) {
     const field = SPELLINGS.find((spellings) => spellings.some((spelling) => bare(spelling) === bare(key)))?.[0];
-    if (!field) throw invalidOption(where, `unknown key ${sanitize(key, 24)}`, cureForKey(key));
+    if (!field) throw invalidOption(where, `unknown key ${shownName(key)}`, cureForKey(key));
     if (fields.has(field)) throw invalidOption(where, `${field} has several values`, "give one");
     fields.set(field, value);
   }
@@ -144,5 +153,6 @@ function parametersOf(where: string, further: unknown, named: Labels): Labels {
   const given = Object.entries(named).filter(([, value]) => value);
   const twice = given.find(([key]) => Object.hasOwn(further, key));
   if (twice) throw invalidOption(where, `${twice[0]} is given twice`, "remove it from parameters");
+  for (const key of ["type", "availability"]) cloudName(`${where} ${key}`, (further as Labels)[key] ?? "");
   return { ...Object.fromEntries(given), ...(further as Labels) };
 }

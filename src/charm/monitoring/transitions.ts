@@ -1,7 +1,7 @@
 import type { Finding } from "../../base/finding.ts";
 import type { Notice } from "../../base/notice.ts";
 import type { Reason } from "../../base/reasons.ts";
-import { redact } from "../../base/redact.ts";
+import { holdsSecret } from "../../base/redact.ts";
 import { cut } from "../../base/text.ts";
 import type { OptionValues } from "../spec/read.ts";
 import type { Outcomes } from "../state/generated/schemas.ts";
@@ -72,12 +72,23 @@ export function transitions(
   return { open: next, entries };
 }
 
-/** How each option is remembered: by its value if that may be shown, else by `digestOf`. */
-export function remembered(options: OptionValues, digestOf: (value: string) => string): Record<string, string> {
+/**
+ * How each option is remembered: by its value if that may be shown, else by `digestOf`. While the inputs are at fault, a
+ * new value may be a secret in the wrong place, so it too is remembered by its digest, for as long as it stands.
+ */
+export function remembered(
+  options: OptionValues,
+  digestOf: (value: string) => string,
+  before: Readonly<Record<string, string>> = {},
+  isSound = true,
+): Record<string, string> {
   const entries = Object.entries(options).flatMap(([name, value]) => {
     const text = `${value ?? ""}`;
-    const isShown = !HIDDEN.test(name) && text.length <= LONGEST_VALUE && !text.includes("@") && redact(text) === text;
-    return text === "" ? [] : [[name, isShown ? JSON.stringify(value) : `#${digestOf(text).slice(0, 12)}`]];
+    if (text === "") return [];
+    const [shown, hidden] = [JSON.stringify(value), `#${digestOf(text).slice(0, 12)}`];
+    const isSuspect = typeof value === "string" && before[name] !== shown && (!isSound || before[name] === hidden);
+    const isShown = !HIDDEN.test(name) && text.length <= LONGEST_VALUE && !text.includes("@") && !holdsSecret(text);
+    return [[name, isShown && !isSuspect ? shown : hidden]];
   });
   return Object.fromEntries(entries);
 }

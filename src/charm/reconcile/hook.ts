@@ -1,4 +1,5 @@
 import type { Deadline } from "../../base/deadline.ts";
+import { hasReason } from "../../base/finding.ts";
 import type { Mapping } from "../../base/json.ts";
 import { attemptAsync } from "../../base/result.ts";
 import type { Model } from "../../framework/index.ts";
@@ -49,9 +50,10 @@ export async function withHook<T>(
 function noteChangedOptions({ model, inputs, store, journal }: Hook, config: Config): void {
   const { state } = store;
   if (!model.isLeader || !state.identity) return;
-  const options = remembered({ ...config } as OptionValues, (text) => hmac(state, text));
-  const login = inputs.cloudAccess.value?.credentials.login;
   const before = state.outcomes.options;
+  const isSound = !hasReason(inputs.findings, "InvalidOption");
+  const options = remembered({ ...config } as OptionValues, (text) => hmac(state, text), before, isSound);
+  const login = inputs.cloudAccess.value?.credentials.login;
   const loginDigest = login ? `#${hmac(state, Object.entries(login).sort()).slice(0, 12)}` : before?.login;
   const after = { ...options, ...(loginDigest && { login: loginDigest }) };
   const changes = before ? optionChanges(before, after) : [];

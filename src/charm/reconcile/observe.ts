@@ -17,6 +17,7 @@ import { runningCredentials } from "../login/running.ts";
 import { CONTROL_PLANE_LABEL, FORMAT_ANNOTATION, NAMESPACE } from "../names.ts";
 import { recordReference } from "../revisions/record.ts";
 import { requireKnownFormat } from "../state/format.ts";
+import { maskFreeText } from "../tuning/free-text.ts";
 
 const DEPENDENTS_MS = 8000;
 
@@ -49,6 +50,8 @@ export async function observe(client: KubeClient, inventory: Inventory, served: 
     client.now,
     Object.keys(unavailable),
   );
+  // The pods may still run with free text that the options no longer have.
+  maskFreeText(observed.snapshot.workloads.map(({ spec }) => spec.template));
   for (const object of observed.objects)
     requireKnownFormat(idOf(object), object.metadata.annotations?.[FORMAT_ANNOTATION]);
   return {

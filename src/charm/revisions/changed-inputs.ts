@@ -1,8 +1,9 @@
-import { redact } from "../../base/redact.ts";
+import { holdsSecret } from "../../base/redact.ts";
 import { shellWord } from "../../base/text.ts";
 import type { Field } from "../../openstack/fields.ts";
 import type { Component } from "../components/component.ts";
 import type { Revision } from "../render/revision.ts";
+import { FREE_TEXT_OPTIONS } from "../tuning/free-text.ts";
 
 const SECRET_FIELDS: readonly Field[] = ["password", "application-credential-secret"];
 const LONGEST_VALUE = 2000;
@@ -52,12 +53,13 @@ function changedLogin({ access: before }: Revision, { access: after }: Revision)
 }
 
 function configArguments(settings: ReadonlyMap<string, string | number | boolean | null>): string[] {
-  // extra-cloud-conf may hold a login.
-  const isShown = (text: string): boolean =>
-    text.length <= LONGEST_VALUE && redact(text) === text && !/\[\s*global/i.test(text);
   const set = [...settings].flatMap(([name, value]) =>
-    value !== null && isShown(`${value}`) ? shellWord(`${name}=${value}`) : [],
+    value !== null && mayShow(name, `${value}`) ? shellWord(`${name}=${value}`) : [],
   );
   const reset = [...settings].flatMap(([name, value]) => (value === null ? name : []));
   return [...set, ...(reset.length > 0 ? ["--reset", reset.join(",")] : [])];
+}
+
+function mayShow(option: string, value: string): boolean {
+  return value === "" || (value.length <= LONGEST_VALUE && !FREE_TEXT_OPTIONS.includes(option) && !holdsSecret(value));
 }

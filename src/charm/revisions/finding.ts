@@ -1,11 +1,16 @@
 import { blocked, type Finding } from "../../base/finding.ts";
 import { nameSome } from "../../base/text.ts";
+import { FREE_TEXT_OPTIONS } from "../tuning/free-text.ts";
 import { retryAt } from "./decide.ts";
 import type { Failure } from "./record.ts";
 
 /** What the status and `diagnose` say while a change is rolled back. It keeps the evidence of pods that are long gone. */
 export function rollbackFinding(failure: Failure, application: string): Finding {
-  const { finding, inputs, undo, at } = failure;
+  const { finding, inputs, at } = failure;
+  // A stored failure may be from a release that kept free text among these.
+  const undo = failure.undo.filter(
+    (word) => !FREE_TEXT_OPTIONS.some((name) => new RegExp(`^'?${name}=[^']`).test(word)),
+  );
   const retry = retryAt(failure);
   return blocked("RolledBack", `rolled back ${nameSome(inputs)}: ${finding.message}`, {
     ...finding,

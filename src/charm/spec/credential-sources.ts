@@ -1,6 +1,6 @@
 import { invalidOption } from "../../base/finding.ts";
 import { cloudName } from "../../base/option-values.ts";
-import { sanitize } from "../../base/redact.ts";
+import { shownName } from "../../base/redact.ts";
 import type { Model } from "../../framework/index.ts";
 import { fieldOf, fieldsFrom, type Source } from "../../openstack/fields.ts";
 import { fromCloudSpec } from "../../openstack/forms/documents.ts";
@@ -23,7 +23,7 @@ export function credentialSources(model: Model, config: Config, extra: readonly 
   if (unknown)
     throw invalidOption(
       SECRET,
-      `has the unknown key ${sanitize(unknown, 30)}`,
+      `has the unknown key ${shownName(unknown)}`,
       "use credentials, or names of options such as password",
     );
   const file = (option: string, text: string | undefined): Source[] =>

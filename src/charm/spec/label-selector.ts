@@ -1,6 +1,5 @@
 import { invalidOption } from "../../base/finding.ts";
 import { isLabelKey, isLabelValue } from "../../base/option-values.ts";
-import { sanitize } from "../../base/redact.ts";
 import type { Requirement } from "../../kube/types.ts";
 
 const LONGEST_SELECTOR = 4096;
@@ -20,14 +19,10 @@ export function requirementsOf(option: string, selector: string): Requirement[] 
   if (selector.length > LONGEST_SELECTOR)
     throw invalidOption(option, `is over ${LONGEST_SELECTOR} characters`, "name fewer labels");
   const terms = (selector.match(/(?:\([^()]*\)|[^,\n])+/g) ?? []).map((term) => term.trim()).filter(Boolean);
-  return terms.map((term) => {
+  return terms.map((term, index) => {
     const requirement = requirementOf(term);
     if (isLabelKey(requirement.key) && (requirement.values ?? []).every(isLabelValue)) return requirement;
-    throw invalidOption(
-      option,
-      `"${sanitize(term, 40)}" is not a label`,
-      "write key=value or key, separated by commas",
-    );
+    throw invalidOption(option, `term ${index + 1} is not a label`, "write key=value or key, separated by commas");
   });
 }
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { invalidOption } from "../../base/finding.ts";
 import { isMapping } from "../../base/json.ts";
-import { sanitize } from "../../base/redact.ts";
+import { sanitize, shownName } from "../../base/redact.ts";
 import { nearest } from "../../base/text.ts";
 import { podSpecOf, shortName } from "../../kube/objects.ts";
 import { strategicMerge } from "../../kube/strategic-merge.ts";
@@ -75,7 +75,7 @@ export function patched(object: KubeObject, patches: readonly Patch[]): KubeObje
   if (unknown)
     throw invalidOption(
       where,
-      `no container ${sanitize(`${unknown.name}`, 30)}`,
+      `no container ${shownName(`${unknown.name}`)}`,
       `did you mean ${nearest(`${unknown.name}`, names)}?`,
     );
   return result;

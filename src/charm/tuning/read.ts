@@ -2,10 +2,11 @@ import { invalidOption } from "../../base/finding.ts";
 import { cleanText } from "../../base/input.ts";
 import { isMapping, type Mapping } from "../../base/json.ts";
 import { DNS_NAME, shaped } from "../../base/option-values.ts";
-import { sanitize } from "../../base/redact.ts";
+import { shownName } from "../../base/redact.ts";
 import { parseYaml } from "../../base/yaml.ts";
 import type { Toleration } from "../../kube/types.ts";
 import type { Config } from "../generated/config.ts";
+import { maskFreeText } from "./free-text.ts";
 import { readTolerations } from "./tolerations.ts";
 
 const MOST_KIB = 16;
@@ -36,7 +37,7 @@ export function readTuning(config: Config): Tuning {
   const verbosity = config["log-verbosity"];
   if (verbosity < 0 || verbosity > 10)
     throw invalidOption("log-verbosity", `${verbosity} is out of range`, "use 0 to 10");
-  return {
+  const tuning = {
     images: byContainer("images", config.images, "{csi-attacher: example.com/attacher:v1}", imageOf),
     extraArgs: byContainer("extra-args", config["extra-args"], "{csi-attacher: [--worker-threads=20]}", argumentsOf),
     pullSecrets: pullSecretsOf(config["image-pull-secrets"]),
@@ -44,6 +45,8 @@ export function readTuning(config: Config): Tuning {
     tolerations: readTolerations(cleanText("tolerations", config.tolerations, MOST_KIB)),
     patches: patchesOf(cleanText("patches", config.patches, MOST_PATCHES_KIB)),
   };
+  maskFreeText([{ args: [...tuning.extraArgs.values()].flat() }, tuning.patches]);
+  return tuning;
 }
 
 function byContainer<T>(
@@ -56,7 +59,7 @@ function byContainer<T>(
   const given = text.trim() === "" ? {} : (parseYaml(option, text) ?? {});
   if (!isMapping(given)) throw invalidOption(option, "is not a YAML map", `write it like ${example}`);
   const entries = Object.entries(given).map(
-    ([name, value]) => [name.trim().toLowerCase(), read(`${option} (${sanitize(name, 40)})`, value)] as const,
+    ([name, value]) => [name.trim().toLowerCase(), read(`${option} (${shownName(name.trim())})`, value)] as const,
   );
   const map = new Map(entries);
   if (map.size < entries.length) throw invalidOption(option, "names a container twice", "keep one");
@@ -66,22 +69,14 @@ function byContainer<T>(
 function imageOf(where: string, value: unknown): string {
   const image = typeof value === "string" ? value.trim() : "";
   if (image.length <= 400 && IMAGE.test(image)) return image;
-  throw invalidOption(
-    where,
-    `"${sanitize(image, 30)}" is not a whole image reference`,
-    "write host/path:tag or host/path@sha256:digest",
-  );
+  throw invalidOption(where, "is not a whole image reference", "write host/path:tag or host/path@sha256:digest");
 }
 
 function argumentsOf(where: string, value: unknown): string[] {
   const words = typeof value === "string" ? value.trim().split(/\s+/) : [value ?? []].flat();
-  return words.map((word) => {
+  return words.map((word, index) => {
     if (typeof word === "string" && FLAG.test(word.trim())) return word.trim();
-    throw invalidOption(
-      where,
-      `"${sanitize(typeof word === "string" ? word : JSON.stringify(word), 30)}" is not a flag`,
-      "write each as --name or --name=value",
-    );
+    throw invalidOption(where, `argument ${index + 1} is not a flag`, "write each as --name or --name=value");
   });
 }
 

@@ -1,7 +1,7 @@
 import { invalidOption } from "../../base/finding.ts";
 import { isMapping } from "../../base/json.ts";
 import { isLabelKey, isLabelValue, oneOf } from "../../base/option-values.ts";
-import { sanitize } from "../../base/redact.ts";
+import { shownName } from "../../base/redact.ts";
 import { nearest } from "../../base/text.ts";
 import { parseYaml } from "../../base/yaml.ts";
 import type { Toleration } from "../../kube/types.ts";
@@ -14,7 +14,9 @@ const EFFECTS = ["NoSchedule", "PreferNoSchedule", "NoExecute"];
 export function readTolerations(text: string): Toleration[] {
   const isYaml = /^\s*[[{#-]|:\s/.test(text);
   const items = isYaml ? [parseYaml(OPTION, text) ?? []].flat() : text.split(/[\s,]+/).filter(Boolean);
-  return items.map((item) => checked(typeof item === "string" ? fromTaint(item.trim()) : fromMapping(item)));
+  return items.map((item, index) =>
+    checked(`${OPTION} (entry ${index + 1})`, typeof item === "string" ? fromTaint(item.trim()) : fromMapping(item)),
+  );
 }
 
 type Fields = Partial<Record<string, string>>;
@@ -28,7 +30,7 @@ function fromMapping(item: unknown): Fields {
   const entries = Object.entries(isMapping(item) ? item : {}).map(([given, value]) => {
     const field = FIELDS.find((it) => it.toLowerCase() === given.toLowerCase());
     if (!field)
-      throw invalidOption(OPTION, `unknown key ${sanitize(given, 30)}`, `did you mean ${nearest(given, FIELDS)}?`);
+      throw invalidOption(OPTION, `unknown key ${shownName(given)}`, `did you mean ${nearest(given, FIELDS)}?`);
     if (typeof value !== "string" && value !== null)
       throw invalidOption(OPTION, `${field} has several values`, "give one");
     return [field, value?.trim() || undefined];
@@ -36,28 +38,20 @@ function fromMapping(item: unknown): Fields {
   return Object.fromEntries(entries);
 }
 
-function checked({
-  key,
-  value,
-  effect: givenEffect,
-  operator: givenOperator,
-  tolerationSeconds: seconds,
-}: Fields): Toleration {
-  const operator = oneOf(OPTION, givenOperator ?? (value === undefined && key ? "Exists" : "Equal"), [
+function checked(
+  where: string,
+  { key, value, effect: givenEffect, operator: givenOperator, tolerationSeconds: seconds }: Fields,
+): Toleration {
+  const operator = oneOf(`${where} operator`, givenOperator ?? (value === undefined && key ? "Exists" : "Equal"), [
     "Equal",
     "Exists",
   ]);
-  const effect = givenEffect && oneOf(OPTION, givenEffect, EFFECTS);
+  const effect = givenEffect && oneOf(`${where} effect`, givenEffect, EFFECTS);
   if (key ? !isLabelKey(key) || !isLabelValue(value ?? "") : operator !== "Exists")
-    throw invalidOption(
-      OPTION,
-      `"${sanitize([key, value].filter(Boolean).join("="), 40)}" is not a taint`,
-      "write key=value:Effect or key:Effect",
-    );
-  if (operator === "Exists" && value)
-    throw invalidOption(OPTION, `${key} has a value and the operator Exists`, "drop one");
+    throw invalidOption(where, "is not a taint", "write key=value:Effect or key:Effect");
+  if (operator === "Exists" && value) throw invalidOption(where, "has a value and the operator Exists", "drop one");
   if (seconds !== undefined && (effect !== "NoExecute" || !/^\d{1,9}$/.test(seconds)))
-    throw invalidOption(OPTION, "tolerationSeconds is not valid", "give a whole number, with the effect NoExecute");
+    throw invalidOption(where, "tolerationSeconds is not valid", "give a whole number, with the effect NoExecute");
   return {
     ...(key && { key }),
     operator,

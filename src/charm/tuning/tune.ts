@@ -1,5 +1,5 @@
 import { invalidOption } from "../../base/finding.ts";
-import { sanitize } from "../../base/redact.ts";
+import { shownName } from "../../base/redact.ts";
 import { nearest } from "../../base/text.ts";
 import { isWorkload, podSpecOf, shortName, withPodSpec } from "../../kube/objects.ts";
 import { literal } from "../../kube/template.ts";
@@ -61,7 +61,7 @@ export function requireKnownTargets(objects: readonly KubeObject[], { images, ex
     const known = containers.map((names) => names[Number(unknown.includes("/"))] ?? "");
     throw invalidOption(
       option,
-      `there is no container ${sanitize(unknown, 40)}`,
+      `there is no container ${shownName(unknown)}`,
       `did you mean ${nearest(unknown, known)}?`,
     );
   }
@@ -70,5 +70,5 @@ export function requireKnownTargets(objects: readonly KubeObject[], { images, ex
   const given = `${stray.kind}/${stray.name}`;
   const namesakes = objects.filter(({ metadata }) => metadata.name === stray.name);
   const cure = `did you mean ${nearest(given, (namesakes.length > 0 ? namesakes : objects).map(shortName))}?`;
-  throw invalidOption("patches", `there is no ${sanitize(given, 50)} to patch`, cure);
+  throw invalidOption("patches", `there is no ${shownName(given)} to patch`, cure);
 }

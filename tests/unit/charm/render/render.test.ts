@@ -257,7 +257,7 @@ test("an unset release is the newest of the cluster's minor version, or the near
     "v1.31.2",
   ]);
   expect(() => chosenRelease("storage-release", "v1.27.1")).toThrow(
-    'storage-release: "v1.27.1" is not shipped; use one of v1.30.0 to v1.36.0 (see list-versions), or unset it',
+    "storage-release: is not shipped with this charm; use one of v1.30.0 to v1.36.0 (see list-versions), or unset it",
   );
 });
 

@@ -11,6 +11,6 @@ test.each([
 });
 
 test("a check that is unknown or cannot run is refused", () => {
-  expect(() => chooseChecks("disk", {})).toThrow('checks: "disk" is not valid; use volume, mount');
+  expect(() => chooseChecks("disk", {})).toThrow("checks: is not valid; use volume, mount");
   expect(() => chooseChecks("mount", { volume: "it is off" })).toThrow("checks: mount cannot run, as it is off");
 });

@@ -34,11 +34,7 @@ test.each([
   ["credentials", filled("OS_PASSWORD=", "${a:-"), "line 1 has an unclosed quote or bracket; close it"],
   ["credentials", filled("[Global]\n", "a=b\n"), "has over 1000 settings; give only what is needed"],
   ["password", filled("a", "\n", "b"), "is over 4096 characters; give the value alone"],
-  [
-    "image-registry",
-    filled("", "/", "a"),
-    `"${"/".repeat(27)}..." is not valid; write host[:port][/path], without a scheme`,
-  ],
+  ["image-registry", filled("", "/", "a"), "is not valid; write host[:port][/path], without a scheme"],
   [
     "extra-cloud-conf",
     filled("[Route]\nrouter-id = a", " ", "b"),

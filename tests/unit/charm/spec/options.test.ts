@@ -32,29 +32,25 @@ test("options are taken as people type them", async () => {
   );
 });
 
-const ONE_LINE = '"a b" is not valid; give one line of at most 255 characters';
+const ONE_LINE = "is not valid; give one line of at most 255 characters";
 const LABEL = "is not a label; write key=value or key, separated by commas";
 const ABSOLUTE = "is not valid; give an absolute path such as /var/lib/kubelet";
 
 test.each([
-  ["lb-method", "RANDOM", '"RANDOM" is not valid; use ROUND_ROBIN, LEAST_CONNECTIONS, SOURCE_IP or SOURCE_IP_PORT'],
+  ["lb-method", "RANDOM", "is not valid; use ROUND_ROBIN, LEAST_CONNECTIONS, SOURCE_IP or SOURCE_IP_PORT"],
   ["lb-port", 0, "0 is not a port; use 1 to 65535"],
   ["lb-port", 65536, "65536 is not a port; use 1 to 65535"],
-  ["on-remove", "orphan", '"orphan" is not valid; use delete or keep'],
-  ["reclaim-policy", "Recycle", '"Recycle" is not valid; use Delete or Retain'],
-  [
-    "image-registry",
-    "https://example.com",
-    '"https://example.com" is not valid; write host[:port][/path], without a scheme',
-  ],
-  ["cluster-name", "my cluster", '"my cluster" is not valid; use letters, digits, -, _ and .'],
-  ["kubelet-dir", "var/lib", `"var/lib" ${ABSOLUTE}`],
-  ["kubelet-dir", "/", `"/" ${ABSOLUTE}`],
-  ["kubelet-dir", "/var/..", `"/var/.." ${ABSOLUTE}`],
-  ["kubelet-dir", "/.", `"/." ${ABSOLUTE}`],
-  ["controller-node-selector", "a>b", `"a>b" ${LABEL}`],
-  ["controller-node-selector", "a=b c=d", `"a=b c=d" ${LABEL}`],
-  ["controller-node-selector", "a: b", `"a: b" ${LABEL}`],
+  ["on-remove", "orphan", "is not valid; use delete or keep"],
+  ["reclaim-policy", "Recycle", "is not valid; use Delete or Retain"],
+  ["image-registry", "https://example.com", "is not valid; write host[:port][/path], without a scheme"],
+  ["cluster-name", "my cluster", "is not valid; use letters, digits, -, _ and ."],
+  ["kubelet-dir", "var/lib", ABSOLUTE],
+  ["kubelet-dir", "/", ABSOLUTE],
+  ["kubelet-dir", "/var/..", ABSOLUTE],
+  ["kubelet-dir", "/.", ABSOLUTE],
+  ["controller-node-selector", "a>b", `term 1 ${LABEL}`],
+  ["controller-node-selector", "a=b c=d", `term 1 ${LABEL}`],
+  ["controller-node-selector", "a: b", `term 1 ${LABEL}`],
   ["username", "a".repeat(5000), "is over 4096 characters; give the value alone"],
   ...["subnet-id", "floating-network-id", "lb-subnet", "lb-floating-network", "availability-zone"].map((name) => [
     name,
@@ -98,10 +94,13 @@ describe("storage-classes", () => {
   test.each([
     ["name: fast", ": is not a YAML list; write it like [{name: fast, volume-type: ssd}]"],
     ["[fast]", " (entry 1): has no name; write it like {name: fast, volume-type: ssd}"],
-    ["[{name: Fast}]", ' (entry 1): "Fast" is not valid; a name has lower-case letters, digits, - and .'],
+    ["[{name: Fast}]", " (entry 1, name): is not valid; a name has lower-case letters, digits, - and ."],
     ["[{name: a}, {name: b, size: 1}]", " (entry 2): unknown key size; remove it, or put it under parameters"],
     ["[{name: a, fs-tipe: xfs}]", " (entry 1): unknown key fs-tipe; did you mean fs-type?"],
-    ["[{name: a, binding-mode: later}]", ' (entry 1): "later" is not valid; use WaitForFirstConsumer or Immediate'],
+    [
+      "[{name: a, binding-mode: later}]",
+      " (entry 1, binding-mode): is not valid; use WaitForFirstConsumer or Immediate",
+    ],
     ["[{name: a, type: x, parameters: {type: y}}]", " (entry 1): type is given twice; remove it from parameters"],
     ["[{name: a, zone: [x, y]}]", " (entry 1): availability-zone has several values; give one"],
     ["[{name: a, default: maybe}]", " (entry 1): default is neither true nor false; use one of them"],
