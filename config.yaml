@@ -264,6 +264,13 @@ options:
     default: ""
     description: >-
       The name or id of the network of the API server's floating IP. Empty, it gets none.
+  lb-allowed-sources:
+    type: string
+    default: ""
+    description: >-
+      Up to 50 CIDRs that may reach the API server's load balancer, separated by commas. Its own and its members' subnets
+      always may. Empty, a new balancer admits any address if it has a floating IP, and else only those subnets; an
+      existing one keeps its sources.
   lb-port:
     type: int
     default: 443

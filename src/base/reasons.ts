@@ -91,6 +91,7 @@ export const NOTICE_REASONS = [
   "DeletionFailing",
   "KeystoneUnreachable",
   "BalancerUnhealthy",
+  "BalancerSources",
   "NodesNotInNova",
   "NodesLeftOut",
   "PolicyRewrite",

@@ -102,7 +102,7 @@ async function hooks<T>(work: (client: Client) => Promise<T>, writes = Infinity)
 }
 
 const converging = (changes: Partial<BalancerSpec>, published?: string) => (client: Client) =>
-  convergeBalancer(client, { ...SPEC, ...changes }, published);
+  convergeBalancer(client, { ...SPEC, ...changes }, published).then(({ address }) => address);
 const converge = (changes: Partial<BalancerSpec> = {}, published?: string) => hooks(converging(changes, published));
 const remove = (name = "lb", mark = SPEC.mark) => hooks((client) => deleteBalancer(client, { name, mark }));
 
@@ -350,6 +350,38 @@ describe("the members' group", () => {
   });
 });
 
+const PRIVATE = { floatingNetwork: "" };
+const keptBy = async (changes: Partial<BalancerSpec>) =>
+  (await convergeBalancer(cloudOf(session, new Deadline(LONG_MS)), { ...SPEC, ...changes }, undefined)).keptSources;
+
+describe("an amphora's sources", () => {
+  const admitted = async () =>
+    (await site.member.octavia.list("/listeners")).map(({ allowed_cidrs }) => (allowed_cidrs ?? []).sort().join(" "));
+
+  test("are the subnets without a floating IP, and follow the option", async () => {
+    await enterNewSite();
+    await site.createNetwork({ name: "far", cidr: "10.9.0.0/24", external: false });
+    const frontends = [{ ...api, members: at(6443, A, "10.9.0.5") }];
+    await converge({ ...PRIVATE, frontends });
+    expect([await admitted(), await keptBy({ ...PRIVATE, frontends })]).toEqual([
+      ["10.0.0.0/24 10.9.0.0/24"],
+      undefined,
+    ]);
+    await converge({ ...PRIVATE, allowedSources: ["192.0.2.0/24", "2001:db8::/32"] });
+    expect(await admitted()).toEqual(["10.0.0.0/24 192.0.2.0/24"]);
+    await converge({ ...PRIVATE, allowedSources: ["0.0.0.0/0"] });
+    expect(await admitted()).toEqual([""]);
+  });
+
+  test("of a balancer that exists are kept, also on a new port, and reported", async () => {
+    await enterNewSite();
+    await converge({ ...PRIVATE, allowedSources: ["0.0.0.0/0"] });
+    const moved = { ...PRIVATE, frontends: [{ ...api, port: 6443 }] };
+    await converge(moved);
+    expect([await admitted(), await keptBy(moved)]).toEqual([[""], []]);
+  });
+});
+
 describe("where OVN is the default provider", () => {
   const ON_OVN = (...members: string[]) =>
     `lb: TCP 443 SOURCE_IP_PORT TCP 5/10/4 ${members.map((it) => `${it}:6443`).join(" ")}`;
@@ -367,6 +399,18 @@ describe("where OVN is the default provider", () => {
     });
     await converge({ provider: "amphora", frontends: [{ ...api, members: at(6443, B, C) }] });
     expect((await site.picture()).listeners).toEqual([ON_OVN(B, C)]);
+  });
+
+  test("without a floating IP the members admit only their subnet, unless they were open or the option says more", async () => {
+    await enterNewSite();
+    const group = (rules: string) => [`lb-members: ${rules} on ${A} ${B}`];
+    await converge(PRIVATE);
+    expect((await site.picture()).groups).toEqual(group(`tcp 6443 ${CIDR}`));
+    await converge({ ...PRIVATE, allowedSources: ["192.0.2.0/24"] });
+    expect((await site.picture()).groups).toEqual(group(`tcp 6443 ${CIDR}, tcp 6443 from 192.0.2.0/24`));
+    await converge({ ...PRIVATE, allowedSources: ["0.0.0.0/0"] });
+    expect(await keptBy(PRIVATE)).toEqual([]);
+    expect((await site.picture()).groups).toEqual(group("tcp 6443 from 0.0.0.0/0"));
   });
 
   test("lb-provider chooses amphora for a new one, which gets a method that it has", async () => {

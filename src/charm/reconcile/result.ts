@@ -81,6 +81,7 @@ export function resultOf(
   const notices = inOrder([
     ...(cluster.assessment?.notices ?? []),
     ...(checked.notices ?? []),
+    ...(served.balancers?.notices ?? []),
     ...unmonitored,
     ...(login && inputs.controls.verifiesCredentials ? loginNotices(login, Date.now()) : []),
     ...(inputs.spec ? overrideNotices(inputs.spec.credentials) : []),

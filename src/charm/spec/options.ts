@@ -1,3 +1,4 @@
+import { cidrsOf } from "../../base/cidrs.ts";
 import { invalidOption } from "../../base/finding.ts";
 import { cloudName, isPort, oneOf, shaped } from "../../base/option-values.ts";
 import type { ProxySettings } from "../../base/proxy.ts";
@@ -20,7 +21,12 @@ export interface Options {
   readonly nodes: readonly Requirement[];
   readonly rollsBack: boolean;
   readonly tuning: Tuning;
-  readonly balancer: { readonly subnet: string; readonly floatingNetwork: string; readonly port: number };
+  readonly balancer: {
+    readonly subnet: string;
+    readonly floatingNetwork: string;
+    readonly port: number;
+    readonly allowedSources?: readonly string[];
+  };
   /** Options that are only passed on to `clients`. Null means unset. */
   readonly forClients: {
     readonly blockStorageVersion: string | null;
@@ -32,6 +38,7 @@ export interface Options {
 export function readOptions(config: Config): Options {
   const port = config["lb-port"];
   if (!isPort(port)) throw invalidOption("lb-port", `${port} is not a port`, "use 1 to 65535");
+  const allowedSources = cidrsOf("lb-allowed-sources", config["lb-allowed-sources"]);
   return {
     cloud: {
       lbEnabled: config["lb-enabled"],
@@ -54,6 +61,7 @@ export function readOptions(config: Config): Options {
       subnet: cloudName("lb-subnet", config["lb-subnet"]),
       floatingNetwork: cloudName("lb-floating-network", config["lb-floating-network"]),
       port,
+      allowedSources: allowedSources.length > 0 ? allowedSources : undefined,
     },
     forClients: {
       // The earlier charm read the word "null" as unset too.

@@ -94,8 +94,20 @@ Outcomes:
           dueAt: { type: number }
           address: { type: string }
           port: { type: integer }
+          keptSources:
+            description: Its sources, where a new balancer would get others. An empty list means anywhere.
+            type: array
+            items: { type: string }
           finding: *finding
           fate: { enum: [consumer-leaving, deleting, kept] }
+    removalToken:
+      description: Which token of the removal account is the current one, and what it has been open to.
+      type: object
+      required: [generation, holders]
+      properties:
+        generation: { type: integer }
+        holders: { type: array, items: { type: string } }
+        login: { type: string }
     frozenClients: { type: array, items: { type: string } }
     beacon: { type: string }
     mayNotPostEvents: { type: boolean }
@@ -133,6 +145,7 @@ RemovalPlan:
     format: { type: integer }
     endsAt: { type: number }
     finished: { type: boolean }
+    generation: { type: integer, description: Of the token in the access. Unset for the first. }
     access:
       tsType: import("../../../kube/access.ts").ClusterAccess
       type: object

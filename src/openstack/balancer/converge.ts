@@ -1,22 +1,30 @@
 import { pending, tolerating } from "../service.ts";
 import { planAddress, RELATE_AGAIN, refused, releaseFloatingIps } from "./address.ts";
 import type { Cloud } from "./api.ts";
-import { convergeFrontends, wholeListeners } from "./frontends.ts";
-import { convergeGroups, deleteGroups } from "./groups.ts";
+import { convergeFrontends, listenersOf, sourcesOfListeners, wholeListeners } from "./frontends.ts";
+import { convergeGroups, deleteGroups, sourcesOfGroup } from "./groups.ts";
 import { byNameOrId, type Subnet, subnetHolding } from "./networks.ts";
 import { type Balancer, change, findBalancer, hasFailed, inError, whenIdle } from "./octavia.ts";
-import { forProvider, OVN } from "./providers.ts";
+import { forProvider, isAmphora, OVN } from "./providers.ts";
+import type { Sources } from "./sources.ts";
+import { chooseSources, subnetsOf } from "./sources.ts";
 import { type BalancerSpec, type Identity, isAnothers, MARK_PREFIX, markedFor } from "./spec.ts";
 
+export interface ConvergedBalancer {
+  readonly address: string;
+  /** Its sources, where they are not what a new balancer would get. */
+  readonly keptSources?: string[];
+}
+
 /**
- * Reads the cloud and makes it match, from wherever an earlier hook stopped. Returns the balancer's address.
+ * Reads the cloud and makes it match, from wherever an earlier hook stopped.
  * `published` is the address that its consumer already has: nothing here may change that.
  */
 export async function convergeBalancer(
   cloud: Cloud,
   spec: BalancerSpec,
   published: string | undefined,
-): Promise<string> {
+): Promise<ConvergedBalancer> {
   const [found, subnet, floatingNetwork] = await Promise.all([
     findBalancer(cloud, spec.name),
     spec.subnet ? byNameOrId<Subnet>(cloud, "lb-subnet", "subnets", spec.subnet) : undefined,
@@ -35,9 +43,32 @@ export async function convergeBalancer(
   const description = markedFor(spec.mark, spec.consumer);
   if (!balancer.description)
     await change(cloud, balancer, () => cloud.octavia.update("loadbalancers", balancer.id, { description }));
-  const frontends = await convergeFrontends(cloud, balancer, forProvider(spec, balancer.provider));
-  await convergeGroups(cloud, balancer, { ...spec, frontends });
-  return giveAddress();
+  const own = await cloud.neutron.get<Subnet>("subnets", balancer.vip_subnet_id);
+  const listeners = await listenersOf(cloud, balancer);
+  const isOvn = balancer.provider === OVN;
+  const existing = isOvn ? await sourcesOfGroup(cloud, spec) : sourcesOfListeners(listeners, spec);
+  const { sources, isKept } = await sourcesFor(cloud, spec, balancer.provider, own, existing);
+  const wanted = forProvider(spec, balancer.provider);
+  const frontends = await convergeFrontends(cloud, balancer, wanted, listeners, isOvn ? [] : sources);
+  await convergeGroups(cloud, balancer, { ...spec, frontends }, own, sources);
+  return { address: await giveAddress(), keptSources: isKept ? [...sources] : undefined };
+}
+
+async function sourcesFor(
+  cloud: Cloud,
+  spec: BalancerSpec,
+  provider: string | undefined,
+  own: Subnet,
+  existing: Sources | undefined,
+): Promise<ReturnType<typeof chooseSources>> {
+  const { allowedSources: allowed = [], floatingNetwork } = spec;
+  return chooseSources({
+    allowed,
+    hasFloatingIp: floatingNetwork !== "",
+    subnets: await subnetsOf(cloud, own, spec),
+    // Another provider may refuse a listener with sources, so it gets them only when the operator asks.
+    existing: provider === OVN || isAmphora(provider) ? existing : (existing ?? []),
+  });
 }
 
 /**
@@ -70,15 +101,17 @@ function requireHarmless(found: Balancer, spec: BalancerSpec, subnet: Subnet | u
 }
 
 async function create(cloud: Cloud, spec: BalancerSpec, chosen: Subnet | undefined): Promise<Balancer> {
-  const { id } = chosen ?? (await subnetHolding(cloud, spec.frontends[0]?.members[0]?.address ?? ""));
-  // Octavia does not say which provider is its default. Where that may be OVN, the listeners wait until the balancer tells.
+  const subnet = chosen ?? (await subnetHolding(cloud, spec.frontends[0]?.members[0]?.address ?? ""));
+  // Octavia does not say which provider is its default. Where that may not be amphora, the listeners wait until the balancer tells.
   const providers = spec.provider ? [] : await cloud.octavia.list("providers").catch(tolerating(403, 404));
-  const isProviderKnown = providers?.every(({ name }) => name !== OVN);
+  const isProviderKnown = providers?.every(({ name }) => isAmphora(name));
+  const sources =
+    spec.provider === OVN ? [] : (await sourcesFor(cloud, spec, spec.provider, subnet, undefined)).sources;
   return cloud.octavia.create("loadbalancers", {
     provider: spec.provider,
     name: spec.name,
     description: markedFor(spec.mark, spec.consumer),
-    vip_subnet_id: id,
-    listeners: isProviderKnown ? wholeListeners(forProvider(spec, spec.provider), id) : undefined,
+    vip_subnet_id: subnet.id,
+    listeners: isProviderKnown ? wholeListeners(forProvider(spec, spec.provider), subnet.id, sources) : undefined,
   });
 }

@@ -1,13 +1,16 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Mapping } from "../../base/json.ts";
 import type { CloudObject, Service } from "../service.ts";
 import type { Cloud } from "./api.ts";
 import { type Balancer, change, hasFailed, type Provisioned, requireSoundParts } from "./octavia.ts";
+import type { Sources } from "./sources.ts";
 import type { BalancerSpec, Frontend, Member, Monitor } from "./spec.ts";
 
 interface Listener extends Provisioned {
   readonly protocol: string;
   readonly protocol_port: number;
   readonly default_pool_id: string | null;
+  readonly allowed_cidrs?: readonly string[] | null;
   readonly loadbalancers: readonly CloudObject[];
 }
 
@@ -32,7 +35,7 @@ interface Work {
 }
 
 /** For a new balancer, so that it is made whole in one request. */
-export function wholeListeners(spec: BalancerSpec, subnetId: string): Mapping[] {
+export function wholeListeners(spec: BalancerSpec, subnetId: string, sources: Sources): Mapping[] {
   return spec.frontends.map((frontend) => {
     const name = spec.name + frontend.suffix;
     const pool = {
@@ -42,27 +45,43 @@ export function wholeListeners(spec: BalancerSpec, subnetId: string): Mapping[] 
       healthmonitor: { name, ...frontend.monitor },
       members: memberFields(frontend, subnetId),
     };
-    return { ...listenerFields(spec, frontend), default_pool: pool };
+    return { ...listenerFields(spec, frontend, sources), default_pool: pool };
   });
 }
 
+export async function listenersOf({ octavia }: Cloud, balancer: Balancer): Promise<Listener[]> {
+  const found = await octavia.list<Listener>("listeners", { load_balancer_id: balancer.id });
+  // A cloud can turn Octavia's filters off.
+  return found.filter(({ loadbalancers }) => loadbalancers.some(({ id }) => id === balancer.id));
+}
+
+/** What our listeners that are limited admit between them. Undefined if there is none. */
+export function sourcesOfListeners(listeners: readonly Listener[], spec: BalancerSpec): Sources | undefined {
+  const ours = listeners.filter((it) => isOurs(it, spec) || spec.frontends.some((wanted) => serves(it, wanted)));
+  return ours.length > 0 ? ours.flatMap((it) => it.allowed_cidrs ?? []) : undefined;
+}
+
 /** Adds before it removes, so that the balancer serves throughout. Returns the frontends with all their members. */
-export async function convergeFrontends(cloud: Cloud, balancer: Balancer, spec: BalancerSpec): Promise<Frontend[]> {
+export async function convergeFrontends(
+  cloud: Cloud,
+  balancer: Balancer,
+  spec: BalancerSpec,
+  listeners: readonly Listener[],
+  sources: Sources,
+): Promise<Frontend[]> {
   const { octavia } = cloud;
   const work: Work = { octavia, spec, subnetId: balancer.vip_subnet_id, apply: (it) => change(cloud, balancer, it) };
-  // A cloud can turn Octavia's filters off.
-  const listeners = (await octavia.list<Listener>("listeners", { load_balancer_id: balancer.id })).filter(
-    ({ loadbalancers }) => loadbalancers.some(({ id }) => id === balancer.id),
-  );
   const stale = listeners.filter((it) => isOurs(it, spec) && !spec.frontends.some((wanted) => serves(it, wanted)));
   const inTheWay = stale.filter((it) => spec.frontends.some((wanted) => clashes(it, wanted)));
   for (const listener of inTheWay) await remove(work, listener);
   const served = new Map<string, Frontend>();
   for (const frontend of spec.frontends) {
-    const fields = { ...listenerFields(spec, frontend), loadbalancer_id: balancer.id };
+    const fields = { ...listenerFields(spec, frontend, sources), loadbalancer_id: balancer.id };
     const listener =
       listeners.find((it) => serves(it, frontend)) ??
       (await work.apply(() => octavia.create<Listener>("listeners", fields)));
+    if (!isDeepStrictEqual((listener.allowed_cidrs ?? []).toSorted(), sources))
+      await work.apply(() => octavia.update("listeners", listener.id, { allowed_cidrs: sources }));
     const pool = await convergePool(work, frontend, listener);
     served.set(listener.id, await convergeMembers(work, frontend, pool));
     await convergeMonitor(work, frontend, pool);
@@ -74,8 +93,8 @@ export async function convergeFrontends(cloud: Cloud, balancer: Balancer, spec: 
   return [...served.values()];
 }
 
-function listenerFields({ name }: BalancerSpec, { suffix, protocol, port }: Frontend): Mapping {
-  return { name: name + suffix, protocol, protocol_port: port };
+function listenerFields({ name }: BalancerSpec, { suffix, protocol, port }: Frontend, sources: Sources): Mapping {
+  return { name: name + suffix, protocol, protocol_port: port, ...(sources.length > 0 && { allowed_cidrs: sources }) };
 }
 
 function poolPolicy({ algorithm, sticky }: BalancerSpec): Mapping {

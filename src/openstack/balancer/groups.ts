@@ -1,9 +1,11 @@
 import { CloudError, type CloudObject, tolerating } from "../service.ts";
 import { inSubnet } from "../transport.ts";
+import { refused } from "./address.ts";
 import { type Cloud, theOnly } from "./api.ts";
 import { type Port, portsAt, type Subnet } from "./networks.ts";
 import type { Balancer } from "./octavia.ts";
 import { OVN } from "./providers.ts";
+import type { Sources } from "./sources.ts";
 import { type BalancerSpec, type Frontend, type Identity, isAnothers } from "./spec.ts";
 
 interface Rule extends CloudObject {
@@ -27,14 +29,24 @@ const MOST_TRIES = 3;
 let lastTurn: Promise<unknown> = Promise.resolve();
 
 /** The group named like the balancer admits its subnet to the front ports, and `-members` to the back ports. */
-export async function convergeGroups(cloud: Cloud, balancer: Balancer, spec: BalancerSpec): Promise<void> {
+export async function convergeGroups(
+  cloud: Cloud,
+  balancer: Balancer,
+  spec: BalancerSpec,
+  subnet: Subnet,
+  admitted: Sources,
+): Promise<void> {
   const { neutron } = cloud;
-  const subnet = await neutron.get<Subnet>("subnets", balancer.vip_subnet_id);
+  const isOvn = balancer.provider === OVN;
   const network = await neutron.get<{ port_security_enabled?: boolean }>("networks", subnet.network_id);
-  if (network.port_security_enabled === false) return;
+  if (network.port_security_enabled === false) {
+    if (!isOvn || !spec.allowedSources || admitted.length === 0) return;
+    throw refused("OVN cannot limit its sources on a network without port security", "unset lb-allowed-sources");
+  }
 
   // OVN keeps a client's own address, where an amphora speaks from the subnet.
-  const sources = balancer.provider === OVN ? { cidr: subnet.cidr.includes(":") ? "::/0" : "0.0.0.0/0" } : subnet;
+  const anywhere = subnet.cidr.includes(":") ? "::/0" : "0.0.0.0/0";
+  const sources = isOvn ? (admitted.length > 0 ? admitted : [anywhere]) : [subnet.cidr];
   const back = await convergeGroup(cloud, membersGroup(spec), sources, spec.frontends.flatMap(backOpenings));
   // Neutron lets a new group send anywhere, which would widen what the members' own groups allow.
   for (const { id } of back.security_group_rules.filter(isDefaultEgress))
@@ -57,6 +69,13 @@ export async function convergeGroups(cloud: Cloud, balancer: Balancer, spec: Bal
     .get<Port>("ports", balancer.vip_port_id)
     .then((port) => attach(cloud, port, front))
     .catch(unlessOctavias);
+}
+
+/** What our rules in the members' group admit. Undefined if there is none. */
+export async function sourcesOfGroup(cloud: Cloud, identity: Identity): Promise<Sources | undefined> {
+  const rules = (await findGroup(cloud, membersGroup(identity)))?.security_group_rules ?? [];
+  const cidrs = rules.flatMap((rule) => (rule.description === identity.mark && rule.remote_ip_prefix) || []);
+  return cidrs.length > 0 ? cidrs : undefined;
 }
 
 export async function deleteGroups(cloud: Cloud, identity: Identity): Promise<void> {
@@ -103,14 +122,15 @@ async function deleteGroup(cloud: Cloud, identity: Identity): Promise<void> {
 async function convergeGroup(
   cloud: Cloud,
   identity: Identity,
-  { cidr }: Pick<Subnet, "cidr">,
-  openings: readonly Opening[],
+  cidrs: readonly string[],
+  ports: readonly Opening[],
 ): Promise<Group> {
   const { neutron } = cloud;
   const { name, mark: description } = identity;
   const group =
     (await findGroup(cloud, identity)) ?? (await neutron.create<Group>("security-groups", { name, description }));
-  const admits = (rule: Rule, { protocol, port }: Opening): boolean =>
+  const openings = ports.flatMap((it) => cidrs.map((cidr) => ({ ...it, cidr })));
+  const admits = (rule: Rule, { protocol, port, cidr }: (typeof openings)[number]): boolean =>
     rule.direction === "ingress" &&
     rule.protocol === protocol &&
     rule.port_range_min === port &&
@@ -122,11 +142,11 @@ async function convergeGroup(
       security_group_id: group.id,
       description,
       direction: "ingress",
-      ethertype: cidr.includes(":") ? "IPv6" : "IPv4",
+      ethertype: wanted.cidr.includes(":") ? "IPv6" : "IPv4",
       protocol: wanted.protocol,
       port_range_min: wanted.port,
       port_range_max: wanted.port,
-      remote_ip_prefix: cidr,
+      remote_ip_prefix: wanted.cidr,
     };
     rules.push(await neutron.create<Rule>("security-group-rules", fields));
   }

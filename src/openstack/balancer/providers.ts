@@ -5,8 +5,11 @@ export const OVN = "ovn";
 /** The spec in terms that the provider has. OVN balances only by address and port, and never looks inside a connection. */
 export function forProvider(spec: BalancerSpec, provider: string | undefined): BalancerSpec {
   if (provider === OVN) return { ...spec, algorithm: "SOURCE_IP_PORT", frontends: spec.frontends.map(atLayerFour) };
-  const isAmphora = /^(amphora(v2)?|octavia)$/.test(provider ?? "amphora");
-  return isAmphora && spec.algorithm === "SOURCE_IP_PORT" ? { ...spec, algorithm: "SOURCE_IP" } : spec;
+  return isAmphora(provider) && spec.algorithm === "SOURCE_IP_PORT" ? { ...spec, algorithm: "SOURCE_IP" } : spec;
+}
+
+export function isAmphora(provider = "amphora"): boolean {
+  return /^(amphora(v2)?|octavia)$/.test(provider);
 }
 
 function atLayerFour({

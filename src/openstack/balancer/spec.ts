@@ -31,6 +31,8 @@ export interface Layout {
   /** A name or an id. Empty: no floating IP. */
   readonly floatingNetwork: string;
   readonly manageGroups: boolean;
+  /** The CIDRs that the operator admits. Unset, `chooseSources` decides. */
+  readonly allowedSources?: readonly string[];
   /** For a new balancer. Unset, it gets the cloud's default. */
   readonly provider?: string;
   readonly algorithm: string;

@@ -35,7 +35,11 @@ const OUR_OWN = [
   ["kubelet-dir", "string", "/var/lib/kubelet"],
   ["on-remove", "string", "delete"],
   ["on-failed-rollout", "string", "rollback"],
-  ...each("string", "", "node-selector tolerations images image-pull-secrets extra-args patches lb-provider"),
+  ...each(
+    "string",
+    "",
+    "node-selector tolerations images image-pull-secrets extra-args patches lb-provider lb-allowed-sources",
+  ),
   ...each("int", 1, "log-verbosity csi-controller-replicas"),
   ["metrics-port", "int", 9830],
 ];

@@ -62,11 +62,11 @@ async function ensure(
   const owner = { mark: markOf(model.environment), consumer: requested.consumer };
   const published = step.record.address;
   let { name } = requested;
-  const address = await attemptAsync(async () => {
+  const converged = await attemptAsync(async () => {
     if (!published) name = (await nameInCloud(cloud(name), [name, ...requested.otherNames], owner)) ?? name;
     return convergeBalancer(cloud(name), { ...step.layout, ...owner, name }, published);
   });
-  return { name, ...afterEnsure(step, address, Date.now()) };
+  return { name, ...afterEnsure(step, converged, Date.now()) };
 }
 
 async function release(

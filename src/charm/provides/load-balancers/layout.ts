@@ -75,12 +75,13 @@ function objectionTo(request: BalancerRequest, members: readonly string[]): Obje
 function placementOf(
   { balancer, cloud }: BalancerOptions,
   isPublic: boolean,
-): Pick<Layout, "subnet" | "floatingNetwork" | "manageGroups" | "provider"> {
+): Pick<Layout, "subnet" | "floatingNetwork" | "manageGroups" | "provider" | "allowedSources"> {
   return {
     subnet: balancer.subnet,
     floatingNetwork: isPublic ? balancer.floatingNetwork : "",
     manageGroups: cloud.manageSecurityGroups,
     provider: cloud.lbProvider || undefined,
+    allowedSources: balancer.allowedSources,
   };
 }
 

@@ -1,6 +1,7 @@
 import { blocked, type Finding, waiting } from "../../../base/finding.ts";
 import type { Result } from "../../../base/result.ts";
 import { DAY_MS, HOUR_MS } from "../../../base/time.ts";
+import type { ConvergedBalancer } from "../../../openstack/balancer/converge.ts";
 import type { Layout } from "../../../openstack/balancer/spec.ts";
 import type { Answer } from "../../../relations/loadbalancer.ts";
 import { type BalancerRecord, type RequestedBalancer, titleOf } from "./requests.ts";
@@ -83,13 +84,13 @@ function isDue({ finding, dueAt = 0 }: BalancerRecord, { now, hasSession, mayRet
 /** What follows from the cloud's answer, which is the balancer's address or a fault. */
 export function afterEnsure(
   { record, layout, unchanged }: Ensure,
-  { value: address, finding }: Result<string>,
+  { value, finding }: Result<ConvergedBalancer>,
   now: number,
 ): Answered {
   if (!finding)
     return {
-      record: { ...record, address, port: layout.frontends[0]?.port, dueAt: now + DAY_MS },
-      answer: { address },
+      record: { ...record, ...value, port: layout.frontends[0]?.port, dueAt: now + DAY_MS },
+      answer: { address: value.address },
     };
   // An outage during the daily check says nothing about a balancer that was sound.
   if (unchanged && !unchanged.finding && finding.reason === "CloudUnreachable")

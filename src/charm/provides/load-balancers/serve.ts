@@ -1,6 +1,8 @@
 import type { Deadline } from "../../../base/deadline.ts";
 import { blocked, type Finding, waiting } from "../../../base/finding.ts";
+import type { Notice } from "../../../base/notice.ts";
 import { type Result, unwrap } from "../../../base/result.ts";
+import { nameSome } from "../../../base/text.ts";
 import type { Model } from "../../../framework/index.ts";
 import { cloudOf } from "../../../openstack/balancer/api.ts";
 import type { Session } from "../../../openstack/keystone.ts";
@@ -31,6 +33,7 @@ export interface BalancersInput {
 
 export interface BalancerReport {
   readonly findings: readonly Finding[];
+  readonly notices: readonly Notice[];
   /** How many load balancers are requested. */
   readonly count: number;
 }
@@ -97,7 +100,17 @@ export function reportBalancers(
     ...all.map((requested) => findingOf(requested, records[requested.name], input, isLeader)),
     ...unrequested(records, all).map(([, { fate, finding }]) => (fate === "deleting" ? finding : undefined)),
   ];
-  return { findings: findings.filter((finding) => finding !== undefined), count: all.length };
+  return {
+    findings: findings.filter((finding) => finding !== undefined),
+    notices: all.flatMap(({ name }) => sourcesNotice(records[name])),
+    count: all.length,
+  };
+}
+
+function sourcesNotice(record: BalancerRecord | undefined): Notice[] {
+  if (!record?.keptSources) return [];
+  const message = `${titleOf(record.request)} admits ${nameSome(record.keptSources, 2) || "any address"}; set lb-allowed-sources`;
+  return [{ reason: "BalancerSources", message }];
 }
 
 function digestsOf({ served, relation }: RequestedBalancer, { state, login }: BalancersInput): Digests {

@@ -54,7 +54,7 @@ describe("the cloud's answer", () => {
   const fault = { finding: blocked("BalancerFailed", "quota") };
 
   test("is passed on, and checked again in a day", () => {
-    expect(afterEnsure(step(), { value: "1.2.3.4" }, NOW)).toEqual({
+    expect(afterEnsure(step(), { value: { address: "1.2.3.4" } }, NOW)).toEqual({
       record: { ...SOUND, dueAt: NOW + DAY_MS },
       answer: { address: "1.2.3.4" },
     });
