@@ -72,10 +72,15 @@ export class Model {
    * If Juju cannot say, it is 1, so that nothing is torn down on a guess.
    */
   get plannedUnits(): number {
-    if (!this.#goalState) return 1;
-    return Object.entries(this.#goalState.units).filter(
-      ([unit, { status }]) => status !== "dying" && !(unit === this.environment.unit && this.isLeaving),
-    ).length;
+    return this.stayingUnits?.length ?? 1;
+  }
+
+  /** The names of the units that will stay, started or not. Undefined if Juju cannot say. */
+  get stayingUnits(): string[] | undefined {
+    if (!this.#goalState) return undefined;
+    return Object.entries(this.#goalState.units)
+      .filter(([unit, { status }]) => status !== "dying" && !(unit === this.environment.unit && this.isLeaving))
+      .map(([unit]) => unit);
   }
 
   /**

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: Secret
 metadata:
-  name: ${name}
+  name: ${tokenName}
   namespace: kube-system
   annotations:
     kubernetes.io/service-account.name: ${name}

@@ -11,7 +11,7 @@ import type { Component } from "../components/component.ts";
 import type { Inventory } from "../components/inventory.ts";
 import { announce } from "../monitoring/events.ts";
 import { CLOUD_CONFIG, COMPONENT_LABEL } from "../names.ts";
-import { removalAccountName, removalToken } from "../render/removal-account.ts";
+import { removalAccountName, removalToken, tokenGenerations } from "../render/removal-account.ts";
 import { isSameRevision } from "../render/revision.ts";
 import { readRecord, recordReference } from "../revisions/record.ts";
 import type { State, Step } from "../state/state.ts";
@@ -91,6 +91,7 @@ export async function apply(
   const untried = changes.filter((entry) => !only(entry));
   const announcements = fault ? [] : announcementsOf(written, why, observation.objects);
   const outcomes = {
+    removalToken: plan.tokenRecord,
     ...(!fault && { apply: applyOutcome(refusals, changes, untried, state, client.now) }),
     ...(announcements.length > 0 && { mayNotPostEvents: (await announce(writer, announcements)) || undefined }),
   };
@@ -148,10 +149,11 @@ async function withRemovalToken(
   before: Observation,
   changes: ChangeSet,
 ): Promise<Observation> {
-  if (!desiredIn(changes).some(({ type }) => type === "kubernetes.io/service-account-token")) return before;
+  const [generation] = tokenGenerations(desiredIn(changes), inventory.owner);
+  if (generation === undefined) return before;
   const patience = client.deadline.within(1000);
   let observation = before;
-  while (!removalToken(observation.objects, inventory.owner) && (await patience.pause(100)))
+  while (removalToken(observation.objects, inventory.owner)?.generation !== generation && (await patience.pause(100)))
     observation = await withFreshObjects(client, inventory, observation);
   return observation;
 }

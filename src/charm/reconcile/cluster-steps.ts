@@ -3,6 +3,8 @@ import { type Finding, waiting } from "../../base/finding.ts";
 import { attempt, attemptAsync } from "../../base/result.ts";
 import type { Model } from "../../framework/index.ts";
 import { withEvidence } from "../../health/read.ts";
+import type { ChangeSetEntry } from "../../kube/diff.ts";
+import { desiredIn } from "../../kube/diff.ts";
 import { isApiFault } from "../../kube/errors.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { Component } from "../components/component.ts";
@@ -10,8 +12,10 @@ import { servedBy } from "../components/dependents.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { NAMESPACE } from "../names.ts";
 import { failedHandOvers, takeBack } from "../nodes/hand-over.ts";
+import { tokenGenerations } from "../render/removal-account.ts";
 import { isRolledBack } from "../revisions/decide.ts";
 import type { Spec } from "../spec/read.ts";
+import { doAllHold } from "../state/token-holders.ts";
 import { type ApplyOptions, apply } from "./apply.ts";
 import { assessCluster } from "./assess.ts";
 import type { CloudCheck } from "./check-step.ts";
@@ -53,7 +57,18 @@ export function planStep(
   const held = gate.holdsAll ? COMPONENTS : (hold?.components ?? []);
   const projectId = login?.outcome?.account?.projectId;
   const { value: plan, finding: fault } = attempt(() =>
-    planCluster({ spec, inputs, inventory, observation, records, held, refused, projectId, state: store.state }),
+    planCluster({
+      spec,
+      inputs,
+      inventory,
+      observation,
+      records,
+      held,
+      refused,
+      projectId,
+      leads: gate.mayWriteCluster ? { stayingUnits: hook.model.stayingUnits } : undefined,
+      state: store.state,
+    }),
   );
   const isSafe = (component: Component): boolean => {
     const record = records?.get(component);
@@ -81,8 +96,15 @@ export async function applyStep(
   const writer = client && writerFor({ mayWrite }, client, journal);
   if (!writer || !observation || !plan || !changes) return cluster;
   const onRollout = (workloads: readonly KubeObject[]): void => announceRollout(model, workloads, plan.findings);
+  const isStillHeld = ({ sync, object }: ChangeSetEntry): boolean =>
+    sync === "extra" &&
+    tokenGenerations([object], inventory.owner).length > 0 &&
+    !doAllHold(model, store.state, tokenGenerations(desiredIn(changes), inventory.owner)[0]);
   const applied = await store.keep(
-    apply(writer, { observation, plan, changes }, inventory, store.state, { only, onRollout }),
+    apply(writer, { observation, plan, changes }, inventory, store.state, {
+      only: (entry) => (only?.(entry) ?? true) && !isStillHeld(entry),
+      onRollout,
+    }),
   );
   const evidence = applied.observation === observation ? cluster.evidence : undefined;
   return {

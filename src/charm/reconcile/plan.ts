@@ -14,6 +14,8 @@ import { identify, storedIdentity } from "../render/cluster-identity.ts";
 import { desiredObjects } from "../render/desired.ts";
 import { type Naming, objectsOf } from "../render/objects.ts";
 import { kubeControlDefaults, runningRegistries } from "../render/registry.ts";
+import type { TokenRecord } from "../render/removal-token.ts";
+import { nextTokenRecord } from "../render/removal-token.ts";
 import { cloudConfigSecret, type RenderInput, settingsInCluster, wantedRevision } from "../render/render.ts";
 import type { Revision } from "../render/revision.ts";
 import { isProven, isRolledBack, promoted, withWanted } from "../revisions/decide.ts";
@@ -23,6 +25,7 @@ import { hasSameTemplate } from "../revisions/judge.ts";
 import { type RevisionRecord, recordSecret } from "../revisions/record.ts";
 import type { Inputs, Spec } from "../spec/read.ts";
 import type { State } from "../state/state.ts";
+import { hmac } from "../state/state.ts";
 import type { Observation } from "./observe.ts";
 
 export type Records = ReadonlyMap<Component, RevisionRecord>;
@@ -35,6 +38,7 @@ export interface Plan extends RenderInput {
   readonly forbiddenKinds: readonly string[];
   /** Whether some component stays on its current revision instead of following the spec. Nothing is pruned meanwhile. */
   readonly isHeld: boolean;
+  readonly tokenRecord?: TokenRecord;
   /** The changes that are rolled back. */
   readonly findings: readonly Finding[];
 }
@@ -51,6 +55,8 @@ export interface PlanInput {
   /** The components that keep their settings and take only a new login. One that does not run yet is left out. */
   readonly refused?: readonly Component[];
   readonly projectId?: string;
+  /** Set for a leader that will write, which then replaces the removal token if that is due. */
+  readonly leads?: { readonly stayingUnits: readonly string[] | undefined };
   /** Another owner's objects that are about to be adopted. Their cluster name and registry are kept. */
   readonly adopted?: readonly KubeObject[];
 }
@@ -88,6 +94,13 @@ export function planCluster(given: PlanInput): Plan {
       (kind) => observation.unavailable[kind] === "forbidden",
     ),
     isHeld: held.length > 0,
+    tokenRecord: given.leads
+      ? nextTokenRecord(
+          state.outcomes.removalToken,
+          given.leads.stayingUnits,
+          held.length > 0 ? undefined : hmac(state, Object.entries(spec.credentials.login).sort()),
+        )
+      : state.outcomes.removalToken,
     findings: [...records.values()].flatMap((it) =>
       it.failure && isRolledBack(it) ? rollbackFinding(it.failure, application) : [],
     ),
@@ -152,9 +165,14 @@ export function changingWorkloads(
 
 export async function diffCluster(
   client: KubeClient,
-  { rendered, owner, isHeld }: Plan,
+  { rendered, owner, isHeld, tokenRecord }: Plan,
   observation: Observation,
 ): Promise<ChangeSet> {
-  const changes = await diff(client, desiredObjects(rendered, observation, owner), observation.objects, owner);
+  const changes = await diff(
+    client,
+    desiredObjects(rendered, observation, owner, tokenRecord?.generation),
+    observation.objects,
+    owner,
+  );
   return isHeld ? changes.filter(({ sync }) => sync !== "extra") : changes;
 }

@@ -14,8 +14,10 @@ import { NODES, WORKLOADS } from "../components/inventory.ts";
 import { metricsPortOf } from "../monitoring/cos.ts";
 import { NAMESPACE } from "../names.ts";
 import { handOverEndsAt } from "../nodes/hand-over.ts";
-import { removalToken } from "../render/removal-account.ts";
+import { removalToken, tokenGenerations } from "../render/removal-account.ts";
+import type { RemovalToken } from "../render/removal-token.ts";
 import { hmac, type State, type StateChange } from "../state/state.ts";
+import { announceHeldToken } from "../state/token-holders.ts";
 import { roleOf } from "./gate.ts";
 import type { Hook } from "./hook.ts";
 import { metricsOf, recordFindings } from "./record-step.ts";
@@ -25,20 +27,24 @@ import type { ClusterResult, ReconcileResult } from "./result.ts";
 export async function publish(hook: Hook, result: ReconcileResult): Promise<void> {
   const { model, store, inventory } = hook;
   const { observation, assessment } = result.cluster;
-  const token = observation && removalToken(observation.objects, inventory.owner);
+  const held = observation && removalToken(observation.objects, inventory.owner);
+  const token = held?.token;
+  const generations = tokenGenerations(observation?.objects ?? [], inventory.owner);
   registerSecret(token);
   recordFindings(hook, result);
   if (assessment) {
     model.setWorkloadVersion(assessment.version);
     store.update({ notes: { crashes: crashesToKeep(assessment.findings) } });
   }
-  const unfinished = isUnfinished(hook, result, token !== undefined);
+  const unfinished = isUnfinished(hook, result, held?.generation === Math.max(...generations));
   store.update({
-    notes: { finished: !unfinished },
-    removal: removalPlan(result.cluster, token, store.state),
+    // An old token can go once the units have said that they hold the new one, and their peer hooks tell that.
+    notes: { finished: !unfinished && !(model.isLeader && generations.length > 1) },
+    removal: removalPlan(result.cluster, held, store.state),
     // A change of the beacon gives the followers a hook, so they keep in step even without a watcher.
     outcomes: { beacon: digest([result.status.name, hmac(store.state, [token, store.state.identity])]) },
   });
+  announceHeldToken(model, store.state);
   await superviseWatcher(hook, result, unfinished).catch(async (error: unknown) => {
     // A full disk or process table costs the watcher, and all else still works.
     if (error instanceof HookToolError) throw error;
@@ -62,14 +68,15 @@ function crashesToKeep(findings: readonly Finding[]): Finding[] | undefined {
 /** The access that removal will use: the removal account's, or our own until that has a token. */
 function removalPlan(
   { client, observation }: ClusterResult,
-  token: string | undefined,
+  held: RemovalToken | undefined,
   { identity }: State,
 ): StateChange["removal"] {
   if (!client || !observation || (observation.objects.length === 0 && !identity?.["cluster-id"])) return undefined;
   const { access } = client.connection;
   return {
-    access: token
-      ? { ...access, source: "the removal account", token, certificate: undefined, key: undefined }
+    generation: held?.generation || undefined,
+    access: held
+      ? { ...access, source: "the removal account", token: held.token, certificate: undefined, key: undefined }
       : access,
   };
 }

@@ -10,10 +10,15 @@ import type { KubeObject } from "../../kube/types.ts";
 import { removalAccountObjects } from "./removal-account.ts";
 
 /** Everything that should be in the cluster: the rendered objects, and what follows from the cluster as it is now. */
-export function desiredObjects(rendered: readonly KubeObject[], observed: Observed, owner: Owner): KubeObject[] {
+export function desiredObjects(
+  rendered: readonly KubeObject[],
+  observed: Observed,
+  owner: Owner,
+  tokenGeneration?: number,
+): KubeObject[] {
   return [
     ...rendered.map((object) => allowingForDeadNodes(object, observed.snapshot)),
-    ...removalAccountObjects(rendered, observed.objects, owner),
+    ...removalAccountObjects(rendered, observed.objects, owner, tokenGeneration),
   ];
 }
 

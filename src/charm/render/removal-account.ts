@@ -6,6 +6,8 @@ import { LEASES, OWNED_KINDS } from "../components/inventory.ts";
 import { fromTemplate } from "../components/templates.ts";
 import { APPLICATION_LABEL, NAMESPACE } from "../names.ts";
 import { asOurs } from "./ownership.ts";
+import type { RemovalToken } from "./removal-token.ts";
+import { generationOf, tokenSecretName } from "./removal-token.ts";
 
 /** An empty role that owns all that `self-test` makes. It is ours and never rendered, so a hook that finds it prunes it. */
 export function selfTestOwner({ labels }: Pick<Owner, "labels">): Resource {
@@ -17,8 +19,9 @@ export function removalAccountName({ labels }: Owner): string {
   return `${labels[APPLICATION_LABEL]}-removal`;
 }
 
-export function isOfRemovalAccount({ kind, metadata }: Resource, owner: Owner): boolean {
-  return metadata.name === removalAccountName(owner) && kind !== "StorageClass";
+export function isOfRemovalAccount(object: Resource, owner: Owner): boolean {
+  const name = removalAccountName(owner);
+  return (object.metadata.name === name && object.kind !== "StorageClass") || generationOf(object, name) !== undefined;
 }
 
 /** The removal role, its account and its token. Each needs the one before, so they appear over several rounds of an apply. */
@@ -26,6 +29,7 @@ export function removalAccountObjects(
   rendered: readonly KubeObject[],
   live: readonly KubeObject[],
   owner: Owner,
+  generation = 0,
 ): KubeObject[] {
   const unpruned = live.filter((object) => isOurs(object, owner) && !isOfRemovalAccount(object, owner));
   if (rendered.length + unpruned.length === 0) return [];
@@ -45,13 +49,24 @@ export function removalAccountObjects(
   });
   const roleUid = existing("ClusterRole")?.metadata.uid;
   const files = ["role", roleUid && "account", roleUid && existing("ServiceAccount") && "token"].filter(Boolean);
-  const values = { name, rulesByName, roleUid, leases: LEASES };
+  // The cluster may be ahead of the record: on a follower, and after a hook that was killed.
+  const newest = Math.max(generation, ...live.map((object) => generationOf(object, name) ?? 0));
+  const values = { name, tokenName: tokenSecretName(name, newest), rulesByName, roleUid, leases: LEASES };
   return files.flatMap((file) => fromTemplate(`removal/${file}`, values)).map((object) => asOurs(object, owner));
 }
 
-/** Kubernetes fills the token in a moment after its Secret is made. */
-export function removalToken(objects: readonly KubeObject[], owner: Owner): string | undefined {
-  return secretValue(findObject(objects, reference("Secret", removalAccountName(owner), NAMESPACE)), "token");
+/** The newest token. Kubernetes fills one in a moment after its Secret is made. */
+export function removalToken(objects: readonly KubeObject[], owner: Owner): RemovalToken | undefined {
+  const tokens = objects.flatMap((object) => {
+    const [generation, token] = [generationOf(object, removalAccountName(owner)), secretValue(object, "token")];
+    return generation !== undefined && token ? { generation, token } : [];
+  });
+  return tokens.toSorted((a, b) => a.generation - b.generation).at(-1);
+}
+
+/** The generations of the token Secrets among these objects. */
+export function tokenGenerations(objects: readonly Resource[], owner: Owner): number[] {
+  return objects.flatMap((object) => generationOf(object, removalAccountName(owner)) ?? []);
 }
 
 /** The objects that the removal role names, which are all that we own. */
