@@ -214,7 +214,10 @@ function rejection(credentials: Credentials, url: URL, { status, body, headers }
 
 function refusal({ login, secretOption }: Credentials, status: number, body: string): Finding {
   const secret = login.password ?? login["application-credential-secret"] ?? "";
-  const application = login["application-credential-id"] ?? login["application-credential-name"];
+  const id = login["application-credential-id"];
+  // People swap an application credential's id and its secret, and only the id is hexadecimal.
+  const application =
+    id && !/^[\da-f]{1,32}$/.test(id) ? "(its id is malformed)" : (id ?? login["application-credential-name"]);
   const who = cut(
     application ? `application credential ${application}` : (login.username ?? login["user-id"] ?? ""),
     64,

@@ -1,6 +1,6 @@
 // A marked secret goes into each option, in each form that people type, and must come out nowhere.
 // The charm runs in this process, against the real API server and cloud.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { OpenStackIntegrator } from "../../src/charm/charm.ts";
 import { Harness } from "../../src/framework/testing/index.ts";

@@ -3,6 +3,7 @@ import type { Notice } from "../../base/notice.ts";
 import type { Reason } from "../../base/reasons.ts";
 import { holdsSecret } from "../../base/redact.ts";
 import { cut } from "../../base/text.ts";
+import { OPTIONS } from "../generated/config.ts";
 import type { OptionValues } from "../spec/read.ts";
 import type { Outcomes } from "../state/generated/schemas.ts";
 import type { Entry } from "./journal.ts";
@@ -26,7 +27,7 @@ const PROGRESS: readonly Reason[] = [
 const MOST_OPEN = 50;
 const LONGEST_VALUE = 60;
 /** Options that hold a secret, or may. */
-const HIDDEN = /password|secret$|credentials$|kubeconfig|^(extra-cloud-conf|extra-args|patches|endpoint-tls-ca)$/;
+const HIDDEN = /password|secret$|credential|kubeconfig|^(extra-cloud-conf|extra-args|patches|endpoint-tls-ca)$/;
 
 /** A finding stays the same one while its counts and words change. */
 export function keyOf(it: Finding | Notice): string {
@@ -86,7 +87,8 @@ export function remembered(
     const text = `${value ?? ""}`;
     if (text === "") return [];
     const [shown, hidden] = [JSON.stringify(value), `#${digestOf(text).slice(0, 12)}`];
-    const isSuspect = typeof value === "string" && before[name] !== shown && (!isSound || before[name] === hidden);
+    const isNew = typeof value === "string" && before[name] !== shown && value !== OPTIONS[name]?.default;
+    const isSuspect = isNew && (!isSound || before[name] === hidden);
     const isShown = !HIDDEN.test(name) && text.length <= LONGEST_VALUE && !text.includes("@") && !holdsSecret(text);
     return [[name, isShown && !isSuspect ? shown : hidden]];
   });
