@@ -4,8 +4,7 @@ import { messageOf } from "../base/text.ts";
 import { Action, ActionFailure, flatten, type Results } from "./action.ts";
 import { type Environment, isRemoval, readEnvironment } from "./environment.ts";
 import { Model } from "./model.ts";
-import { HookToolError, type Runner } from "./runner.ts";
-import { ToolShell } from "./shell.ts";
+import { HookToolError, type Runner, runHookTool } from "./runner.ts";
 import { type Status, worstStatus } from "./status.ts";
 import { HookTools } from "./tools.ts";
 import { removesOneRevision } from "./versions.ts";
@@ -42,9 +41,7 @@ export type CharmClass = new (model: Model) => Charm;
 /** Handles the event that Juju started this process for, and ends the process. */
 export async function main(charm: CharmClass): Promise<never> {
   try {
-    const environment = readEnvironment(process.env);
-    const shell = new ToolShell();
-    await dispatch(charm, environment, shell.run).finally(() => shell.close());
+    await dispatch(charm, readEnvironment(process.env), runHookTool);
   } catch (error) {
     process.stderr.write(`${trace(error)}\n`);
     process.exit(1);

@@ -1,3 +1,5 @@
+import { spawnSync } from "node:child_process";
+
 /** Runs one hook tool and returns what it printed. The test harness replaces this and nothing else. */
 export type Runner = (tool: string, args: readonly string[], input?: string) => string;
 
@@ -6,6 +8,17 @@ export class HookToolError extends Error {
     super(`${tool}: ${stderr.replace(/^ERROR /, "").trim()}`);
   }
 }
+
+/** Synchronous, because the agent serves one call at a time anyway. */
+export const runHookTool: Runner = (tool, args, input) => {
+  const { error, status, signal, stdout, stderr } = spawnSync(tool, args, {
+    input,
+    encoding: "utf8",
+    maxBuffer: Infinity,
+  });
+  if (status === 0) return stdout;
+  throw new HookToolError(tool, stderr || error?.message || (signal ? `killed by ${signal}` : `exit status ${status}`));
+};
 
 /** For calls whose refusal is an answer, such as a secret that was never granted. */
 export function unlessRefused<T>(refusal: RegExp, call: () => T): T | undefined {

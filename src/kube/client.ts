@@ -9,11 +9,6 @@ import type { KubeObject, Resource } from "./types.ts";
 
 const PAGE = "250";
 const MOST_LISTS = 3;
-/**
- * A node's images are most of its size, and the API cannot leave them out. This matches only the whole field: inside a
- * JSON string every quote has a backslash.
- */
-const NODE_IMAGES = /,"images":\[(?:\{"names":\[(?:"[^"\\]*",?)*\],"sizeBytes":\d+\},?)*\]/g;
 
 export interface Query {
   readonly kind: string;
@@ -75,7 +70,7 @@ export class KubeClient {
         const parameters = { labelSelector, fieldSelector, limit: PAGE, continue: next };
         const page = await this.connection.request<Page>(
           collectionPath(kind, namespace),
-          { parameters, unread: kind === "Node" ? NODE_IMAGES : undefined },
+          { parameters },
           this.deadline,
         );
         // The items of a list carry no kind.

@@ -23,8 +23,6 @@ export interface Request {
   readonly parameters?: Parameters;
   readonly body?: unknown;
   readonly contentType?: string;
-  /** Parts of the answer's JSON that are cut out before it is parsed. */
-  readonly unread?: RegExp;
 }
 
 /** The way to one cluster's API servers, with retries and fail-over. Every failure is a `KubeError`. */
@@ -89,7 +87,7 @@ export class Connection {
   }
 
   async #tryOnce<T>(path: string, request: Request, deadline: Deadline): Promise<T> {
-    const { method = "GET", parameters, body, contentType, unread } = request;
+    const { method = "GET", parameters, body, contentType } = request;
     const { source } = this.#access;
     const url = this.#url(path, parameters ?? {});
     const payload = body === undefined ? undefined : JSON.stringify(body);
@@ -105,7 +103,7 @@ export class Connection {
     const reply: Reply = await send(url, options, deadline, payload).catch((error: unknown) => {
       throw transportError(error, url.host, source);
     });
-    const answer = reply.status < 300 ? parseJson(unread ? reply.body.replace(unread, "") : reply.body) : undefined;
+    const answer = reply.status < 300 ? parseJson(reply.body) : undefined;
     if (!isMapping(answer)) {
       // A webhook or a policy may quote the Secret that it refuses.
       const isOfSecret = /\/secrets(\/|$)/.test(path);

@@ -20,8 +20,6 @@ export async function bundle({
     platform: "node",
     target: "node24",
     format: "cjs",
-    // The launcher runs the bundle as a script, which has `require` and no `import()`.
-    supported: { "dynamic-import": false },
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
@@ -30,11 +28,8 @@ export async function bundle({
     write: false,
     plugins: [omitting(omit)],
   });
-  const files: CharmFiles = {};
-  for (const { path, contents } of outputFiles) {
-    files[path.slice(1)] = { content: contents };
-    if (path === "/main.cjs") Object.assign(files, launcherFiles(contents));
-  }
+  const files = launcherFiles(root);
+  for (const { path, contents } of outputFiles) files[path.slice(1)] = { content: contents };
   const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
   return { files, inputs: inputs.map((input) => join(root, input)) };
 }

@@ -10,7 +10,7 @@ import { licenceFiles } from "./licences.ts";
 import type { Project } from "./project.ts";
 import { findRuntime, runtimeFiles } from "./runtime.ts";
 
-const COPIED = ["metadata.yaml", "config.yaml", "actions.yaml", "dispatch", "README.md", "LICENSE", "icon.svg"];
+const COPIED = ["metadata.yaml", "config.yaml", "actions.yaml", "README.md", "LICENSE", "icon.svg"];
 const UBUNTU_RELEASES = ["22.04", "24.04"];
 const ARCHITECTURE = process.arch === "x64" ? "amd64" : process.arch;
 
@@ -20,7 +20,7 @@ export async function buildCharm(project: Project): Promise<CharmFiles> {
   await generate(project);
   const { files, inputs } = await bundle(project);
   for (const name of COPIED.filter((name) => existsSync(join(project.root, name)))) {
-    files[name] = { content: readFileSync(join(project.root, name)), executable: name === "dispatch" };
+    files[name] = { content: readFileSync(join(project.root, name)) };
   }
   return { ...files, ...runtimeFiles(runtime), ...licenceFiles(project.root, inputs, runtime) };
 }

@@ -1,5 +1,6 @@
-import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { basename, dirname, join, normalize } from "node:path";
 import type { CharmFiles } from "./files.ts";
 
@@ -46,10 +47,21 @@ export function runtimeFiles({ program, prefix, libraries }: Runtime): CharmFile
   const files: CharmFiles = { "bin/node": { content: readFileSync(program), executable: true } };
   for (const library of libraries) {
     const name = basename(library);
-    const content = readFileSync(library);
+    const content = stripped(library);
     files[`lib/${name}`] = { content: name.startsWith("libcrypto.") ? withoutPrefix(content, prefix) : content };
   }
   return files;
+}
+
+/** The library without its debugging symbols, which are most of libstdc++. Without binutils it is packed as it is. */
+function stripped(library: string): Buffer {
+  const folder = mkdtempSync(join(tmpdir(), "charm-library-"));
+  try {
+    const { status } = spawnSync("strip", ["--strip-unneeded", "-o", join(folder, "stripped"), library]);
+    return readFileSync(status === 0 ? join(folder, "stripped") : library);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 }
 
 /**

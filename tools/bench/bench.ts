@@ -1,5 +1,5 @@
 import { type World, world } from "../../tests/support/index.ts";
-import { deployBaselines } from "./baselines/deploy.ts";
+import { deployBaseline } from "./baselines/deploy.ts";
 import { type Cost, costOf, type Ended, interleave, METER, type Subject } from "./meter.ts";
 import { printRow } from "./table.ts";
 
@@ -66,14 +66,12 @@ export class Bench {
     return { name: "`diagnose`", measure };
   }
 
-  /** Prints the baselines and then the subjects, all measured in turns. Returns the subjects' costs. */
+  /** Prints the baseline and then the subjects, all measured in turns. Returns the subjects' costs. */
   async compare(subjects: readonly Subject[], runs: number): Promise<Cost[]> {
-    const { floor, snapshotFloor, python, stop } = await deployBaselines(this.w);
-    const costs = await interleave([floor, snapshotFloor, python, ...subjects], runs).finally(stop);
-    for (const [{ name }, cost] of costs) {
-      const ratioTo = (baseline: Subject): number => cost.cpuMs / Number(costs.get(baseline)?.cpuMs);
-      printRow({ name, ...cost, ofFloor: ratioTo(floor), ofPython: ratioTo(python) });
-    }
+    const { python, stop } = await deployBaseline(this.w);
+    const costs = await interleave([python, ...subjects], runs).finally(stop);
+    for (const [{ name }, cost] of costs)
+      printRow({ name, ...cost, ofPython: cost.cpuMs / Number(costs.get(python)?.cpuMs) });
     return [...costs.values()].slice(-subjects.length);
   }
 

@@ -18,7 +18,6 @@ interface Section {
 const SECTIONS: Record<string, Section> = {
   idle: { runs: 11, measure: small.idle },
   "kube-control": { runs: 11, measure: small.kubeControl },
-  release: { runs: 21, measure: small.againstRelease },
   "first-apply": { runs: 3, measure: small.firstApply },
   watcher: { runs: 5, measure: small.watcher },
   rollback: { runs: 3, measure: small.rollback },

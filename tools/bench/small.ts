@@ -4,9 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { BAD_SETTING, confsOf, crashOnBadSetting } from "../../tests/support/changes.ts";
 import { crashLoop, relateCharmedKubernetes, stuckCreating, waitFor } from "../../tests/support/index.ts";
 import { CONTROLLER } from "../../tests/support/objects.ts";
-import { FIRST_RELEASE, packedRelease } from "../../tests/support/releases.ts";
-import { Bench } from "./bench.ts";
-import { type Cost, costOf, interleave, medianCost } from "./meter.ts";
+import type { Bench } from "./bench.ts";
+import { type Cost, costOf, medianCost } from "./meter.ts";
 import { median } from "./statistics.ts";
 import { printRow, printTitle } from "./table.ts";
 import { watcherUsage } from "./usage.ts";
@@ -35,29 +34,6 @@ export async function kubeControl(bench: Bench, runs: number): Promise<void> {
   await relateCharmedKubernetes(w.app, w.cluster, { endpoints: [w.proxy.url] });
   await bench.rest();
   await bench.compare([bench.idleHook("update-status", "Idle `update-status`")], runs);
-}
-
-/** The first release runs in a cluster of its own, and the two are measured in turns. */
-export async function againstRelease(bench: Bench, runs: number): Promise<void> {
-  printTitle("3 nodes, with a kubeconfig, beside the first release");
-  const released = await Bench.start(await packedRelease(FIRST_RELEASE));
-  try {
-    for (const each of [released, bench]) await each.deployAfresh({ watch: true });
-    for (const each of [released, bench]) await each.rest();
-    const subjects = [
-      released.idleHook("update-status", `Idle at ${FIRST_RELEASE}`),
-      bench.idleHook("update-status", "Idle now"),
-    ];
-    const costs = [...(await interleave(subjects, runs))];
-    for (const [{ name }, cost] of costs)
-      printRow({
-        name,
-        ...cost,
-        note: `${(cost.cpuMs / Number(costs[0]?.[1].cpuMs)).toFixed(2)} × that release's CPU`,
-      });
-  } finally {
-    await released.stop();
-  }
 }
 
 export async function firstApply(bench: Bench, runs: number): Promise<void> {

@@ -2,8 +2,7 @@ import type { Cost } from "./meter.ts";
 
 export interface Row extends Partial<Cost> {
   readonly name: string;
-  /** CPU time as a multiple of each baseline's. */
-  readonly ofFloor?: number;
+  /** CPU time as a multiple of the baseline's. */
   readonly ofPython?: number;
   readonly note?: string;
 }
@@ -13,7 +12,6 @@ const figure = (value: number | undefined, decimals = 0): string =>
 
 const FIGURES: Record<string, (row: Row) => string> = {
   "CPU, ms": (row) => figure(row.cpuMs),
-  "× floor": (row) => figure(row.ofFloor, 2),
   "× Python": (row) => figure(row.ofPython, 2),
   "Wall, ms": (row) => figure(row.wallMs),
   "Peak, MB": (row) => figure(row.peakMb),

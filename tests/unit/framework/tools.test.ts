@@ -1,17 +1,14 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
 import * as fc from "fast-check";
-import { afterAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { argument, inBatches } from "../../../src/framework/arguments.ts";
 import { readEnvironment } from "../../../src/framework/environment.ts";
-import { HookToolError } from "../../../src/framework/runner.ts";
-import { ToolShell } from "../../../src/framework/shell.ts";
+import { HookToolError, runHookTool } from "../../../src/framework/runner.ts";
 import { HookTools } from "../../../src/framework/tools.ts";
 
 const URI = "secret:9m4e2mr0ui3e8a215n4g";
-const shell = new ToolShell();
-afterAll(() => shell.close());
 
 function record(use, output = "") {
   const calls = [];
@@ -103,34 +100,34 @@ describe("writers", () => {
 describe("Linux's limits", () => {
   test("the longest argument that fits is not cut", () => {
     const longest = "x".repeat(131_071);
-    expect(shell.run("printf", ["%s", argument(longest)])).toBe(longest);
+    expect(runHookTool("printf", ["%s", argument(longest)])).toBe(longest);
   });
 
   test.each(["x", "é", "€", "😀"])("a longer one of %s is cut between characters and starts", (character) => {
-    const printed = shell.run("printf", ["%s", argument(character.repeat(140_000))]);
+    const printed = runHookTool("printf", ["%s", argument(character.repeat(140_000))]);
     expect(printed).toBe(`${character.repeat(Math.floor(131_068 / Buffer.byteLength(character)))}...`);
   });
 
   test("many arguments go in batches that start, in order", () => {
     const args = Array.from({ length: 30 }, (_, index) => `${index}`.padEnd(100_000, "x"));
-    const printed = inBatches(args).map((batch) => shell.run("printf", ["%s", ...batch]));
+    const printed = inBatches(args).map((batch) => runHookTool("printf", ["%s", ...batch]));
     expect([printed.length, printed.join("")]).toEqual([4, args.join("")]);
   });
 });
 
-describe("the shell that starts the tools", () => {
+describe("starting a tool", () => {
   test("passes stdin, and output of any size", () => {
-    expect(shell.run("cat", [], "é".repeat(2_000_000))).toHaveLength(2_000_000);
+    expect(runHookTool("cat", [], "é".repeat(2_000_000))).toHaveLength(2_000_000);
   });
 
   test.each([
     ["sh", ["-c", "echo 'ERROR permission denied' >&2; exit 1"], "sh: permission denied"],
     ["sh", ["-c", "exit 3"], "sh: exit status 3"],
-    ["sh", ["-c", "kill -9 $$"], "sh: exit status 137"],
-    ["no-such-tool", [], "no-such-tool: .*no-such-tool: not found"],
+    ["sh", ["-c", "kill -9 $$"], "sh: killed by SIGKILL"],
+    ["no-such-tool", [], "no-such-tool: .*ENOENT"],
   ])("names the tool and the fault: %s %j", (tool, args, message) => {
-    expect(() => shell.run(tool, args)).toThrow(new RegExp(`^${message}$`));
-    expect(shell.run("echo", ["next"])).toBe("next\n");
+    expect(() => runHookTool(tool, args)).toThrow(new RegExp(`^${message}$`));
+    expect(runHookTool("echo", ["next"])).toBe("next\n");
   });
 
   test("any text stays text, as an argument, as input and as output", () => {
@@ -143,24 +140,18 @@ describe("the shell that starts the tools", () => {
     );
     const text = fc.string({ unit: fc.oneof(syntax, fc.string({ unit: "binary", maxLength: 2 })) }).map(argument);
     const property = fc.property(text, text, (first, second) => {
-      expect(shell.run("printf", ["%s|%s", first, second])).toBe(`${first}|${second}`);
-      expect(shell.run("cat", [], first)).toBe(first);
+      expect(runHookTool("printf", ["%s|%s", first, second])).toBe(`${first}|${second}`);
+      expect(runHookTool("cat", [], first)).toBe(first);
     });
     fc.assert(property, { seed: 15, numRuns: 150 });
   });
 
   test("a tool that reads its input finds it empty, and one that does not read it still succeeds", () => {
-    expect([shell.run("cat", []), shell.run("echo", ["done"], "x".repeat(1_000_000))]).toEqual(["", "done\n"]);
+    expect([runHookTool("cat", []), runHookTool("echo", ["done"], "x".repeat(1_000_000))]).toEqual(["", "done\n"]);
   });
 
   test("a warning is no part of the output", () => {
-    expect(shell.run("sh", ["-c", "echo warning >&2; echo true"])).toBe("true\n");
-  });
-
-  test("its death fails the call, and each call after it", async () => {
-    const doomed = new ToolShell();
-    for (const args of [["-c", "kill -9 $PPID"], []]) expect(() => doomed.run("sh", args)).toThrow(HookToolError);
-    await doomed.close();
+    expect(runHookTool("sh", ["-c", "echo warning >&2; echo true"])).toBe("true\n");
   });
 });
 

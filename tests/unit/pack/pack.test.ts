@@ -1,7 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { crc32 } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { bundle } from "../../../src/pack/bundle.ts";
 import { textFile } from "../../../src/pack/files.ts";
@@ -32,23 +31,24 @@ test("a module that the bundle leaves out throws a named error when it is used, 
   );
 });
 
-test("dispatch runs the stored bytecode, unless the bundle has been edited", async () => {
+test.each([
+  ["the usual dispatch", {}],
+  [
+    "a charm's own, with other flags,",
+    { dispatch: "exec ./bin/node --no-opt --snapshot-blob ./node.snapshot ./charm.cjs" },
+  ],
+])("%s runs the bundle, also after an edit", async (_, own) => {
   const main = '#!/usr/bin/env node\nvoid import("node:path").then(({ sep }) => console.log(sep, "one é"));';
-  const root = folderWith({ ...CHARM, "src/main.ts": main });
+  const root = folderWith({ ...CHARM, ...own, "src/main.ts": main });
   const { files } = await bundle(readProject(root));
+  expect(texts(files).dispatch).toBe(own.dispatch ?? readFileSync(join(ROOT, "dispatch"), "utf8"));
   mkdirSync(join(root, "bin"));
   symlinkSync(process.execPath, join(root, "bin/node"));
   for (const [path, { content }] of Object.entries(files)) writeFileSync(join(root, path), content);
   const dispatch = () => spawnSync("sh", ["dispatch"], { cwd: root, encoding: "utf8" }).stdout;
   expect(dispatch()).toBe("/ one é\n");
-
-  const { "main.cjs": packed, "charm.cjs": launcher } = texts(files);
-  const edited = packed.replace("one", "two");
-  writeFileSync(join(root, "main.cjs"), edited);
+  writeFileSync(join(root, "main.cjs"), texts(files)["main.cjs"].replace("one", "two"));
   expect(dispatch()).toBe("/ two é\n");
-  // With the checksum defeated, only the bytecode can give the old text.
-  writeFileSync(join(root, "charm.cjs"), launcher.replace(String(crc32(packed)), String(crc32(edited))));
-  expect(dispatch()).toBe("/ one é\n");
 });
 
 describe("generated checks", () => {
