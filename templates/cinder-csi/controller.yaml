@@ -53,6 +53,17 @@ spec:
             - --default-fstype=ext4
           env: &socket-address
             - { name: ADDRESS, value: /var/lib/csi/sockets/pluginproxy/csi.sock }
+          # All six are one user, since only its owner may use the plugin's socket.
+          securityContext: &restricted
+            runAsNonRoot: true
+            runAsUser: 65532
+            runAsGroup: 65532
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+            seccompProfile: { type: RuntimeDefault }
+          resources: &requests
+            requests: { cpu: 10m, memory: 32Mi }
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts: &socket-mount
             - { name: socket-dir, mountPath: /var/lib/csi/sockets/pluginproxy/ }
@@ -66,6 +77,8 @@ spec:
             - --feature-gates=Topology=${topology}
             - --extra-create-metadata
           env: *socket-address
+          securityContext: *restricted
+          resources: *requests
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts: *socket-mount
         - name: csi-snapshotter
@@ -76,6 +89,8 @@ spec:
             - --leader-election=true
             - --extra-create-metadata
           env: *socket-address
+          securityContext: *restricted
+          resources: *requests
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts: *socket-mount
         - name: csi-resizer
@@ -86,6 +101,8 @@ spec:
             - --leader-election=true
             - --handle-volume-inuse-error=false
           env: *socket-address
+          securityContext: *restricted
+          resources: *requests
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts: *socket-mount
         - name: liveness-probe
@@ -93,6 +110,8 @@ spec:
           args:
             - --csi-address=$(ADDRESS)
           env: *socket-address
+          securityContext: *restricted
+          resources: *requests
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts: *socket-mount
         - name: cinder-csi-plugin
@@ -115,6 +134,8 @@ spec:
             periodSeconds: 60
             timeoutSeconds: 10
             failureThreshold: 5
+          securityContext: *restricted
+          resources: *requests
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - { name: socket-dir, mountPath: /csi }

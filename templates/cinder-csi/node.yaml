@@ -20,6 +20,7 @@ spec:
         juju.io/application: ${application}
     spec:
       serviceAccountName: csi-cinder-node-sa
+      automountServiceAccountToken: false
       priorityClassName: system-node-critical
       hostNetwork: true
       affinity: ${nodeAffinity}
@@ -43,6 +44,8 @@ spec:
           image: ${registry}/sig-storage/livenessprobe:${liveness}
           args:
             - --csi-address=/csi/csi.sock
+            # On the host's network its default is every address of the node.
+            - --http-endpoint=127.0.0.1:9808
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - { name: socket-dir, mountPath: /csi }
@@ -52,7 +55,7 @@ spec:
             - /bin/cinder-csi-plugin
             - --endpoint=$(CSI_ENDPOINT)
             - --cloud-config=$(CLOUD_CONFIG)
-            - ${nodeOnlyFlag}
+            - ${loginFlags}
           env:
             - { name: CSI_ENDPOINT, value: "unix://csi/csi.sock" }
             - { name: CLOUD_CONFIG, value: /etc/config/cloud.conf }
@@ -64,7 +67,7 @@ spec:
           ports:
             - { name: healthz, containerPort: 9808, protocol: TCP }
           livenessProbe:
-            httpGet: { path: /healthz, port: healthz }
+            httpGet: { host: 127.0.0.1, path: /healthz, port: healthz }
             initialDelaySeconds: 10
             periodSeconds: 10
             timeoutSeconds: 3

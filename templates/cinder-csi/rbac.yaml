@@ -4,6 +4,7 @@ metadata:
   name: csi-cinder-controller-sa
   namespace: kube-system
 ---
+# It has no rights. It is where an operator puts pull secrets for the node plugin.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -27,9 +28,17 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csinodes]
     verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch, create, update, delete]
+    resourceNames: ["${attacherLease}"]
+    verbs: [get, update]
+  # RBAC cannot limit `create` by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -46,7 +55,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [persistentvolumes]
-    verbs: [get, list, watch, create, delete, "${provisionerPatch}"]
+    verbs: [get, list, watch, create, delete, "${finalizerVerb}"]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch, update]
@@ -58,13 +67,17 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshots, volumesnapshotcontents]
-    verbs: [get, list]
+    verbs: [get]
   - apiGroups: [""]
     resources: [events]
-    verbs: [list, watch, create, update, patch]
+    verbs: [create, patch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch, create, update, delete]
+    resourceNames: ["${provisionerLease}"]
+    verbs: [get, update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -84,16 +97,20 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshotcontents]
-    verbs: [get, list, watch, create, update, patch, delete]
+    verbs: [get, list, watch, patch, "${snapshotterUpdate}"]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshotcontents/status]
     verbs: [update, patch]
   - apiGroups: [""]
     resources: [events]
-    verbs: [list, watch, create, update, patch]
+    verbs: [create, patch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch, create, update, delete]
+    resourceNames: ["${snapshotterLease}"]
+    verbs: [get, update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -112,20 +129,21 @@ rules:
     resources: [persistentvolumes]
     verbs: [get, list, watch, patch]
   - apiGroups: [""]
-    resources: [persistentvolumeclaims, pods]
+    resources: [persistentvolumeclaims]
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [persistentvolumeclaims/status]
     verbs: [patch]
-  - apiGroups: [storage.k8s.io]
-    resources: [volumeattributesclasses]
-    verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [events]
-    verbs: [list, watch, create, update, patch]
+    verbs: [create, patch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch, create, update, delete]
+    resourceNames: ["${resizerLease}"]
+    verbs: [get, update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -134,20 +152,3 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "csi-resizer-role" }
 subjects:
   - { kind: ServiceAccount, name: csi-cinder-controller-sa, namespace: kube-system }
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: csi-nodeplugin-role
-rules:
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [get, list, watch, create, update, patch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: csi-nodeplugin-binding
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "csi-nodeplugin-role" }
-subjects:
-  - { kind: ServiceAccount, name: csi-cinder-node-sa, namespace: kube-system }

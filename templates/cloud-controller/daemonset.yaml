@@ -38,6 +38,14 @@ spec:
         - { key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists, effect: NoSchedule }
         # A network plugin may keep a node from being Ready until the node has its addresses.
         - { key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule }
+        # Only the cloud controller lifts this one, once a server is back.
+        - { key: node.cloudprovider.kubernetes.io/shutdown, operator: Exists, effect: NoSchedule }
+        # Cilium, and Istio after it, lift theirs once the pod network is up, which needs the node's addresses.
+        - { key: node.cilium.io/agent-not-ready, operator: Exists }
+        - { key: cni.istio.io/not-ready, operator: Exists }
+        # Cluster API and Karpenter lift theirs once they have found the node by its provider id.
+        - { key: node.cluster.x-k8s.io/uninitialized, operator: Exists }
+        - { key: karpenter.sh/unregistered, operator: Exists }
         - ${tolerations}
       containers:
         - name: openstack-cloud-controller-manager
@@ -55,6 +63,13 @@ spec:
             - { name: CLUSTER_NAME, value: "${clusterName}" }
             # The host's roots are added to the image's. On some hosts they are only links that lead nowhere in here.
             - { name: SSL_CERT_DIR, value: "/etc/ssl/certs:/host/etc/ssl/certs" }
+          securityContext:
+            runAsNonRoot: true
+            runAsGroup: 1001
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+            seccompProfile: { type: RuntimeDefault }
           resources:
             requests:
               cpu: 200m

@@ -19,7 +19,6 @@ import {
   cloudConf,
   clusterRelease,
   line,
-  nodeRolls,
   ourObjects,
   READY,
   rollsOf,
@@ -149,7 +148,7 @@ describe("Canonical Kubernetes, with several units", () => {
     const [follower, leader, last] = w.app.units;
     expect(await writesOf(w, () => w.app.removeUnit(follower).then(() => w.app.removeUnit(leader)))).toEqual([]);
     expect([w.app.leader, verdicts()]).toEqual([last, active]);
-    expect(await rollsOf(w.api, () => w.changePassword("changed-by-the-last"))).toEqual([1, 1, await nodeRolls(w.api)]);
+    expect(await rollsOf(w.api, () => w.changePassword("changed-by-the-last"))).toEqual([1, 1, 0]);
     await w.until("active");
   });
 

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Deadline } from "../../src/base/deadline.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { closedPort, makeCa, type Unit, type World, world } from "../support/index.ts";
-import { cloudConf, generations, line, nodeRolls, ourObjects, READY, rollsOf, undigested } from "../support/objects.ts";
+import { cloudConf, generations, line, ourObjects, READY, rollsOf, undigested } from "../support/objects.ts";
 
 let w: World;
 
@@ -54,7 +54,7 @@ describe("a hook that is killed", () => {
     "after write %i of a credential change rolls each workload once",
     async (n) => {
       await w.changePassword(`password-${n}`, { settle: false });
-      expect(await rollsOf(w.api, () => killAfterWrite(n))).toEqual([1, 1, await nodeRolls(w.api)]);
+      expect(await rollsOf(w.api, () => killAfterWrite(n))).toEqual([1, 1, 0]);
       expect(await cloudConf(w.api)).toContain(`password-${n}`);
     },
   );

@@ -15,7 +15,6 @@ import {
   cloudConf,
   clusterRelease,
   line,
-  nodeRolls,
   ourObjects,
   READY,
   rollsOf,
@@ -27,14 +26,12 @@ import { rendered } from "../support/rendered.ts";
 const CLASS = "csi-cinder-default";
 const DRIVER = "cinder.csi.openstack.org";
 let w: World;
-let nodes: number;
 
 beforeAll(async () => {
   w = await world({ deploy: false });
   // Each test counts what one hook does, so no watcher may get there first. Some name zones that the cloud lacks.
   await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig, watch: false, "verify-credentials": false } });
   await w.until("active");
-  nodes = await nodeRolls(w.api);
 });
 afterAll(() => w?.stop());
 
@@ -89,7 +86,7 @@ describe("rollouts", () => {
       return false;
     });
     const password = await newPassword(w);
-    expect(await rollsOf(w.api, () => w.app.config({ password }))).toEqual([1, 1, nodes]);
+    expect(await rollsOf(w.api, () => w.app.config({ password }))).toEqual([1, 1, 0]);
     lift();
     const first = written.findIndex((it) => /^(daemonsets|deployments)/.test(it));
     expect(new Set(written.slice(0, first))).toEqual(new Set(["clusterroles active active", "secrets active active"]));
@@ -182,7 +179,10 @@ describe("drift", () => {
     const { metadata, spec } = (await w.api.get("Deployment", CSI_CONTROLLER)).spec.template;
     expect(metadata.annotations).toHaveProperty(["kubectl.kubernetes.io/restartedAt"]);
     expect(spec.containers).toContainEqual(expect.objectContaining({ name: "sidecar" }));
-    expect(spec.containers).toContainEqual(expect.objectContaining({ name: "cinder-csi-plugin", resources }));
+    expect(spec.containers.find(({ name }: Json) => name === "cinder-csi-plugin").resources).toEqual({
+      ...resources,
+      requests: { cpu: "10m", memory: "32Mi" },
+    });
   });
 
   test("a webhook that rewrites images and stamps each write starts no fight", async () => {
@@ -202,7 +202,7 @@ describe("drift", () => {
     });
     const image = async () => (await podSpec("DaemonSet", CONTROLLER)).containers[0].image;
     const mirrored = `mirror.example.com/provider-os/${CONTROLLER}:${await clusterRelease(w.api)}`;
-    expect(await rollsOf(w.api, () => rotate(w))).toEqual([1, 1, nodes]);
+    expect(await rollsOf(w.api, () => rotate(w))).toEqual([1, 1, 0]);
     expect(await image()).toBe(mirrored);
     await w.until("active", READY);
     await hook();
@@ -221,7 +221,7 @@ describe("drift", () => {
     const password = await newPassword(w);
     const writes = await writesOf(w, () => w.until("blocked", drifted).then(() => w.app.config({ password })));
     expect(writes).toEqual([]);
-    expect(await rollsOf(w.api, () => w.app.config({ paused: false }))).toEqual([1, 1, nodes]);
+    expect(await rollsOf(w.api, () => w.app.config({ paused: false }))).toEqual([1, 1, 0]);
     expect(await cloudConf(w.api)).toContain(password);
   });
 });
@@ -350,7 +350,7 @@ describe("refusals", () => {
 
   test("a refused workload holds back no credential, and its status does not flicker", async () => {
     const stop = await webhook(w, { resources: ["deployments"], review: () => ({ deny }) });
-    expect(await rollsOf(w.api, () => rotate(w))).toEqual([1, 0, nodes]);
+    expect(await rollsOf(w.api, () => rotate(w))).toEqual([1, 0, 0]);
     const message = `deployment/${CSI_CONTROLLER} cannot be applied: webhook guard.example.com denied it: frozen (403)`;
     await w.until("blocked", new RegExp(`^${RegExp.escape(message)}$`));
     const statuses = w.app.leader.history.length;
@@ -367,13 +367,13 @@ describe("refusals", () => {
       /^blocked: secret\/\S+ cannot be applied: webhook guard.example.com denied it: frozen \(403\)/,
     );
     await stop();
-    expect(await rollsOf(w.api, () => w.until("active", READY))).toEqual([1, 1, nodes]);
+    expect(await rollsOf(w.api, () => w.until("active", READY))).toEqual([1, 1, 0]);
   });
 
   test("a webhook that hangs for its default 10 s is named, and holds back no credential", async () => {
     await webhook(w, { resources: ["storageclasses"], review: () => "stall" });
     const options = { password: await newPassword(w), "storage-class-default": true };
-    expect(await rollsOf(w.api, () => w.app.config(options))).toEqual([1, 1, nodes]);
+    expect(await rollsOf(w.api, () => w.app.config(options))).toEqual([1, 1, 0]);
     expect(line(w.app.status)).toContain(
       `waiting: storageclass/${CLASS} cannot be applied: webhook guard.example.com is unreachable (500)`,
     );

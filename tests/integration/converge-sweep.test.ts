@@ -7,16 +7,7 @@ import { OpenStackIntegrator } from "../../src/charm/charm.ts";
 import { Harness } from "../../src/framework/testing/index.ts";
 import { BAD_SETTING, crashOnBadSetting } from "../support/changes.ts";
 import { Cluster, closedPort, FaultProxy, Kubelet, OFFLINE_CONFIG, pathOf, ROOT, waitFor } from "../support/index.ts";
-import {
-  CONTROLLER,
-  cloudConf,
-  generations,
-  line,
-  nodeRolls,
-  OUR_KINDS,
-  OUR_LABEL,
-  ourObjects,
-} from "../support/objects.ts";
+import { CONTROLLER, cloudConf, generations, line, OUR_KINDS, OUR_LABEL, ourObjects } from "../support/objects.ts";
 
 const FAULTS = ["refuse", "reset", "stall", "429", "503"];
 /** In each round the faults take turns, one further on, so five rounds put every fault on every request. */
@@ -111,9 +102,7 @@ async function credentialChange() {
     prepare: async () => ({ ...state, config: { ...state.config, password: `password-${++changes}` } }),
     async verify() {
       expect(await cloudConf(cluster.api)).toContain(`"password-${changes}"`);
-      expect(await generations(cluster.api)).toEqual(
-        [1, 1, await nodeRolls(cluster.api)].map((rolls) => 1 + rolls * changes),
-      );
+      expect(await generations(cluster.api)).toEqual([1, 1, 0].map((rolls) => 1 + rolls * changes));
     },
   };
 }

@@ -96,9 +96,16 @@ describe("the migration guide", () => {
       warning: expect.stringMatching(
         /^rocks.canonical.com:443\/cdk may lack cinder-csi-plugin:v1.*; if the nodes .* set image-registry=/,
       ),
-      "deleted-when-unused": "Secret/kube-system/cloud-controller-config\nSecret/kube-system/csi-cinder-cloud-config",
+      "deleted-when-unused": [
+        "Secret/kube-system/cloud-controller-config",
+        "ClusterRole/system:cloud-node-controller",
+        "ClusterRoleBinding/system:cloud-node-controller",
+        "Secret/kube-system/csi-cinder-cloud-config",
+        "ClusterRole/csi-nodeplugin-role",
+        "ClusterRoleBinding/csi-nodeplugin-binding",
+      ].join("\n"),
     });
-    expect(preview.objects.split("\n")).toHaveLength(22);
+    expect(preview.objects.split("\n")).toHaveLength(18);
     expect(preview.differences.split("\n")).toEqual(
       expect.arrayContaining([
         `DaemonSet/kube-system/${CONTROLLER}`,
@@ -157,7 +164,7 @@ describe("the migration guide", () => {
     const before = await workloads();
     const [preview, adopted]: Json[] = await operator.run(takeOver);
     expect(preview.differences).toContain("Secret/kube-system/cloud-config\n  data.cloud.conf: (hidden) -> (hidden)");
-    expect(adopted).toMatchObject({ result: "adopted 21 objects", released: "StorageClass/cdk-cinder" });
+    expect(adopted).toMatchObject({ result: "adopted 17 objects", released: "StorageClass/cdk-cinder" });
     await w.until("active", READY);
     expect(operator.deleted).toEqual([]);
     await expectAdopted(before);
@@ -211,7 +218,7 @@ describe("adopt", () => {
 
     const storageClass = await w.api.get("StorageClass", "csi-cinder-default");
     await new Operator(w, oldCharm.path).run(results["run-first"].split("\n"));
-    expect((await w.app.run("adopt")).results.result).toBe("adopted 22 objects");
+    expect((await w.app.run("adopt")).results.result).toBe("adopted 18 objects");
     expect(await w.api.get("StorageClass", "csi-cinder-default")).toMatchObject({
       metadata: { uid: storageClass.metadata.uid },
       reclaimPolicy: "Retain",

@@ -10,10 +10,6 @@ export const OUR_LABEL = "juju.io/application=openstack-integrator";
 export const OUR_KINDS =
   "DaemonSet Deployment Secret ServiceAccount ClusterRole ClusterRoleBinding CSIDriver StorageClass".split(" ");
 
-/** From 1.32 the node plugin has no login, so a change of that or of how Cinder is called does not roll it. */
-export const nodeRolls = async (api: Api) =>
-  Number(Number.parseInt((await api.request("GET", "/version")).minor, 10) < 32);
-
 /** Without the digests in the names of the workloads' Secrets. */
 export const undigested = (ids: string[]) => ids.map((id) => id.replace(/-config-[0-9a-f]{10}$/, "-config")).sort();
 

@@ -8,6 +8,9 @@ import { scratch } from "./processes.ts";
 /** The commit of the first release, whose stored state has format 1. */
 export const FIRST_RELEASE = "a45178f";
 
+/** The last commit whose roles and pods were as wide as upstream's. */
+export const WIDE_RELEASE = "5aab289";
+
 /** False in a copy without the project's history, such as a shallow clone. */
 export function hasRelease(commit: string) {
   return spawnSync("git", ["cat-file", "-e", `${commit}^{commit}`], { cwd: ROOT }).status === 0;

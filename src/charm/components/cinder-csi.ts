@@ -2,14 +2,23 @@ import { posix } from "node:path";
 import { invalidOption } from "../../base/finding.ts";
 import type { Mapping } from "../../base/json.ts";
 import { shaped } from "../../base/option-values.ts";
-import { idOf, podSpecOf } from "../../kube/objects.ts";
-import type { KubeObject, Labels, Requirement, VolumeSpec } from "../../kube/types.ts";
+import { idOf, podSpecOf, reference } from "../../kube/objects.ts";
+import type { Container, KubeObject, Labels, Requirement, VolumeSpec } from "../../kube/types.ts";
 import { NOVA, type ServiceNeed } from "../../openstack/catalog.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
 import type { Need } from "../../openstack/needs.ts";
 import type { Config } from "../generated/config.ts";
-import type { Component, NeedsOrigin, RenderContext, WorkloadDefinition } from "./component.ts";
-import { chosenRelease, isAtLeast, minorOf } from "./releases.ts";
+import type {
+  Component,
+  FurtherRight,
+  LoginUsers,
+  NeedsOrigin,
+  RenderContext,
+  Running,
+  WorkloadDefinition,
+} from "./component.ts";
+import { flagValue, isFlagOn } from "./flags.ts";
+import { chosenRelease, isAtLeast, minorOf, type Release } from "./releases.ts";
 import { MAIN_CLASS, type StorageClass, storageClassesOf } from "./storage-classes.ts";
 import { fromTemplate } from "./templates.ts";
 
@@ -27,18 +36,40 @@ const CINDER: ServiceNeed = {
   cure: "set enable-cinder-csi=false",
 };
 
+const LEASES = {
+  "csi-provisioner": "cinder-csi-openstack-org",
+  "csi-attacher": "external-attacher-leader-cinder-csi-openstack-org",
+  "csi-resizer": "external-resizer-cinder-csi-openstack-org",
+  "csi-snapshotter": "external-snapshotter-leader-cinder-csi-openstack-org",
+};
+const NODE_ONLY = "provide-controller-service";
+const NO_CLIENT = "node-service-no-os-client";
+
+const RESIZER = { role: "csi-resizer-role", container: "csi-resizer" };
+const READ = ["get", "list", "watch"];
+/** Without these the resizer would lead, and wait for good for a list that is refused. */
+const FURTHER_RIGHTS: readonly FurtherRight[] = [
+  {
+    ...RESIZER,
+    rule: { apiGroups: [""], resources: ["pods"], verbs: READ },
+    isNeeded: (it) => isFlagOn(it, "handle-volume-inuse-error") ?? true,
+  },
+  {
+    ...RESIZER,
+    rule: { apiGroups: ["storage.k8s.io"], resources: ["volumeattributesclasses"], verbs: READ },
+    // The feature is on by default from the resizer's v2, which `images` can name.
+    isNeeded: (it) =>
+      !/:v1\./.test(it.image ?? "") || /VolumeAttributesClass|AllBeta/.test(flagValue(it, "feature-gates") ?? ""),
+  },
+];
+
 export const CSI_CONTROLLER: WorkloadDefinition = {
   ...PLUGIN,
   kind: "Deployment",
   name: "csi-cinder-controllerplugin",
   shortName: "csi-controller",
   title: "CSI controller",
-  leases: {
-    "csi-provisioner": "cinder-csi-openstack-org",
-    "csi-attacher": "external-attacher-leader-cinder-csi-openstack-org",
-    "csi-resizer": "external-resizer-cinder-csi-openstack-org",
-    "csi-snapshotter": "external-snapshotter-leader-cinder-csi-openstack-org",
-  },
+  leases: LEASES,
 };
 
 export const CSI_NODES: WorkloadDefinition = {
@@ -47,7 +78,11 @@ export const CSI_NODES: WorkloadDefinition = {
   name: "csi-cinder-nodeplugin",
   shortName: "csi-node",
   title: "CSI nodes",
-  withoutLogin: { since: "v1.32.0", reads: ["Metadata", "node-volume-attach-limit", "rescan-on-resize"] },
+  withoutLogin: {
+    reads: ["Metadata", "node-volume-attach-limit", "rescan-on-resize"],
+    applies: (release, plugin) =>
+      isAtLeast(release, "v1.32.0") || (isNodeOnly(plugin) && isFlagOn(plugin, NO_CLIENT) === true),
+  },
 };
 
 interface CinderOptions {
@@ -73,6 +108,10 @@ export const cinderCsi: Component = {
     "csi-controller-replicas",
   ],
   formerSecret: "csi-cinder-cloud-config",
+  formerObjects: [
+    reference("ClusterRole", "csi-nodeplugin-role"),
+    reference("ClusterRoleBinding", "csi-nodeplugin-binding"),
+  ],
   kinds: [
     "ServiceAccount",
     "ClusterRole",
@@ -85,6 +124,7 @@ export const cinderCsi: Component = {
     "Deployment",
   ],
   workloads: [CSI_CONTROLLER, CSI_NODES],
+  furtherRights: FURTHER_RIGHTS,
   confSections: ["Global", "Metadata", "BlockStorage"],
   directHosts: [METADATA_SERVICE],
   assessOptions: { driver: { workload: CSI_NODES.name, name: DRIVER, option: "kubelet-dir" } },
@@ -99,6 +139,7 @@ export const cinderCsi: Component = {
   cloudNeeds,
   serves: () => ({ driver: DRIVER }),
   dependents: () => ({ query: { kind: "PersistentVolume" }, nameOf: servedVolume }),
+  loginUsers: inlineVolumeUsers,
   cureFor: ({ cause }) => (cause === "HostPathMissing" ? "set kubelet-dir" : undefined),
 };
 
@@ -122,7 +163,7 @@ function readOptions(config: Config): CinderOptions {
 
 function render(
   { kubeletDir, topology, replicas, storageClasses }: CinderOptions,
-  { release, controllerNodes, nodes, serverZones, settings, podValues }: RenderContext,
+  { release, controllerNodes, nodes, serverZones, settings, hasLoginUsers, podValues }: RenderContext,
 ): KubeObject[] {
   // A flag that a release does not know stops its program.
   const since = (tag: string, text: string): string | undefined => (isAtLeast(release, tag) ? text : undefined);
@@ -139,8 +180,14 @@ function render(
         ? { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: nodeTerms(nodes) } }
         : undefined,
     pvcAnnotationsFlag: since("v1.32.0", "--pvc-annotations"),
-    nodeOnlyFlag: since("v1.32.0", "--provide-controller-service=false"),
-    provisionerPatch: since("v1.32.0", "patch"),
+    loginFlags: loginFlags(release, hasLoginUsers),
+    // The older provisioner sets no finalizer, but must drop those that the newer one has set.
+    finalizerVerb: since("v1.32.0", "patch") ?? "update",
+    snapshotterUpdate: isAtLeast(release, "v1.32.0") ? undefined : "update",
+    attacherLease: LEASES["csi-attacher"],
+    provisionerLease: LEASES["csi-provisioner"],
+    resizerLease: LEASES["csi-resizer"],
+    snapshotterLease: LEASES["csi-snapshotter"],
   };
   // With ignore-volume-az, a pod anywhere may use a volume of any zone.
   const podZones = topology && !ignoresZones(settings) ? serverZones : [];
@@ -149,6 +196,43 @@ function render(
     ...files.flatMap((file) => fromTemplate(`cinder-csi/${file}`, values)),
     ...storageClasses.flatMap((it) => renderClass(it, podZones)),
   ];
+}
+
+/** Whether the node plugin logs in unless it is told not to. v1.30.0 and v1.31.0 cannot be told. */
+function hasOptionalLogin(release: Release): boolean {
+  return !isAtLeast(release, "v1.32.0") && isAtLeast(release, `v1.${release.minor}.1`);
+}
+
+function loginFlags(release: Release, hasInlineVolumes = false): string[] {
+  if (isAtLeast(release, "v1.32.0")) return [`--${NODE_ONLY}=false`];
+  return hasOptionalLogin(release) ? [`--${NODE_ONLY}=false`, `--${NO_CLIENT}=${!hasInlineVolumes}`] : [];
+}
+
+function isNodeOnly(plugin: Container | undefined): boolean {
+  return isFlagOn(plugin, NODE_ONLY) === false;
+}
+
+/**
+ * The node plugin itself makes an inline volume in 1.30, and deletes one in 1.30 and 1.31. No selector finds such pods,
+ * so all are read while a plugin has the login. Without it none can start, and only those that wait are read.
+ */
+function inlineVolumeUsers(release: Release, running: readonly Running[]): LoginUsers | undefined {
+  if (!hasOptionalLogin(release)) return undefined;
+  const logsIn = (it: Running | undefined): boolean => {
+    const plugin = podSpecOf(it).containers?.find(({ name }) => name === PLUGIN.container);
+    return !isNodeOnly(plugin) || isFlagOn(plugin, NO_CLIENT) === false;
+  };
+  const hasLogin = logsIn(running.find(({ metadata }) => metadata.name === CSI_NODES.name));
+  const pods = running.filter(({ metadata }) => metadata.labels?.[PLUGIN.podLabel] === CSI_NODES.name);
+  const mayBeMounted = hasLogin || pods.some(logsIn);
+  const canMake = release.minor === 30;
+  if (!mayBeMounted && !canMake) return undefined;
+  const unfinished = canMake ? "status.phase!=Succeeded,status.phase!=Failed" : "status.phase=Running";
+  return {
+    query: { kind: "Pod", fieldSelector: mayBeMounted ? unfinished : "status.phase=Pending" },
+    hasLogin,
+    needsLogin: (pod) => podSpecOf(pod).volumes?.some(({ csi }) => csi?.driver === DRIVER) ?? false,
+  };
 }
 
 /** A class whose zone is among `podZones` schedules its pods there. */

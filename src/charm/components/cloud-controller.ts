@@ -1,5 +1,5 @@
 import { invalidOption } from "../../base/finding.ts";
-import { idOf, podSpecOf } from "../../kube/objects.ts";
+import { idOf, podSpecOf, reference } from "../../kube/objects.ts";
 import type { KubeObject, ServiceSpec } from "../../kube/types.ts";
 import { NEUTRON, NOVA, type ServiceNeed } from "../../openstack/catalog.ts";
 import { servesBalancers } from "../../openstack/cloud-conf.ts";
@@ -7,8 +7,11 @@ import type { Setting } from "../../openstack/gcfg.ts";
 import { kindOfSetting, type Need } from "../../openstack/needs.ts";
 import { CONTROL_PLANE_LABEL } from "../names.ts";
 import type { Component, NeedsOrigin, RenderContext, WorkloadDefinition } from "./component.ts";
+import { isFlagOn } from "./flags.ts";
 import { chosenRelease, isAtLeast } from "./releases.ts";
 import { fromTemplate } from "./templates.ts";
+
+const LEASE = "cloud-controller-manager";
 
 export const CLOUD_CONTROLLER: WorkloadDefinition = {
   kind: "DaemonSet",
@@ -17,7 +20,7 @@ export const CLOUD_CONTROLLER: WorkloadDefinition = {
   title: "cloud controller",
   podLabel: "k8s-app",
   container: "openstack-cloud-controller-manager",
-  leases: { "openstack-cloud-controller-manager": "cloud-controller-manager" },
+  leases: { "openstack-cloud-controller-manager": LEASE },
 };
 
 const OCTAVIA: ServiceNeed = {
@@ -42,8 +45,18 @@ export const cloudController: Component = {
     "manage-security-groups",
   ],
   formerSecret: "cloud-controller-config",
+  formerObjects: ["ClusterRole", "ClusterRoleBinding"].map((kind) => reference(kind, "system:cloud-node-controller")),
   kinds: ["ServiceAccount", "ClusterRole", "ClusterRoleBinding", "DaemonSet"],
   workloads: [CLOUD_CONTROLLER],
+  furtherRights: [
+    {
+      role: "system:cloud-controller-manager",
+      container: CLOUD_CONTROLLER.container,
+      // The name of the migration's Lease may be in a file that we never see.
+      rule: { apiGroups: ["coordination.k8s.io"], resources: ["leases"], verbs: ["get", "update"] },
+      isNeeded: (it) => isFlagOn(it, "enable-leader-migration") === true,
+    },
+  ],
   confSections: ["Global", "LoadBalancer", "LoadBalancerClass", "Networking", "Route", "Metadata"],
   assessOptions: { provider: { workload: CLOUD_CONTROLLER.name, prefix: "openstack://" } },
 
@@ -88,7 +101,10 @@ function validate(settings: readonly Setting[], objects: readonly KubeObject[]):
   const method = settingOf(settings, "lb-method");
   if (servesBalancers(settings) && settingOf(settings, "lb-provider") === "ovn" && method !== "SOURCE_IP_PORT")
     throw invalidOption("lb-method", `provider ovn lacks ${method}`, "set lb-method=SOURCE_IP_PORT");
-  const args = objects.flatMap((object) => podSpecOf(object).containers ?? []).flatMap((it) => it.args ?? []);
+  const containers = objects.flatMap((object) => podSpecOf(object).containers ?? []);
+  if (containers.some((it) => isFlagOn(it, "use-service-account-credentials")))
+    throw invalidOption("patches", "--use-service-account-credentials needs the right to make any token", "remove it");
+  const args = containers.flatMap((it) => it.args ?? []);
   if (
     settingOf(settings, "router-id") &&
     !args.some((it) => /^--(cluster-cidr=.|configure-cloud-routes=false)/.test(it))
@@ -105,6 +121,7 @@ function render({ release, controllerNodes, nodes, podValues }: RenderContext): 
   const byRole = [{ key: CONTROL_PLANE_LABEL, operator: "Exists" }];
   const values = {
     ...podValues,
+    lease: LEASE,
     // These releases open a port for webhooks on every interface, and serve none.
     noWebhookFlag: isAtLeast(release, "v1.32.0") ? undefined : "--webhook-secure-port=0",
     nodeRequirements: [...(controllerNodes.length > 0 ? controllerNodes : byRole), ...nodes],

@@ -3,7 +3,7 @@ import type { Mapping } from "../../base/json.ts";
 import type { Served } from "../../dependents/warnings.ts";
 import type { AssessOptions } from "../../health/snapshot.ts";
 import type { Query } from "../../kube/client.ts";
-import type { KubeObject, Requirement } from "../../kube/types.ts";
+import type { Container, KubeObject, Pod, PolicyRule, Requirement, Resource, Workload } from "../../kube/types.ts";
 import type { ServiceNeed } from "../../openstack/catalog.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
 import type { Need } from "../../openstack/needs.ts";
@@ -22,9 +22,13 @@ export interface Component {
   readonly options?: readonly (keyof Config)[];
   /** The Secret in which the charm that it replaces kept cloud.conf. */
   readonly formerSecret?: string;
+  /** What that charm made and this one has no use for. `adopt` takes these over, so that they are pruned. */
+  readonly formerObjects?: readonly Resource[];
   /** Every kind that it has ever rendered. A kind stays listed after its last use, so that its objects are pruned. */
   readonly kinds: readonly string[];
   readonly workloads: readonly WorkloadDefinition[];
+  /** The rights that its programs need only with arguments or images that the operator gives them. */
+  readonly furtherRights?: readonly FurtherRight[];
   /** The sections of cloud.conf that its programs read. */
   readonly confSections: readonly string[];
   /** Hosts that its pods reach without the web proxy. */
@@ -45,6 +49,8 @@ export interface Component {
   serves?(settings: readonly Setting[]): Served;
   /** The users' objects that it serves, if any. */
   dependents?(settings: readonly Setting[]): Dependents | undefined;
+  /** The users' pods that the node's program can serve only with the login. `running` is its workloads and their pods. */
+  loginUsers?(release: Release, running: readonly Running[]): LoginUsers | undefined;
   /** The option that cures a finding of the health rules, where the component knows it. */
   cureFor?(finding: Finding): string | undefined;
 }
@@ -62,8 +68,27 @@ export interface WorkloadDefinition {
   readonly container: string;
   /** By container, the Lease that it competes for. Kubernetes never deletes a Lease. */
   readonly leases?: Readonly<Record<string, string>>;
-  /** From this release on its program does not log in, and reads only these sections or keys of cloud.conf. */
-  readonly withoutLogin?: { readonly since: string; readonly reads: readonly string[] };
+  /** Where its program does not log in, it reads only these sections or keys of cloud.conf. */
+  readonly withoutLogin?: {
+    readonly reads: readonly string[];
+    applies(release: Release, main: Container | undefined): boolean;
+  };
+}
+
+export interface FurtherRight {
+  readonly role: string;
+  readonly container: string;
+  readonly rule: PolicyRule;
+  isNeeded(container: Container): boolean;
+}
+
+export type Running = Workload | Pod;
+
+export interface LoginUsers {
+  readonly query: Query;
+  /** Whether the program has the login now. That stays so if the query fails. */
+  readonly hasLogin: boolean;
+  needsLogin(object: KubeObject): boolean;
 }
 
 /** A component with its checked options. */
@@ -84,6 +109,8 @@ export interface RenderContext {
   readonly serverZones: readonly string[];
   /** The component's part of cloud.conf. */
   readonly settings: readonly Setting[];
+  /** Whether one of its `loginUsers` needs the login. */
+  readonly hasLoginUsers?: boolean;
   /** The values that every pod template takes. */
   readonly podValues: Mapping;
 }

@@ -1,8 +1,12 @@
 import { allInOrder } from "../../base/concurrency.ts";
+import { attemptAsync } from "../../base/result.ts";
 import type { Served } from "../../dependents/warnings.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
-import type { Component } from "./component.ts";
+import type { Component, ComponentSpec, Running } from "./component.ts";
+import { releaseFor } from "./releases.ts";
+
+const LOGIN_USERS_MS = 4000;
 
 /** The names of the users' Services and volumes that these components serve. We never delete them. */
 export async function listDependents(
@@ -17,4 +21,21 @@ export async function listDependents(
 
 export function servedBy(components: readonly Component[], settings: readonly Setting[] = []): Served {
   return Object.assign({}, ...components.map((component) => component.serves?.(settings)));
+}
+
+/** The names of the components whose `loginUsers` need the login. Where they cannot be listed, what runs stays. */
+export async function readLoginUsers(
+  client: KubeClient,
+  components: ReadonlyMap<Component, ComponentSpec>,
+  minor: number,
+  running: readonly Running[],
+): Promise<string[]> {
+  const reader = client.until(client.deadline.within(LOGIN_USERS_MS));
+  const names = [...components].map(async ([component, { release = releaseFor(minor) }]) => {
+    const users = component.loginUsers?.(release, running);
+    if (!users) return [];
+    const { value } = await attemptAsync(() => reader.list(users.query, (it) => users.needsLogin(it) || undefined));
+    return (value ? value.items.length > 0 : users.hasLogin) ? [component.name] : [];
+  });
+  return (await allInOrder(names)).flat();
 }

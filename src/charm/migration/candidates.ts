@@ -22,7 +22,7 @@ export const OLD_LABELS = [
 export interface AdoptionCandidates {
   /** The objects that have our names, workloads last. */
   readonly objects: readonly KubeObject[];
-  /** Their Secrets. Once these are ours, they are pruned like any Secret that we do not render. */
+  /** Their Secrets and unused roles. Once these are ours, they are pruned like all that we do not render. */
   readonly secrets: readonly KubeObject[];
   /** cdk-addons' storage class. It is never adopted, but loses the labels by which its owner would delete it. */
   readonly cdkClass: KubeObject | undefined;
@@ -38,8 +38,11 @@ export async function findCandidates(
     !isOurs(object, owner) &&
     OLD_LABELS.some((label) => label in (object.metadata.labels ?? {}));
   const foreign = having(changes, "foreign").flatMap(({ live }) => live ?? []);
-  const secretNames = components.flatMap(({ formerSecret }) => formerSecret ?? []);
-  const secrets = await allInOrder(secretNames.map((name) => client.get(reference("Secret", name, NAMESPACE))));
+  const unused = components.flatMap(({ formerSecret, formerObjects = [] }) => [
+    ...(formerSecret ? [reference("Secret", formerSecret, NAMESPACE)] : []),
+    ...formerObjects,
+  ]);
+  const secrets = await allInOrder(unused.map((it) => client.get(it)));
   const cdkClass = components.includes(cinderCsi) ? await client.get(reference("StorageClass", CDK_CLASS)) : undefined;
   return {
     objects: foreign.toSorted((a, b) => Number(isWorkload(a)) - Number(isWorkload(b))),

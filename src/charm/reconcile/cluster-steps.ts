@@ -38,7 +38,7 @@ export async function observeStep(
   const client = await connect(readBy);
   if (!client) return {};
   const { value: observation, finding: fault } = await attemptAsync(() =>
-    observe(client, inventory, servedBy(inventory.components, inputs.spec?.settings)),
+    observe(client, inventory, servedBy(inventory.components, inputs.spec?.settings), inputs.spec),
   );
   return { client: client.until(deadline), observation, fault };
 }

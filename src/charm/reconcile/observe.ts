@@ -11,11 +11,13 @@ import { findObject, idOf, isWorkload, mountedSecrets, reference } from "../../k
 import type { KubeObject, Node, Resource } from "../../kube/types.ts";
 import type { Credentials } from "../../openstack/credentials.ts";
 import { dependentNotices } from "../../watcher/verdict.ts";
+import { readLoginUsers } from "../components/dependents.ts";
 import { type Inventory, NODES, referenceTo } from "../components/inventory.ts";
 import { minorOf, RELEASES } from "../components/releases.ts";
 import { runningCredentials } from "../login/running.ts";
 import { CONTROL_PLANE_LABEL, FORMAT_ANNOTATION, NAMESPACE } from "../names.ts";
 import { recordReference } from "../revisions/record.ts";
+import type { Spec } from "../spec/read.ts";
 import { requireKnownFormat } from "../state/format.ts";
 import { maskFreeText } from "../tuning/free-text.ts";
 
@@ -35,9 +37,16 @@ export interface Observation extends Observed, Pick<Listing, "unavailable"> {
   readonly dependentsFault?: Finding;
   /** If a class of ours is the default, all that are. */
   readonly defaultClasses: readonly string[];
+  /** The components that must keep the login on the nodes for users' pods. */
+  readonly withLoginUsers?: readonly string[];
 }
 
-export async function observe(client: KubeClient, inventory: Inventory, served: Served): Promise<Observation> {
+export async function observe(
+  client: KubeClient,
+  inventory: Inventory,
+  served: Served,
+  spec?: Spec,
+): Promise<Observation> {
   const { objectQueries, podQueries, revisionQueries, proofQueries } = inventory;
   const [{ found, unavailable }, namespace, dependents] = await allInOrder([
     readAll(client, [NODES, ...podQueries, ...objectQueries, ...revisionQueries, ...proofQueries]),
@@ -54,6 +63,8 @@ export async function observe(client: KubeClient, inventory: Inventory, served: 
   maskFreeText(observed.snapshot.workloads.map(({ spec }) => spec.template));
   for (const object of observed.objects)
     requireKnownFormat(idOf(object), object.metadata.annotations?.[FORMAT_ANNOTATION]);
+  const { nodes, workloads, pods } = observed.snapshot;
+  const minor = await readMinor(client, nodes);
   return {
     ...observed,
     unavailable: await withUnservedKinds(client, unavailable),
@@ -67,7 +78,8 @@ export async function observe(client: KubeClient, inventory: Inventory, served: 
     })),
     // Kubernetes gives a cluster no id, but the uid of its own namespace lasts as long as the cluster does.
     clusterId: namespace?.metadata.uid ?? "unknown",
-    minor: await readMinor(client, observed.snapshot.nodes),
+    minor,
+    withLoginUsers: spec && (await readLoginUsers(client, spec.components, minor, [...workloads, ...pods])),
     credentials: runningCredentials(observed.objects),
   };
 }

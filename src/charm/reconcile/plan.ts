@@ -130,7 +130,15 @@ export function renderInputOf({
   const lastOffered = storedIdentity(state, observation.clusterId)?.["kube-control"];
   const defaults = kubeControlDefaults(kubeControl, lastOffered, runningRegistries(objects, inventory.workloads));
   const nodeZones = [...new Set(observation.snapshot.nodes.flatMap((node) => zoneOf(node) ?? []))];
-  return { owner: inventory.owner, spec, defaults, identity, projectId, nodeZones };
+  return {
+    owner: inventory.owner,
+    spec,
+    defaults,
+    identity,
+    projectId,
+    nodeZones,
+    withLoginUsers: observation.withLoginUsers,
+  };
 }
 
 function withLoginOf({ access }: Revision, running: Revision | undefined): Revision | undefined {

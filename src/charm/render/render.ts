@@ -3,12 +3,13 @@ import { invalidOption } from "../../base/finding.ts";
 import { attempt } from "../../base/result.ts";
 import { toBase64 } from "../../base/text.ts";
 import { SETTLE_MS } from "../../health/crash.ts";
-import { findObject, reference, secretValue } from "../../kube/objects.ts";
+import { findObject, podSpecOf, reference, secretValue } from "../../kube/objects.ts";
 import type { Owner } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { isGlobal, readGcfg, type Setting, writeGcfg } from "../../openstack/gcfg.ts";
 import { KEYS_SINCE } from "../../openstack/known-settings.ts";
 import type { Component, ComponentSpec, WorkloadDefinition } from "../components/component.ts";
+import { mainContainer } from "../components/inventory.ts";
 import { isAtLeast, type Release, releaseFor } from "../components/releases.ts";
 import { fromTemplate } from "../components/templates.ts";
 import { templates } from "../generated/templates.ts";
@@ -39,6 +40,8 @@ export interface RenderInput {
   readonly projectId?: string;
   /** The zones that the nodes are labelled with. They stand in for Nova's where the cloud is not checked. */
   readonly nodeZones?: readonly string[];
+  /** The names of the components whose `loginUsers` need the login. */
+  readonly withLoginUsers?: readonly string[];
 }
 
 export function releaseOf({ spec, identity }: RenderInput, component: Component): Release {
@@ -99,18 +102,32 @@ export function wantedRevision(input: RenderInput, component: Component, configu
     ],
   };
   const serverZones = spec.serverZones ?? input.nodeZones ?? [];
-  const objects = tuned(
-    configured.render({ release, controllerNodes, nodes, serverZones, settings, podValues }),
-    tuning,
-  );
+  const hasLoginUsers = input.withLoginUsers?.includes(component.name);
+  const context = { release, controllerNodes, nodes, serverZones, settings, hasLoginUsers, podValues };
+  const objects = withFurtherRights(tuned(configured.render(context), tuning), component);
   component.validate?.(settings, objects);
   return {
     objects,
-    programs: Object.fromEntries(component.workloads.map((it) => [it.name, programConfig(it, release, settings)])),
+    programs: Object.fromEntries(
+      component.workloads.map((it) => [it.name, programConfig(it, release, settings, objects)]),
+    ),
     proxy: spec.proxy,
     access: { login, secretOption, projectId },
     origin,
   };
+}
+
+function withFurtherRights(objects: readonly KubeObject[], { furtherRights = [] }: Component): KubeObject[] {
+  const containers = objects.flatMap((object) => podSpecOf(object).containers ?? []);
+  const needed = furtherRights.filter((right) =>
+    containers.some((it) => it.name === right.container && right.isNeeded(it)),
+  );
+  return objects.map((object) => {
+    const rules = needed.flatMap(({ role, rule }) =>
+      object.kind === "ClusterRole" && object.metadata.name === role ? rule : [],
+    );
+    return rules.length > 0 ? { ...object, rules: [object.rules ?? [], rules].flat() } : object;
+  });
 }
 
 function settingsFor({ confSections }: Component, release: Release, all: readonly Setting[]): Setting[] {
@@ -126,11 +143,13 @@ function settingsFor({ confSections }: Component, release: Release, all: readonl
 }
 
 function programConfig(
-  { withoutLogin }: WorkloadDefinition,
+  workload: WorkloadDefinition,
   release: Release,
   settings: readonly Setting[],
+  objects: readonly KubeObject[],
 ): ProgramConfig {
-  const reads = withoutLogin && isAtLeast(release, withoutLogin.since) ? withoutLogin.reads : undefined;
+  const { withoutLogin } = workload;
+  const reads = withoutLogin?.applies(release, mainContainer(objects, workload)) ? withoutLogin.reads : undefined;
   const read = settings.filter(({ section, key }) => !reads || reads.includes(section) || reads.includes(key));
   return { settings: sortedSettings(read.filter((it) => !isGlobal(it))), logsIn: read.some(isGlobal) };
 }

@@ -4,16 +4,28 @@ import { nearest } from "../../base/text.ts";
 import { isWorkload, podSpecOf, shortName, withPodSpec } from "../../kube/objects.ts";
 import { literal } from "../../kube/template.ts";
 import type { Container, KubeObject } from "../../kube/types.ts";
+import { flagOf } from "../components/flags.ts";
 import { WORKLOADS } from "../components/inventory.ts";
+import { patchedOverHardening } from "./hardening.ts";
 import { isPatchOf, patched } from "./patch.ts";
 import type { Tuning } from "./read.ts";
 
 /** Flags that would turn a leader election off, or move its Lease out of our sight. */
 const ELECTION_FLAG = /^leader-elect(ion)?(-resource-.*|-namespace)?$/;
+/** Flags of ours that only harden, each with the operator's flags that take its place. */
+const REPLACED_BY: Readonly<Record<string, readonly string[]>> = {
+  "http-endpoint": ["http-endpoint", "health-port", "metrics-address"],
+  "node-service-no-os-client": ["node-service-no-os-client"],
+  "provide-controller-service": ["provide-controller-service"],
+};
 
 /** A component's objects as the operator has tuned them. It throws where that would break them. */
 export function tuned(objects: readonly KubeObject[], tuning: Tuning): KubeObject[] {
-  return objects.map((object) => patched(isWorkload(object) ? tunedWorkload(object, tuning) : object, tuning.patches));
+  return objects.map((object) =>
+    isWorkload(object)
+      ? patchedOverHardening(tunedWorkload(object, tuning), tuning.patches)
+      : patched(object, tuning.patches),
+  );
 }
 
 /** A container's names in the options, the narrower one last. */
@@ -25,19 +37,16 @@ function tunedWorkload(workload: KubeObject, { images, extraArgs, pullSecrets, v
   const pod = podSpecOf(workload);
   const containers = pod.containers?.map((container) => {
     const names = namesOf(workload, container);
-    const ours = [...(container.args ?? []), `--v=${verbosity}`];
     const extra = names.flatMap((name) => extraArgs.get(name) ?? []);
+    const isReplaced = (argument: string): boolean =>
+      extra.some((it) => REPLACED_BY[flagOf(argument)]?.includes(flagOf(it)));
+    const ours = [...(container.args ?? []).filter((it) => !isReplaced(it)), `--v=${verbosity}`];
     for (const flag of extra.map(flagOf)) requireUnset(container.name, flag, ours);
     const image = names.map((name) => images.get(name)).findLast(Boolean) ?? container.image;
     return { ...container, image, args: [...ours, ...extra.map(literal)] };
   });
   const secrets = pullSecrets.length > 0 && { imagePullSecrets: pullSecrets.map((name) => ({ name })) };
   return withPodSpec(workload, { ...pod, ...secrets, containers });
-}
-
-/** Go's programs take one dash or two, and an underscore for a dash. */
-function flagOf(argument: string): string {
-  return argument.replace(/^--?|=.*/gs, "").replaceAll("_", "-");
 }
 
 function requireUnset(container: string, flag: string, ours: readonly string[]): void {

@@ -5,7 +5,9 @@ import { logIn, readCloudConf } from "./openstack.ts";
 import { exit, log, readFlags } from "./program.ts";
 
 export async function cinderPlugin() {
-  const flags = readFlags("endpoint cloud-config cluster pvc-annotations with-topology provide-controller-service");
+  const flags = readFlags(
+    "endpoint cloud-config cluster pvc-annotations with-topology provide-controller-service node-service-no-os-client",
+  );
   const conf = readCloudConf(flags["cloud-config"]);
   if (flags["provide-controller-service"] !== "false") {
     // The real plugin too takes this for a warning, and exits 0.

@@ -49,13 +49,14 @@ export const snapshotter = controller(
 );
 
 export async function livenessProbe() {
-  const socket = readFlags("csi-address")["csi-address"];
+  const { "csi-address": socket, "http-endpoint": endpoint = "0.0.0.0:9808" } = readFlags("csi-address http-endpoint");
+  const [host, port] = endpoint.split(":");
   await connect(socket);
   createServer(async (_, response) => response.writeHead((await probe(socket)) ? 200 : 500).end())
     .on("error", () =>
-      exit(0, "E", '"Failed to start http server" err="listen tcp 0.0.0.0:9808: bind: address already in use"'),
+      exit(0, "E", `"Failed to start http server" err="listen tcp ${endpoint}: bind: address already in use"`),
     )
-    .listen(9808, "0.0.0.0");
+    .listen(Number(port), host || "0.0.0.0");
 }
 
 export async function registrar() {

@@ -51,5 +51,12 @@ export function markAudit(file: string) {
     );
   }
 
-  return { requests, writes };
+  /** The requests of the service accounts in kube-system, by account. */
+  async function byAccount() {
+    const prefix = "system:serviceaccount:kube-system:";
+    const all = (await requests()).filter(({ user }) => user.startsWith(prefix));
+    return Object.groupBy(all, ({ user }) => user.slice(prefix.length));
+  }
+
+  return { requests, writes, byAccount };
 }

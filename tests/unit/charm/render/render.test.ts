@@ -51,12 +51,19 @@ describe.each([
       },
       { "node-driver-registrar": sidecar("csi-node-driver-registrar", registrar), ...shared },
     ]);
-    const flags = (id: string) => container(objects[id]).args.filter((it: string) => /--(pvc|provide|with)/.test(it));
+    const flags = (id: string) =>
+      container(objects[id]).args.filter((it: string) => /--(pvc|provide|with|node)/.test(it));
+    const withoutLogin = version.endsWith(".0")
+      ? []
+      : ["--provide-controller-service=false", "--node-service-no-os-client=true"];
     expect([flags(CSI_CONTROLLER), flags(CSI_NODES)]).toEqual(
-      era === 2 ? [["--pvc-annotations"], ["--provide-controller-service=false"]] : [[], []],
+      era === 2 ? [["--pvc-annotations"], ["--provide-controller-service=false"]] : [[], withoutLogin],
     );
+    expect(filesOf(objects, CSI_NODES)["cloud.conf"].includes("password")).toBe(["1.30.0", "1.31.0"].includes(version));
     expect(pod(objects[CONTROLLER]).containers[0].args.includes("--webhook-secure-port=0")).toBe(era < 2);
-    expect(objects["ClusterRole/csi-provisioner-role"].rules[0].verbs.includes("patch")).toBe(era === 2);
+    const writes = (role: string, rule: number) => objects[`ClusterRole/${role}`].rules[rule].verbs.slice(3);
+    expect(writes("csi-provisioner-role", 0)).toEqual(["create", "delete", era === 2 ? "patch" : "update"]);
+    expect(writes("csi-snapshotter-role", 1)).toEqual(era === 2 ? ["patch"] : ["patch", "update"]);
     expect(JSON.stringify(objects)).not.toMatch(/\$\{|undefined|null/);
   });
 });
@@ -69,11 +76,9 @@ test("names, selectors and accounts are those that existing clusters hold", asyn
   );
   expect(bindings).toEqual([
     "system:cloud-controller-manager system:cloud-controller-manager cloud-controller-manager",
-    "system:cloud-node-controller system:cloud-node-controller cloud-node-controller",
     ...["attacher", "provisioner", "snapshotter", "resizer"].map(
       (it) => `csi-${it}-role csi-${it}-binding csi-cinder-controller-sa`,
     ),
-    "csi-nodeplugin-role csi-nodeplugin-binding csi-cinder-node-sa",
   ]);
   expect(of("ClusterRole").map((it) => it.metadata.name)).toEqual(
     of("ClusterRoleBinding").map((it) => it.roleRef.name),
@@ -150,11 +155,12 @@ const filesOf = (objects: Json, id: string) =>
   );
 
 test.each([
-  ["31", ["Global BlockStorage Metadata", "Global BlockStorage Metadata"]],
+  ["31.0", ["Global BlockStorage Metadata", "Global BlockStorage Metadata"]],
+  ["31", ["Global BlockStorage Metadata", "Metadata"]],
   ["32", ["Global BlockStorage Metadata", "Metadata"]],
 ])("on 1.%s each workload mounts an immutable Secret with only what its program reads", async (release, ofCsi) => {
   const config = { "ignore-volume-az": true, "extra-cloud-conf": "[Metadata]\nsearch-order=configDrive" };
-  const objects = await rendered(config, { identity: { release } });
+  const objects = await rendered({ ...config, "storage-release": `1.${release}` });
   const sections = (id: string) =>
     filesOf(objects, id)
       ["cloud.conf"].match(/(?<=^\[)\w+/gm)
