@@ -16,7 +16,13 @@ test: lint pack $(PYTHON) $(PROMETHEUS)
 
 # The one target that needs root. PROGRAMS names a folder of the real programs: see docs/explanation/testing.md.
 e2e: root pack .tools/openstack/.installed .tools/runtime/.installed
-	E2E_PROGRAMS="$(PROGRAMS)" exec tests/e2e/run.sh vitest run --project e2e $(ARGS)
+	$(foreach file,$(or $(filter tests/e2e/%,$(ARGS)),$(wildcard tests/e2e/*.test.ts)),$(call sandboxed,$(file)))
+
+# Each file gets namespaces of its own, since a node leaves containers and mounts behind. The empty line ends a command.
+define sandboxed
+E2E_PROGRAMS="$(PROGRAMS)" exec tests/e2e/run.sh vitest run --project e2e $(1) $(filter-out tests/e2e/%,$(ARGS))
+
+endef
 
 root:
 	@((EUID == 0)) || { echo "make e2e needs root, to make namespaces for a real kubelet. Run it with sudo." >&2; exit 1; }

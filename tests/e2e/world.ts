@@ -11,13 +11,13 @@ export const CONFIG_DRIVE_ONLY = "[Metadata]\nsearch-order = configDrive\n";
 export type RealWorld = Awaited<ReturnType<typeof realWorld>>;
 
 /** One real node, which is a server in a real cloud. Only Juju is a stand-in, and by default the pods' programs. */
-export async function realWorld() {
+export async function realWorld({ joinedEarly = false } = {}) {
   const server = { id: randomUUID(), name: NODE_NAME, zone: "nova", address: NODE_ADDRESS };
   const starting = startCloud({ tls: true, host: NODE_ADDRESS, pageSize: 1000, volumeZones: ["nova"] });
   const w = new Deployment();
   w.cluster = await Cluster.start({ realNode: true });
   const { minor } = await w.api.request("GET", "/version");
-  const node = await startNode(w.cluster, await imageArchives(Number.parseInt(minor, 10), server));
+  const node = await startNode(w.cluster, await imageArchives(Number.parseInt(minor, 10), server), joinedEarly);
   const cloud = await starting;
   w.tenant = await createTenant(cloud.address, PASSWORD);
   await w.tenant.addServers([server]);

@@ -67,8 +67,11 @@ const kubeletConfig = (cluster: Cluster) => ({
   volumePluginDir: "/var/lib/kubelet/volume-plugins",
 });
 
-/** A real kubelet over containerd and runc, with these image archives loaded. */
-export async function startNode(cluster: Cluster, archives: string[]) {
+/**
+ * A real kubelet over containerd and runc, with these image archives loaded.
+ * With `joinedEarly` it registers without --cloud-provider=external, and is then restarted with it.
+ */
+export async function startNode(cluster: Cluster, archives: string[], joinedEarly = false) {
   if (!process.env.E2E_SANDBOX) throw new Error("A real kubelet runs only in the namespaces of `make e2e`");
   const { path: folder } = scratch("node");
   const env = { PATH: `${RUNTIME}:/usr/sbin:/usr/bin:/sbin:/bin` };
@@ -95,18 +98,19 @@ export async function startNode(cluster: Cluster, archives: string[]) {
   const flags = {
     config: "kubelet.json",
     kubeconfig: cluster.file("rig.kubeconfig"),
-    "cloud-provider": "external",
     "node-ip": NODE_ADDRESS,
   };
-  launch(
-    "kubelet",
-    binary("kubelet"),
-    Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
-  );
+  const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
   const isReady = async () =>
     (await cluster.api.get("Node", NODE_NAME)).status.conditions.some(
       ({ type, status }) => type === "Ready" && status === "True",
     );
+  if (joinedEarly) {
+    launch("kubelet", binary("kubelet"), args);
+    await waitFor(isReady, { explain: logs, everyMs: 250 });
+    await stop(daemons.pop() as ChildProcess);
+  }
+  launch("kubelet", binary("kubelet"), [...args, "--cloud-provider=external"]);
   await waitFor(isReady, { explain: logs, everyMs: 250 });
   await cluster.api.patch("Node", NODE_NAME, { metadata: { labels: { [CONTROL_PLANE]: "" } } });
   return { logs, stop: () => Promise.all(daemons.map(stop)) };

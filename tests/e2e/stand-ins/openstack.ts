@@ -38,11 +38,17 @@ async function send(global: Json, method: string, url: string, body?: Json, toke
   return { headers: answer.headers, body: content && JSON.parse(content) };
 }
 
-/** With a password and names, which is all that the tests give. */
-export async function logIn({ Global: global }: Json) {
+/** With an application credential's id, or a password and names, which is all that the tests give. */
+function authOf(global: Json) {
+  const { "application-credential-id": id, "application-credential-secret": secret } = global;
+  if (id) return { identity: { methods: ["application_credential"], application_credential: { id, secret } } };
   const user = { name: global.username, password: global.password, domain: { name: global["user-domain-name"] } };
   const project = { name: global["tenant-name"], domain: { name: global["tenant-domain-name"] } };
-  const auth = { identity: { methods: ["password"], password: { user } }, scope: { project } };
+  return { identity: { methods: ["password"], password: { user } }, scope: { project } };
+}
+
+export async function logIn({ Global: global }: Json) {
+  const auth = authOf(global);
   const { headers, body } = await send(global, "POST", `${global["auth-url"]}/auth/tokens`, { auth });
   const endpoint = (type: string): string => {
     const endpoints = body.token.catalog.find((service: Json) => service.type === type)?.endpoints ?? [];
