@@ -5,6 +5,7 @@ import * as rig from "../support/index.ts";
 import { remains } from "../support/lifecycle.ts";
 import { CONTROLLER, line, READY, rollsOf, writesOf } from "../support/objects.ts";
 import { holdLease } from "../support/programs/lease.ts";
+import { CHARM_FILE, Reader } from "../support/reader.ts";
 
 const { waitFor } = rig;
 const BY_RELATION = { config: { kubeconfig: null }, settle: false };
@@ -28,11 +29,11 @@ describe.each(rig.JUJU_VERSIONS)("on Juju %s", (version) => {
   });
 });
 
-test("with --trust, the model's own credential is enough", async () => {
+test("with --trust the model's own credential is enough, and wait-ready.sh waits for the first leader", async () => {
   await w.reset({ deploy: false });
   w.juju.cloud = w.tenant.cloudSpec;
-  w.app = await w.juju.deploy({ trust: true, config: { kubeconfig: w.cluster.kubeconfig } });
-  await w.until("active", READY);
+  const { shell } = new Reader(w, { kubeconfig: w.cluster.kubeconfig });
+  expect(await shell(`juju deploy ./${CHARM_FILE} --trust; "${rig.ROOT}/tools/wait-ready.sh"`)).toBe(`${READY}\n`);
 });
 
 describe("kube-control", () => {

@@ -73,11 +73,9 @@ export function operatorShell(w: Deployment, home = ROOT, preset: Options = {}) 
     return { [unit.name]: { status, message: message || undefined, results } };
   }
 
-  /** A new machine has booted by the second time that anyone looks. */
+  /** A new machine has booted by the second time that anyone looks at its unit. */
   function status([name]: string[], { format }: Record<string, string>) {
     const apps = [...w.juju.applications.values()].filter((app) => !name || app.name === name);
-    const isBooting = !hasLeader;
-    hasLeader = w.juju.applications.size > 0;
     if (format === "json") {
       const entries = apps.map(({ name, status }) => [
         name,
@@ -85,6 +83,8 @@ export function operatorShell(w: Deployment, home = ROOT, preset: Options = {}) 
       ]);
       return `${JSON.stringify({ applications: Object.fromEntries(entries) })}\n`;
     }
+    const isBooting = !hasLeader;
+    hasLeader = w.juju.applications.size > 0;
     const rows = apps.flatMap(({ units }) =>
       units.map((unit) => {
         const agent = isBooting ? "allocating" : unit.pending.size > 0 || nextHook(unit) ? "executing" : "idle";
