@@ -12,7 +12,7 @@ PROMETHEUS := $(if $(shell command -v apt-get),.tools/prometheus/.installed)
 .PHONY: test e2e root unit lint pack demo recording bench soak generate docs clean
 
 test: lint pack $(PYTHON) $(PROMETHEUS)
-	vitest run --project unit --project integration
+	vitest run --project unit --project "integration*"
 
 # The one target that needs root. PROGRAMS names a folder of the real programs: see docs/explanation/testing.md.
 e2e: root pack .tools/openstack/.installed .tools/runtime/.installed

@@ -6,7 +6,18 @@ import { Deadline } from "../../src/base/deadline.ts";
 import { OpenStackIntegrator } from "../../src/charm/charm.ts";
 import { Harness } from "../../src/framework/testing/index.ts";
 import { BAD_SETTING, crashOnBadSetting } from "../support/changes.ts";
-import { Cluster, closedPort, FaultProxy, Kubelet, OFFLINE_CONFIG, pathOf, ROOT, waitFor } from "../support/index.ts";
+import {
+  borrowCluster,
+  type Cluster,
+  closedPort,
+  FaultProxy,
+  Kubelet,
+  OFFLINE_CONFIG,
+  pathOf,
+  ROOT,
+  returnCluster,
+  waitFor,
+} from "../support/index.ts";
 import { CONTROLLER, cloudConf, generations, line, OUR_KINDS, OUR_LABEL, ourObjects } from "../support/objects.ts";
 
 const FAULTS = ["refuse", "reset", "stall", "429", "503"];
@@ -41,7 +52,7 @@ let proxy: FaultProxy;
 let installed: Awaited<ReturnType<Harness["hook"]>>["state"];
 
 beforeAll(async () => {
-  cluster = await Cluster.start();
+  cluster = await borrowCluster();
   proxy = await FaultProxy.start(cluster);
   wire.deadPort = await closedPort();
   proxy.rule(({ userAgent: fault }) => {
@@ -60,7 +71,7 @@ const stops: (() => Promise<void>)[] = [];
 afterAll(async () => {
   for (const stop of stops) await stop();
   await proxy?.stop();
-  await cluster?.stop();
+  await returnCluster(cluster);
 });
 
 async function hook(state: typeof installed, faultFor: typeof wire.faultFor = () => false) {

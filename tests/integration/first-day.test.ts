@@ -15,7 +15,7 @@ const PATIENT = { timeout: 90_000, interval: 250 };
 
 let w: rig.World;
 beforeAll(async () => {
-  w = await rig.world({ deploy: false });
+  w = await rig.world({ deploy: false, juju: { usesThreads: false } });
 });
 afterAll(() => w?.stop());
 

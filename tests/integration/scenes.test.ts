@@ -6,7 +6,7 @@ import { failAsRecorded, removal, SCENES } from "../support/scenes.ts";
 
 let w: World;
 beforeAll(async () => {
-  w = await world({ kubelet: { realTime: true, nodes: DEFAULT_NODES.slice(0, 1) } });
+  w = await world({ juju: { usesThreads: false }, kubelet: { realTime: true, nodes: DEFAULT_NODES.slice(0, 1) } });
   failAsRecorded(w);
 });
 afterAll(() => w?.stop());

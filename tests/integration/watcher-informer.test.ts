@@ -2,15 +2,15 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Deadline } from "../../src/base/deadline.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { Informer } from "../../src/kube/informer.ts";
-import { Cluster, FaultProxy, waitFor } from "../support/index.ts";
+import { borrowCluster, type Cluster, FaultProxy, returnCluster, waitFor } from "../support/index.ts";
 
 let cluster: Cluster;
 let count = 0;
 
 beforeAll(async () => {
-  cluster = await Cluster.start();
+  cluster = await borrowCluster();
 });
-afterAll(() => cluster?.stop());
+afterAll(() => returnCluster(cluster));
 
 /** Follows a fresh set of Secrets, which holds `first`, through a proxy of its own. */
 async function following({

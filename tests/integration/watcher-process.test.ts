@@ -22,7 +22,7 @@ async function provesAlive() {
 }
 
 beforeAll(async () => {
-  w = await world({ deploy: false });
+  w = await world({ deploy: false, juju: { usesThreads: false } });
   await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig } });
   unit = w.app.leader;
   await shows("active");

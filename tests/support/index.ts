@@ -18,4 +18,4 @@ export { closedPort } from "./net/ports.ts";
 export { binary, ROOT } from "./paths.ts";
 export { scratch } from "./processes.ts";
 export { inParallel, waitFor } from "./wait.ts";
-export { OFFLINE_CONFIG, PASSWORD, type World, world } from "./world.ts";
+export { borrowCluster, OFFLINE_CONFIG, PASSWORD, returnCluster, type World, world } from "./world.ts";

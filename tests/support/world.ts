@@ -79,11 +79,29 @@ export class Deployment {
   protected async podsReported() {}
 }
 
+/** Control planes that no test is using. They end with this process. */
+const spareClusters: Cluster[] = [];
+
+/** An empty cluster. One that has been given back costs far less than a new one. */
+export async function borrowCluster() {
+  const spare = spareClusters.pop();
+  await spare?.reset();
+  return spare ?? Cluster.start();
+}
+
+/** Outside vitest no other test follows, and the servers would keep the process alive. */
+export async function returnCluster(cluster?: Cluster) {
+  if (cluster && process.env.VITEST) spareClusters.push(cluster);
+  else await cluster?.stop();
+}
+
 /** With the kubelet stand-in, and a fault proxy in front of the cluster. */
 export class World extends Deployment {
   kubelet!: Kubelet;
   proxy!: FaultProxy;
   cloud!: Awaited<ReturnType<typeof openCloud>>;
+  /** For the model of every reset. */
+  jujuOptions?: JujuOptions;
 
   protected override podsReported() {
     return this.kubelet.idle();
@@ -100,20 +118,22 @@ export class World extends Deployment {
     this.tenant = await createTenant(this.cloud.address, PASSWORD);
     this.kubelet = await Kubelet.start(this.cluster, { addServers: this.tenant.addServers, ...kubelet });
     this.proxy = await FaultProxy.start(this.cluster);
-    this.juju = await Juju.start(juju);
+    this.juju = await Juju.start({ ...this.jujuOptions, ...juju });
     if (deploy) await this.deploy(deploy);
     return this;
   }
 
   async stop() {
-    for (const part of [this.juju, this.proxy, this.kubelet, this.cluster]) await part?.stop();
+    for (const part of [this.juju, this.proxy, this.kubelet]) await part?.stop();
+    await returnCluster(this.cluster);
     await this.cloud.close();
   }
 }
 
 export async function world(options: WorldOptions = {}) {
   const started = new World();
-  [started.cluster, started.cloud] = await Promise.all([Cluster.start(), openCloud()]);
+  started.jujuOptions = options.juju;
+  [started.cluster, started.cloud] = await Promise.all([borrowCluster(), openCloud()]);
   return started.reset(options).catch(async (error) => {
     await started.stop();
     throw error;

@@ -14,6 +14,8 @@ const KEEP_MS = 3_600_000;
 
 export interface Charm {
   folder: string;
+  /** Whether this is the charm under test, and not an old release, a copy or a probe. */
+  isPacked: boolean;
   metadata: Json;
   endpoints: string[];
   options: Record<string, Json>;
@@ -80,7 +82,8 @@ async function unzip(zip: Buffer, folder: string) {
 }
 
 /** Takes a `.charm` file, or a folder that is laid out like one. */
-export async function openCharm(path = packedCharm()): Promise<Charm> {
+export async function openCharm(given?: string): Promise<Charm> {
+  const path = given ?? packedCharm();
   const stat = fs.statSync(path);
   const key = `charm-${stat.ino}-${stat.size}-${stat.mtimeMs}`;
   const folder = stat.isDirectory() ? path : await cached(key, (into) => unzip(fs.readFileSync(path), into));
@@ -91,7 +94,7 @@ export async function openCharm(path = packedCharm()): Promise<Charm> {
   const options = read("config.yaml").options ?? {};
   const metadata = read("metadata.yaml");
   const endpoints = Object.keys({ ...metadata.peers, ...metadata.provides, ...metadata.requires });
-  return { folder, metadata, endpoints, options, actions: read("actions.yaml") };
+  return { folder, isPacked: !given, metadata, endpoints, options, actions: read("actions.yaml") };
 }
 
 /** Puts the charm's files in `target` as hard links, in place of those of the charm before. */

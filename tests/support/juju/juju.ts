@@ -38,7 +38,9 @@ export interface DeployOptions extends Settle {
   trust?: boolean;
 }
 
-export type JujuOptions = Partial<Pick<Juju, "model" | "uuid" | "version" | "proxy" | "cloud" | "wrapper" | "env">>;
+export type JujuOptions = Partial<
+  Pick<Juju, "model" | "uuid" | "version" | "proxy" | "cloud" | "wrapper" | "env" | "usesThreads">
+>;
 
 /** The outcome's fields appear when it ends. */
 export interface Operation extends Partial<Outcome> {
@@ -64,6 +66,8 @@ export class Juju {
   wrapper: string[] = [];
   /** Further variables for hooks, such as the legacy `https_proxy`. */
   env: Bag = {};
+  /** Whether the packed charm's hooks run in threads of this process, which is far cheaper than `dispatch`. */
+  usesThreads = process.env.HOOKS === "threads";
 
   readonly debugLog: { unit: string; during: string; level: string; message: string }[] = [];
   readonly calls: { unit?: string; during?: string; tool: string; args: string[]; code?: number }[] = [];
@@ -87,7 +91,7 @@ export class Juju {
   static async start(options: JujuOptions = {}) {
     const juju = Object.assign(new Juju(), options);
     setMaxListeners(0, juju.stopping);
-    juju.tools = await serveTools(juju.root, (call) => juju.#answer(call));
+    juju.tools = await serveTools(juju.root, (call) => juju.answer(call));
     return juju;
   }
 
@@ -225,11 +229,7 @@ export class Juju {
     this.debugLog.push({ unit: unit.name, during: name, level, message });
   }
 
-  #due() {
-    return this.everyUnit.filter(nextHook).sort((a, b) => Number(b.isLeader) - Number(a.isLeader));
-  }
-
-  async #answer(call: Call) {
+  async answer(call: Call) {
     if (call.tool === "juju") return this.client(call);
     const context = this.contexts.get(call.contextId);
     const record = { unit: context?.unit.name, during: context?.name, tool: call.tool, args: call.args };
@@ -242,6 +242,10 @@ export class Juju {
         this.debugLog.findLast(({ level }) => level === "ERROR")?.message ?? "",
       );
     return output;
+  }
+
+  #due() {
+    return this.everyUnit.filter(nextHook).sort((a, b) => Number(b.isLeader) - Number(a.isLeader));
   }
 }
 

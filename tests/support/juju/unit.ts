@@ -4,14 +4,14 @@ import type { Json } from "../cluster/api.ts";
 import { onExit, runsFrom } from "../processes.ts";
 import { waitFor } from "../wait.ts";
 import type { Application } from "./application.ts";
-import { install } from "./charm-file.ts";
+import { type Charm, install } from "./charm-file.ts";
 import { type Action, Context, type Hook } from "./context.ts";
 import { noteCrash } from "./crashes.ts";
 import { Lock } from "./lock.ts";
 import { deliverParams } from "./parameters.ts";
 import type { Bag } from "./relation.ts";
 import { nextHook, Progress } from "./resolver.ts";
-import { type Outcome, runProcess } from "./runner.ts";
+import { execute, type Outcome } from "./runner.ts";
 
 export interface Status {
   name: string;
@@ -43,6 +43,8 @@ export class Unit {
   /** What state-get reads. Assign to seed it. */
   state: Bag = {};
   version = "";
+  /** The charm whose files it has, which lags behind a refresh. */
+  installed!: Charm;
   /** The hook that failed. The unit is in error until it, or a fired hook, succeeds. */
   retry?: Hook;
   /** Operations that run or wait. */
@@ -109,8 +111,8 @@ export class Unit {
 
   /** As juju-exec: shell text, with all hook tools. */
   async exec(text: string, { signal }: RunOptions = {}) {
-    const execute = () => this.#execute(new Context(this, {}), signal, ["/bin/bash", "--norc", "-c", text]);
-    const outcome = await this.#operate("exec", "machine-lock", execute);
+    const work = () => this.#execute(new Context(this, {}), signal, text);
+    const outcome = await this.#operate("exec", "machine-lock", work);
     void this.app.juju.deliver();
     return outcome;
   }
@@ -140,7 +142,8 @@ export class Unit {
   }
 
   installCharm() {
-    this.#files = install(this.app.charm, this.charmDir, this.#files);
+    this.installed = this.app.charm;
+    this.#files = install(this.installed, this.charmDir, this.#files);
   }
 
   /** Its folder stays until the model stops, so that tests can see what the charm left behind. */
@@ -209,7 +212,7 @@ export class Unit {
     }
   }
 
-  async #execute(context: Context, signal?: AbortSignal, command?: string[]) {
+  async #execute(context: Context, signal?: AbortSignal, command?: string) {
     const { juju } = this.app;
     const kind = context.hook ? "hook" : context.action ? "action" : "exec";
     const machineLock = !context.action || this.#lockOf(context.name) === "machine-lock";
@@ -219,13 +222,12 @@ export class Unit {
       name: context.name,
       machineLock,
       began: Date.now(),
-      command: command?.at(-1),
+      command,
     };
     juju.operations.push(operation);
     juju.contexts.set(context.id, context);
     try {
-      const argv = command ?? [...juju.wrapper, join(this.charmDir, "dispatch")];
-      const outcome = await runProcess(context, argv, AbortSignal.any([juju.stopping, signal ?? juju.stopping]));
+      const outcome = await execute(context, command, signal);
       try {
         if (kind === "exec" ? !outcome.killed : outcome.code === 0) context.commit();
       } catch (error) {
