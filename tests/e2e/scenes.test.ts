@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync } from "node:fs";
+import { globSync, mkdirSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -9,22 +10,25 @@ import { nodeConditions } from "../support/kubelet/nodes.ts";
 import { listen } from "../support/net/ports.ts";
 import { generations } from "../support/objects.ts";
 import { createTenant } from "../support/openstack/index.ts";
+import { defineSnapshots } from "../support/programs/controllers.ts";
 import { DRIVER } from "../support/programs/lease.ts";
 import { removal, SCENES } from "../support/scenes.ts";
 import { REAL_PROGRAMS } from "./node/images.ts";
-import { NODE_NAME } from "./node/node.ts";
+import { NODE_ADDRESS, NODE_NAME } from "./node/node.ts";
 import { CONFIG_DRIVE_ONLY, type RealWorld, realWorld } from "./world.ts";
 
 const BARE_READY = /CSI nodes 1\/1$/;
 const PATIENT = { timeoutMs: 180_000, everyMs: 500 };
 
 let w: RealWorld;
+let audit: ReturnType<RealWorld["cluster"]["audit"]>;
 beforeAll(async () => {
   await listen(
     createServer((_, response) => response.writeHead(404).end()).unref(),
     Number(EMPTY_REGISTRY.split(":")[1]),
   );
   w = await realWorld();
+  audit = w.cluster.audit();
   await w.deploy({ config: { "extra-cloud-conf": CONFIG_DRIVE_ONLY } });
 });
 afterAll(() => w?.stop());
@@ -46,7 +50,33 @@ function createClaim(name: string) {
   return w.api.create({ kind: "PersistentVolumeClaim", metadata: { name, namespace: "default", annotations }, spec });
 }
 
+/** Kubernetes would keep the pod that waits for a deleted node, and go on counting it, for minutes. */
+async function dropPodsOfLostNodes() {
+  for (const { metadata } of await w.api.list("Pod", { fields: `spec.nodeName!=${NODE_NAME}` }))
+    await w.api.delete("Pod", metadata.name, { gracePeriodSeconds: 0 });
+}
+
 test.for(Object.entries(SCENES))("%s", ([, play]) => play(w));
+
+test("the node plugin's health port answers on loopback alone", async () => {
+  expect((await fetch("http://127.0.0.1:9808/healthz")).status).toBe(200);
+  await expect(fetch(`http://${NODE_ADDRESS}:9808/healthz`)).rejects.toMatchObject({ cause: { code: "ECONNREFUSED" } });
+});
+
+test("the controllers' processes are not root, and have no capability and no way to gain one", async () => {
+  const confinement = globSync("/proc/[0-9]*").map(async (folder) => {
+    // A process may have ended since the folder was listed.
+    const read = (file: string) => readFile(join(folder, file), "utf8").catch(() => "");
+    if (!(await read("cmdline")).split("\0").some((it) => /^--(leader-election|cluster|cluster-name)=/.test(it)))
+      return [];
+    return (await read("status"))
+      .match(/^(Uid|CapBnd|NoNewPrivs|Seccomp):\t\w+/gm)
+      .join(" ")
+      .replaceAll("\t", "");
+  });
+  const confined = (user: number) => `Uid:${user} CapBnd:0000000000000000 NoNewPrivs:1 Seccomp:2`;
+  expect((await Promise.all(confinement)).flat().sort()).toEqual([confined(1001), ...Array(5).fill(confined(65532))]);
+});
 
 describe.runIf(REAL_PROGRAMS)("the real programs", () => {
   test("make, expand and delete a volume", async () => {
@@ -61,6 +91,64 @@ describe.runIf(REAL_PROGRAMS)("the real programs", () => {
     await expect.poll(sizes, { timeout: 180_000 }).toEqual([2]);
     await w.api.delete("PersistentVolumeClaim", "default/data");
     await expect.poll(sizes, { timeout: 180_000 }).toEqual([]);
+  });
+
+  test("take and delete a snapshot, and answer an attachment", async () => {
+    await defineSnapshots(w.api);
+    const withStatus = [{ op: "add", path: "/spec/versions/0/subresources", value: { status: {} } }];
+    await w.api.patch("CustomResourceDefinition", "volumesnapshotcontents.snapshot.storage.k8s.io", withStatus, "json");
+    await w.app.updateStatus();
+    await createClaim("source");
+    const { volumeName } = await waitFor(async () => {
+      const { spec, status } = await w.api.get("PersistentVolumeClaim", "default/source");
+      return status.phase === "Bound" && spec;
+    }, PATIENT);
+    const { volumeHandle } = (await w.api.get("PersistentVolume", volumeName)).spec.csi;
+    const snapshots = async () => (await w.tenant.member.cinder.get("/snapshots")).snapshots.map((it) => it.volume_id);
+
+    // The test plays the cluster's snapshot controller, which makes and releases the content.
+    const volumeSnapshotRef = { name: "copy", namespace: "default", uid: randomUUID() };
+    await w.api.create({
+      kind: "VolumeSnapshotContent",
+      metadata: { name: "copy", finalizers: ["snapshot.storage.kubernetes.io/volumesnapshotcontent-bound-protection"] },
+      spec: {
+        driver: DRIVER,
+        deletionPolicy: "Delete",
+        source: { volumeHandle },
+        volumeSnapshotRef,
+        volumeSnapshotClassName: "csi-cinder-snapshots",
+      },
+    });
+    await waitFor(async () => (await w.api.get("VolumeSnapshotContent", "copy")).status?.readyToUse, PATIENT);
+    expect(await snapshots()).toEqual([volumeHandle]);
+    const annotations = { "snapshot.storage.kubernetes.io/volumesnapshot-being-deleted": "yes" };
+    await w.api.patch("VolumeSnapshotContent", "copy", { metadata: { annotations } }, "merge");
+    await w.api.delete("VolumeSnapshotContent", "copy");
+    await waitFor(async () => !(await w.api.get("VolumeSnapshotContent", "copy")), PATIENT);
+    await expect.poll(snapshots, { timeout: 180_000 }).toEqual([]);
+
+    // No server here can take a disk, so the answer is Nova's refusal. The attacher makes the same writes for it.
+    const spec = { attacher: DRIVER, nodeName: NODE_NAME, source: { persistentVolumeName: volumeName } };
+    await w.api.create({ kind: "VolumeAttachment", metadata: { name: "disk" }, spec });
+    const { message } = await waitFor(
+      async () => (await w.api.get("VolumeAttachment", "disk")).status.attachError,
+      PATIENT,
+    );
+    expect(message).toContain("os-volume_attachments");
+    await w.api.delete("VolumeAttachment", "disk");
+    await w.api.delete("PersistentVolumeClaim", "default/source");
+    await waitFor(async () => !(await w.api.get("PersistentVolume", volumeName)), PATIENT);
+  });
+
+  test("delete a node that is not Ready and that Nova lacks", async () => {
+    const status = { conditions: nodeConditions(false, Date.now()) };
+    const spec = { providerID: `openstack:///${randomUUID()}` };
+    await w.api.create({ kind: "Node", metadata: { name: "lost" }, spec, status });
+    await waitFor(async () => !(await w.api.get("Node", "lost")), PATIENT);
+    await dropPodsOfLostNodes();
+    const deletions = (await audit.byAccount())["cloud-controller-manager"].filter(({ verb }) => verb === "delete");
+    expect(deletions).toMatchObject([{ resource: "nodes", name: "lost" }]);
+    await reach("active", BARE_READY);
   });
 
   test("make, expand and delete a load balancer", async () => {
@@ -132,9 +220,7 @@ describe.runIf(REAL_PROGRAMS)("the real programs", () => {
     const { results } = await w.app.run("diagnose");
     expect(results.message).toContain("stranger has provider id rke2://stranger");
     await w.api.delete("Node", "stranger");
-    // Kubernetes would keep the pod that waits for the deleted node, and go on counting it, for minutes.
-    for (const { metadata } of await w.api.list("Pod", { fields: "spec.nodeName=" }))
-      await w.api.delete("Pod", metadata.name, { gracePeriodSeconds: 0 });
+    await dropPodsOfLostNodes();
 
     const labelZone = (zone: string) =>
       w.api.patch("Node", NODE_NAME, { metadata: { labels: { [`topology.${DRIVER}/zone`]: zone } } });
@@ -161,6 +247,15 @@ describe.runIf(REAL_PROGRAMS)("the real programs", () => {
     await w.cloud.octavia.start();
     await reach("active", "Ready");
   });
+});
+
+test("no request of the programs was refused, and the node plugin made none", async () => {
+  const byAccount = await audit.byAccount();
+  expect(Object.keys(byAccount).sort()).toEqual(["cloud-controller-manager", "csi-cinder-controller-sa"]);
+  const refused = Object.values(byAccount)
+    .flat()
+    .filter(({ status }) => status === 403);
+  expect([...new Set(refused.map(({ user, verb, uri }) => `${user} ${verb} ${uri}`))]).toEqual([]);
 });
 
 test("story 5: removal ends when the pods and their Leases are gone", () => removal(w));
