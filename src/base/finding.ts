@@ -15,6 +15,8 @@ export interface Evidence {
   readonly cause?: Cause;
   /** The cause in words, without the option or object that the message starts with. */
   readonly detail?: string;
+  /** The message without the advice that it ends in. */
+  readonly brief?: string;
   /** Set if the finding comes from judging the cluster, and not from the inputs, the cloud or a failed request. */
   readonly isFromAssessment?: boolean;
   /** When the fault was first seen, in milliseconds since the epoch. */
@@ -48,6 +50,11 @@ export function blocked(reason: Reason, message: string, evidence: Evidence = {}
 
 export function waiting(reason: Reason, message: string, evidence: Evidence = {}): Finding {
   return { ...evidence, severity: "waiting", reason, message };
+}
+
+/** The finding with advice in its message, where the status cannot leave it out as it may a cure. */
+export function advising(finding: Finding, advice: string): Finding {
+  return { ...finding, brief: finding.message, message: `${finding.message}; ${advice}` };
 }
 
 export const GRACE_MS = 120_000;

@@ -12,7 +12,7 @@ import { selfTest } from "./actions/self-test.ts";
 import { waitReady } from "./actions/wait-ready.ts";
 import { withLeavingConsumers } from "./provides/load-balancers/requests.ts";
 import { type Hook, withHook } from "./reconcile/hook.ts";
-import { reconcile } from "./reconcile/reconcile.ts";
+import { publishResult, reconcile } from "./reconcile/reconcile.ts";
 import { remove } from "./removal/remove.ts";
 import { hasFinishedWithPeerData } from "./state/store.ts";
 
@@ -60,13 +60,17 @@ export class OpenStackIntegrator extends Charm {
 }
 
 async function runHook(hook: Hook): Promise<Status> {
-  const { model, store } = hook;
-  const { balancers } = store.state.outcomes;
-  store.update({ notes: { finished: false } });
+  const { model, state } = hook;
+  const { balancers } = state.outcomes;
   if (model.environment.event.name === "upgrade-charm")
     hook.journal.note({ kind: "refresh", text: "the charm was refreshed" });
-  if (model.isLeader && balancers) store.update({ outcomes: { balancers: withLeavingConsumers(model, balancers) } });
+  hook.commit({
+    notes: { finished: false },
+    outcomes: model.isLeader && balancers ? { balancers: withLeavingConsumers(model, balancers) } : {},
+  });
   // A leaving unit sees its relations empty, though they may live on, so it must conclude nothing from them.
   if (model.isLeaving) return { name: "maintenance", message: "this unit is being removed" };
-  return (await reconcile(hook, { write: true, login: "when-due", publish: true })).status;
+  const result = await reconcile(hook, { intent: "write", login: "when-due" });
+  await publishResult(hook, result);
+  return result.status;
 }

@@ -1,5 +1,5 @@
 import type { Deadline } from "../base/deadline.ts";
-import { blocked, compareText, type Finding, FindingError, waiting } from "../base/finding.ts";
+import { advising, blocked, compareText, type Finding, FindingError, waiting } from "../base/finding.ts";
 import { type Reply, transportFault } from "../base/http.ts";
 import { isMapping, type Mapping, parseJson } from "../base/json.ts";
 import type { ProxySettings } from "../base/proxy.ts";
@@ -158,9 +158,9 @@ function noAnswer(url: URL, error: unknown, isProxied: boolean): Finding {
   const { cause, code, certificate, wasSent } = transportFault(error);
   if (certificate) {
     const option = code === "ERR_TLS_CERT_ALTNAME_INVALID" ? "auth-url" : "endpoint-tls-ca";
-    return blocked(
-      "CloudCertificate",
-      `${option}: Keystone ${url.host}: ${cause}; correct that option or the certificate`,
+    return advising(
+      blocked("CloudCertificate", `${option}: Keystone ${url.host}: ${cause}`),
+      "correct that option or the certificate",
     );
   }
   const { statusCode } = error as { statusCode?: number };
@@ -171,8 +171,8 @@ function noAnswer(url: URL, error: unknown, isProxied: boolean): Finding {
 
 /** Keystone may have counted a login that it did not answer, or has asked us to stay away. */
 function notToBeRepeated(url: URL, cause: string, pauseMs: number): Finding {
-  const message = `Keystone ${url.host} is unreachable: ${cause}; the next try is in ${Math.ceil(pauseMs / 60_000)} min, or run refresh-credentials`;
-  return waiting("CloudUnreachable", message, { detail: cause, retryAt: Date.now() + pauseMs });
+  const advice = `the next try is in ${Math.ceil(pauseMs / 60_000)} min, or run refresh-credentials`;
+  return { ...unreachable(url, cause, advice), retryAt: Date.now() + pauseMs };
 }
 
 function retryAfterMs(header: string | undefined): number {
@@ -180,9 +180,15 @@ function retryAfterMs(header: string | undefined): number {
   return Math.min(ms, DAY_MS);
 }
 
-function unreachable(url: URL, cause: string): Finding {
-  const cure = "if only the cluster can reach it, set verify-credentials=false";
-  return waiting("CloudUnreachable", `Keystone ${url.host} is unreachable: ${cause}; ${cure}`, { detail: cause });
+function unreachable(
+  url: URL,
+  cause: string,
+  advice = "if only the cluster can reach it, set verify-credentials=false",
+): Finding {
+  return advising(
+    waiting("CloudUnreachable", `Keystone ${url.host} is unreachable: ${cause}`, { detail: cause }),
+    advice,
+  );
 }
 
 /** An answer without a token, from Keystone or from whatever stands in its place. */
@@ -199,16 +205,19 @@ function rejection(credentials: Credentials, url: URL, { status, body, headers }
   const target = status >= 300 && status < 400 && headers.location && URL.parse(headers.location, url.href);
   if (target) {
     const there = sanitize(target.origin + target.pathname.replace(/\/auth\/tokens\/?$/, ""), 80);
-    return blocked("InvalidOption", `auth-url: ${url.host} redirects to ${there} (${status}); set auth-url to that`);
+    return advising(
+      blocked("InvalidOption", `auth-url: ${url.host} redirects to ${there} (${status})`),
+      "set auth-url to that",
+    );
   }
   const document = parseJson(body);
   const isKeystone = isMapping(document) && isMapping(document.error);
   // Keystone answers 404 for an application credential that has been deleted.
   const isRefusal = status === 400 || status === 403 || (status === 404 && /application.credential/i.test(body));
   if (status === 401 || (isKeystone && isRefusal)) return refusal(credentials, status, body);
-  return blocked(
-    "InvalidOption",
-    `auth-url: no Keystone v3 API at ${url.host} (it answers ${status}); correct the URL`,
+  return advising(
+    blocked("InvalidOption", `auth-url: no Keystone v3 API at ${url.host} (it answers ${status})`),
+    "correct the URL",
   );
 }
 

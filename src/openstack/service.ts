@@ -1,5 +1,5 @@
 import type { Deadline } from "../base/deadline.ts";
-import { blocked, type Finding, FindingError, waiting } from "../base/finding.ts";
+import { advising, blocked, type Finding, FindingError, waiting } from "../base/finding.ts";
 import { transportFault } from "../base/http.ts";
 import { isMapping, type Mapping, parseJson } from "../base/json.ts";
 import { sanitize } from "../base/redact.ts";
@@ -150,7 +150,7 @@ export class Service {
         const message = `${this.#name} ${url.host}: ${sanitize(cause, 80)}`;
         throw new CloudError(
           certificate
-            ? blocked("CloudCertificate", `${message}; check endpoint-tls-ca`)
+            ? advising(blocked("CloudCertificate", message), "check endpoint-tls-ca")
             : waiting("CloudUnreachable", message),
         );
       });

@@ -11,12 +11,12 @@ import { namesOf, reference } from "../../kube/objects.ts";
 import type { Node } from "../../kube/types.ts";
 import { survey } from "../../openstack/survey.ts";
 import { identityOf } from "../cloud-check/needs.ts";
-import { confirmLogin } from "../login/login.ts";
 import { handOver, skippedNodes, unknownNodesFinding } from "../nodes/hand-over.ts";
+import type { Observation } from "../reconcile/gather/cluster.ts";
 import type { Hook } from "../reconcile/hook.ts";
-import type { Observation } from "../reconcile/observe.ts";
+import type { Reconciled } from "../reconcile/reconcile.ts";
 import { RECONCILE_MS } from "../reconcile/reconcile.ts";
-import type { ReconcileResult } from "../reconcile/result.ts";
+import type { Assessed } from "./run.ts";
 import { failure, obstacles, reconcileUntil, requireCompared, requireWriter } from "./run.ts";
 
 const MOST_NAMED = 50;
@@ -28,13 +28,9 @@ export function nodesToAdopt({ inputs, inventory }: Hook, { snapshot }: Observat
 }
 
 /** Hands over those that Nova knows. One goes first, so that a controller which cannot do it costs only one node. */
-export async function adoptNodes(
-  hook: Hook,
-  action: Action,
-  looked: ReconcileResult,
-  deadline: Deadline,
-): Promise<Results> {
-  const { client, observation } = requireCompared(looked);
+export async function adoptNodes(hook: Hook, action: Action, looked: Reconciled, deadline: Deadline): Promise<Results> {
+  const cluster = requireCompared(looked);
+  const { client, observation } = cluster;
   const skipped = nodesToAdopt(hook, observation);
   if (skipped.length === 0) return {};
   const unknown = await unknownToNova(hook, looked, skipped);
@@ -43,7 +39,7 @@ export async function adoptNodes(
   if (first) {
     await requireRightToTaint(client.until(new Deadline(RECONCILE_MS)), first, known);
     await untilControllerLeads(hook, action, deadline);
-    for (const nodes of [[first], rest]) await initialise(hook, action, client, nodes, deadline);
+    for (const nodes of [[first], rest]) await initialise(hook, action, cluster, nodes, deadline);
   }
   const results = { nodes: known.length > 0 ? nameSome(namesOf(known), MOST_NAMED) : undefined };
   if (unknown.length === 0) return results;
@@ -52,13 +48,13 @@ export async function adoptNodes(
 
 /** With verify-credentials=false Nova is not asked, and the first node is the only test. */
 async function unknownToNova(
-  { inputs, store }: Hook,
-  { login }: ReconcileResult,
+  { inputs, logins }: Hook,
+  { login }: Reconciled,
   nodes: readonly Node[],
 ): Promise<readonly string[]> {
   if (!inputs.controls.verifiesCredentials || !login) return [];
   const deadline = new Deadline(RECONCILE_MS);
-  const { session } = await store.keep(confirmLogin(login, store.state, deadline));
+  const session = await logins.confirm(login.credentials, deadline);
   const { misnamedNodes, novaFault } = await survey(unwrap(session), [], nodes.map(identityOf), deadline);
   if (misnamedNodes) return misnamedNodes;
   throw failure(novaFault, {}, "no node was handed over, as Nova cannot confirm them: ");
@@ -75,43 +71,31 @@ function untilControllerLeads(hook: Hook, action: Action, deadline: Deadline): P
   const controller = hook.inventory.workloads.filter(
     ({ name }) => name === hook.inventory.assessOptions.provider?.workload,
   );
-  return reconcileUntil(
-    hook,
-    action,
-    deadline,
-    () => ({ write: false }),
-    (result, timedOut) => {
-      const [worst] = obstacles(result, controller);
-      if (worst && (worst.severity === "blocked" || timedOut)) throw failure(worst, {}, "no node was handed over: ");
-      return worst ? undefined : {};
-    },
-  );
+  return reconcileUntil(hook, action, deadline, (result, timedOut) => {
+    const [worst] = obstacles(result, controller);
+    if (worst && (worst.severity === "blocked" || timedOut)) throw failure(worst, {}, "no node was handed over: ");
+    return worst ? undefined : {};
+  });
 }
 
 async function initialise(
   hook: Hook,
   action: Action,
-  client: KubeClient,
+  cluster: Assessed,
   nodes: readonly Node[],
   deadline: Deadline,
 ): Promise<void> {
   if (nodes.length === 0) return;
   const names = new Set(namesOf(nodes));
-  for (const node of nodes) await handOver(requireWriter(hook, client), node);
+  for (const node of nodes) await handOver(requireWriter(hook, cluster), node);
   action.log(`handed ${nameSome([...names])} to the cloud controller`);
-  await reconcileUntil(
-    hook,
-    action,
-    deadline,
-    () => ({ write: true }),
-    ({ cluster }, timedOut) => {
-      const left = cluster.observation?.snapshot.nodes.filter(
-        ({ metadata, spec }) => names.has(metadata.name) && !spec?.providerID,
-      );
-      if (left?.length === 0) return {};
-      if (!timedOut && (!left || left.some(isUninitialised))) return undefined;
-      const message = `the cloud controller has not initialised ${nameSome(left ? namesOf(left) : [...names])}`;
-      throw failure(blocked("NodesUninitialised", message, { cure: "read its log, and then run adopt again" }));
-    },
-  );
+  await reconcileUntil(hook, action, deadline, ({ observation }, timedOut) => {
+    const left = observation?.snapshot.nodes.filter(
+      ({ metadata, spec }) => names.has(metadata.name) && !spec?.providerID,
+    );
+    if (left?.length === 0) return {};
+    if (!timedOut && (!left || left.some(isUninitialised))) return undefined;
+    const message = `the cloud controller has not initialised ${nameSome(left ? namesOf(left) : [...names])}`;
+    throw failure(blocked("NodesUninitialised", message, { cure: "read its log, and then run adopt again" }));
+  });
 }

@@ -12,16 +12,11 @@ import type { Credentials } from "../../openstack/credentials.ts";
 import type { Field } from "../../openstack/fields.ts";
 import { listDependents } from "../components/dependents.ts";
 import type { Login } from "../login/login.ts";
-import { tryLogin } from "../login/login.ts";
-import type { LoginPolicy } from "../login/policy.ts";
-import { isDue } from "../login/policy.ts";
 import { loginRisks } from "../login/risks.ts";
 import { previewOfBalancers } from "../preview/load-balancers.ts";
-import { checkStep } from "../reconcile/check-step.ts";
-import { roleOf } from "../reconcile/gate.ts";
 import type { Hook } from "../reconcile/hook.ts";
+import type { Reconciled } from "../reconcile/reconcile.ts";
 import { RECONCILE_MS, reconcile } from "../reconcile/reconcile.ts";
-import type { ReconcileResult } from "../reconcile/result.ts";
 import { numbered } from "./numbered.ts";
 
 const MOST_FINDINGS = 20;
@@ -31,20 +26,11 @@ const MOST_LINES = 50;
 /** Reports every finding in full. The cluster, the status and the watcher stay as they are. */
 export async function diagnose(hook: Hook): Promise<Results> {
   const { model, inputs, inventory } = hook;
-  const first = await reconcile(hook, { write: false });
-  const triesLogins = roleOf(model, inputs.controls).isLeader && inputs.controls.verifiesCredentials;
-  const known = answersIn(hook, first);
-  const logins = triesLogins ? await withFreshLogins(hook, first) : first;
-  const [unhealthy] = await Promise.all([
-    unhealthyBalancers(hook, { ...first, login: logins.login }),
-    logins.login?.attempt?.value &&
-      checkStep(hook, { login: logins.login, change: {} }, first.cluster, "always", new Deadline(RECONCILE_MS)),
-  ]);
-  // A large cluster is dear to read, and the same answers from the cloud would give the same findings.
-  const result = answersIn(hook, logins) === known ? first : await reconcile(hook, { write: false });
-  const notices = inOrder([...result.notices, ...unhealthy]);
-  const { status, findings, cluster } = result;
-  const client = cluster.observation && cluster.client?.until(new Deadline(RECONCILE_MS));
+  // The cluster, the logins and the cloud each get their own time, as any of them may be the one that hangs.
+  const result = await reconcile(hook, { intent: "look", login: "both" }, new Deadline(3 * RECONCILE_MS));
+  const notices = inOrder([...result.notices, ...(await unhealthyBalancers(hook, result))]);
+  const { status, findings, observation, assessment } = result;
+  const client = observation && result.client?.until(new Deadline(RECONCILE_MS));
   const served =
     client && (await attemptAsync(() => listDependents(client, inventory.components, inputs.spec?.settings)));
   const whyUnknown = served?.finding?.message ?? (inputs.hasCluster && !client && "the cluster cannot be read");
@@ -55,48 +41,24 @@ export async function diagnose(hook: Hook): Promise<Results> {
   return {
     status: status.name,
     message: status.message,
-    checked: checked(hook, result, logins).join("\n"),
+    checked: checked(hook, result).join("\n"),
     count: findings.length,
     findings: numbered(shown.map((finding) => ({ status: finding.severity, ...inFull(finding) }))),
     notices: numbered(notices.slice(0, MOST_FINDINGS).map((notice) => ({ ...inFull(notice), ...failingIn(notice) }))),
-    restarts: lines(cluster.observation && recentRestarts(cluster.observation.snapshot)),
-    "cluster-name": hook.store.state.identity?.["cluster-name"],
-    releases:
-      cluster.observation &&
-      `Kubernetes 1.${cluster.observation.minor}, OpenStack programs ${cluster.assessment?.version || "none"}`,
+    restarts: lines(observation && recentRestarts(observation.snapshot)),
+    "cluster-name": hook.state.identity?.["cluster-name"],
+    releases: observation && `Kubernetes 1.${observation.minor}, OpenStack programs ${assessment?.version || "none"}`,
     "notice-count": notices.length,
     credentials: inputs.spec && describeLogin(inputs.spec.credentials),
-    risks: inputs.spec && lines(loginRisks(inputs.spec.credentials, logins.login?.outcome?.account)),
+    risks: inputs.spec && lines(loginRisks(inputs.spec.credentials, result.login?.outcome?.account)),
     "left-after-removal": whyUnknown ? `unknown: ${whyUnknown}` : lines(served?.value),
   };
 }
 
-type Logins = Pick<ReconcileResult, "login" | "runningLogin">;
-
-async function withFreshLogins({ store }: Hook, { login, runningLogin }: Logins): Promise<Logins> {
-  const deadline = new Deadline(RECONCILE_MS);
-  const check = async (known: Login, policy: LoginPolicy): Promise<Login> =>
-    isDue(known.outcome, policy, Date.now()) ? (await store.keep(tryLogin(known, store.state, deadline))).login : known;
-  const running = runningLogin && (await check(runningLogin, "always"));
-  if (!login || running?.isConfigured) return { login: login && running, runningLogin: running };
-  // Configured credentials that were refused wait their hour, unless provisioning is down and they are the only hope.
-  const policy = running?.outcome?.state === "refused" ? "unless-accepted" : "when-due";
-  return { login: await check(login, running ? policy : "always"), runningLogin: running };
-}
-
-function answersIn({ store }: Hook, { login, runningLogin }: Logins): string {
-  const answers = [runningLogin, login].map((it) => ({ ...it?.outcome, at: undefined, dueAt: undefined }));
-  return JSON.stringify([answers, { ...store.state.outcomes.cloud, dueAt: undefined }]);
-}
-
 /** The status shows a balancer as its last check found it. This looks now, if a login has been tried anyway. */
-async function unhealthyBalancers(hook: Hook, { verifiedSpec, login, findings }: ReconcileResult): Promise<Notice[]> {
-  if (!login?.attempt?.value || !hook.store.state.outcomes.balancers) return [];
-  const previews = await previewOfBalancers(
-    hook.model,
-    { ...hook.inputs, spec: verifiedSpec, login, store: hook.store },
-    new Deadline(RECONCILE_MS),
-  );
+async function unhealthyBalancers(hook: Hook, { decisions, login, findings }: Reconciled): Promise<Notice[]> {
+  if (!login?.attempt?.value || !hook.state.outcomes.balancers) return [];
+  const previews = await previewOfBalancers(hook, decisions.verifiedSpec, new Deadline(RECONCILE_MS));
   const isKnown = findings.some(({ reason }) => reason.startsWith("Balancer"));
   return previews.flatMap(({ refusal }) => (refusal && !isKnown ? { ...refusal, reason: "BalancerUnhealthy" } : []));
 }
@@ -185,9 +147,9 @@ function inFull({
   };
 }
 
-function checked(hook: Hook, { cluster }: ReconcileResult, { login, runningLogin }: Logins): string[] {
+function checked(hook: Hook, result: Reconciled): string[] {
   const { findings } = hook.inputs;
-  const { client, observation, changes, assessment } = cluster;
+  const { client, observation, changes, assessment, login, runningLogin } = result;
   const checks = [`options and relation data: ${findings.length === 0 ? "valid" : counted(findings.length, "fault")}`];
   if (runningLogin) checks.push(`login that the cluster runs on: ${loginLine(hook, runningLogin)}`);
   if (login && login.digest !== runningLogin?.digest) checks.push(`configured login: ${loginLine(hook, login)}`);
@@ -195,7 +157,7 @@ function checked(hook: Hook, { cluster }: ReconcileResult, { login, runningLogin
     return [...checks, `cluster: ${client ? "could not be read" : "no access"}`];
   const { nodes, pods } = observation.snapshot;
   const objects =
-    changes && !cluster.plan?.isHeld
+    changes && result.decisions.plan?.input
       ? `${having(changes, "correct", "max-unavailable").length}/${desiredIn(changes).length} as rendered`
       : "not compared while the input is held back";
   return [

@@ -9,10 +9,10 @@ import type { Hook } from "../reconcile/hook.ts";
 const UNITS: Readonly<Record<string, number>> = { s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
 
 /** The leader's record, oldest first. Any unit can show it. */
-export async function history({ store }: Hook, action: Action): Promise<Results> {
+export async function history({ state }: Hook, action: Action): Promise<Results> {
   const now = Date.now();
   const from = startOf(action.params(isHistoryParams).since.trim(), now);
-  const { history: all = [], open = {} } = store.state.outcomes;
+  const { history: all = [], open = {} } = state.outcomes;
   const entries = all.filter(({ at }) => at >= from);
   const time = (at: number): string => new Date(at).toISOString().replace(/\.\d+/, "");
   return {

@@ -13,10 +13,10 @@ import { sampleObjects } from "../tuning/sample.ts";
 import { tuned } from "../tuning/tune.ts";
 
 /** Every image that the pods would pull, and where to copy it from. It needs neither the cluster nor credentials. */
-export async function listImages({ inputs, store }: Hook, action: Action): Promise<Results> {
+export async function listImages({ inputs, state }: Hook, action: Action): Promise<Results> {
   const given = action.params(isListImagesParams).release.trim().toLowerCase();
   const { options, components } = unwrap(inputs.options);
-  const { identity } = store.state;
+  const { identity } = state;
   const registry =
     options.registry ||
     kubeControlDefaults(inputs.kubeControl ?? {}, identity?.["kube-control"], []).registry ||

@@ -6,58 +6,45 @@ import { cloudOf } from "../../openstack/balancer/api.ts";
 import { deleteBalancer } from "../../openstack/balancer/converge.ts";
 import { markedBalancers } from "../../openstack/balancer/octavia.ts";
 import type { Session } from "../../openstack/keystone.ts";
-import type { Login } from "../login/login.ts";
-import { openSession } from "../login/login.ts";
 import { markOf, readRequestedBalancers } from "../provides/load-balancers/requests.ts";
 import { loggingWrites } from "../provides/load-balancers/serve.ts";
-import { roleOf } from "../reconcile/gate.ts";
 import type { Hook } from "../reconcile/hook.ts";
+import type { Reconciled } from "../reconcile/reconcile.ts";
 import { RECONCILE_MS } from "../reconcile/reconcile.ts";
-import type { ReconcileResult } from "../reconcile/result.ts";
 import { failure } from "./run.ts";
 
 /** Octavia takes its time to delete, and each try has a deadline of its own. */
 const MOST_TRIES = 10;
-
-interface Orphans {
-  readonly names: readonly string[];
-  /** The login as it stands after the search. */
-  readonly login?: Login;
-}
 
 /**
  * The load balancers that are ours, by record or by mark, and that no relation asks for. Only the leader logs in to look
  * for marks, and it throws if it cannot look.
  */
 export async function orphanedBalancers(
-  { model, inputs, store }: Hook,
-  { verifiedSpec, login }: ReconcileResult,
-): Promise<Orphans> {
-  if (!verifiedSpec || !login) return { names: [] };
-  const records = store.state.outcomes.balancers ?? {};
+  { model, state, role, logins }: Hook,
+  { decisions: { verifiedSpec }, login }: Reconciled,
+): Promise<string[]> {
+  if (!verifiedSpec || !login) return [];
+  const records = state.outcomes.balancers ?? {};
   const requested = readRequestedBalancers(model, verifiedSpec.options, records);
   const deadline = new Deadline(RECONCILE_MS);
-  const canLook = roleOf(model, inputs.controls).isLeader && login.outcome?.account?.services.includes("load-balancer");
-  const opened = canLook ? await store.keep(openSession(login, store.state, deadline)) : undefined;
-  const marked = opened
-    ? await markedBalancers(cloudOf(unwrap(opened.session), deadline), markOf(model.environment))
-    : [];
+  const canLook = role.isLeader && login.outcome?.account?.services.includes("load-balancer");
+  const session = canLook && unwrap(await logins.session(login.credentials, deadline));
+  const marked = session ? await markedBalancers(cloudOf(session, deadline), markOf(model.environment)) : [];
   const isWanted = (name: string): boolean =>
     requested.some((wanted) => wanted.name === name) ||
     (name in records && records[name]?.fate !== "kept" && records[name]?.fate !== "deleting");
-  const names = [...new Set([...Object.keys(records), ...marked])].filter((name) => !isWanted(name)).sort();
-  return { names, login: opened?.login ?? login };
+  return [...new Set([...Object.keys(records), ...marked])].filter((name) => !isWanted(name)).sort();
 }
 
-export async function scrubBalancers(hook: Hook, result: ReconcileResult, action: Action): Promise<void> {
-  const { store } = hook;
-  const { names, login } = await orphanedBalancers(hook, result);
-  if (!login || names.length === 0) return;
-  const { session } = await store.keep(openSession(login, store.state, new Deadline(RECONCILE_MS)));
+export async function scrubBalancers(hook: Hook, result: Reconciled, action: Action): Promise<void> {
+  const names = await orphanedBalancers(hook, result);
+  if (!result.login || names.length === 0) return;
+  const session = await hook.logins.session(result.login.credentials, new Deadline(RECONCILE_MS));
   for (const name of names) {
     await scrub(hook, session, name, MOST_TRIES);
-    const { [name]: _deleted, ...balancers } = store.state.outcomes.balancers ?? {};
-    store.update({ outcomes: { balancers } });
+    const { [name]: _deleted, ...balancers } = hook.state.outcomes.balancers ?? {};
+    hook.commit({ outcomes: { balancers } });
     action.log(`deleted load balancer ${name}`);
   }
 }

@@ -4,15 +4,15 @@ import type { Reason } from "../../base/reasons.ts";
 import { counted, nameSome } from "../../base/text.ts";
 import type { Action, Results } from "../../framework/index.ts";
 import { isPlanParams } from "../generated/actions.ts";
-import { loginOf } from "../login/login.ts";
-import { findOutcome, standingRefusal, withOutcome } from "../login/policy.ts";
+import { isConfig } from "../generated/config.ts";
+import { configuredLogin } from "../login/login.ts";
 import { previewClients } from "../preview/clients.ts";
 import { previewOfBalancers } from "../preview/load-balancers.ts";
 import { type ObjectPreview, previewObjects } from "../preview/objects.ts";
 import { offerToClients } from "../provides/clients.ts";
-import { type Hook, withOtherOptions } from "../reconcile/hook.ts";
+import { Hook } from "../reconcile/hook.ts";
+import type { Reconciled } from "../reconcile/reconcile.ts";
 import { RECONCILE_MS, reconcile } from "../reconcile/reconcile.ts";
-import type { ReconcileResult } from "../reconcile/result.ts";
 import { readOptionChanges } from "../spec/option-changes.ts";
 import { numbered } from "./numbered.ts";
 import { requireLeader } from "./run.ts";
@@ -30,49 +30,39 @@ const OF_BALANCERS: readonly Reason[] = [
 export async function plan(real: Hook, action: Action): Promise<Results> {
   const changes = readOptionChanges(action.params(isPlanParams).config);
   requireLeader(real);
-  const hook = withOtherOptions(real, changes);
-  recallRefusal(hook);
+  // What this hook changes in its state is never saved.
+  const hook = new Hook(real.model, { ...real.model.config(isConfig), ...changes }, real.state);
+  if (hook.inputs.spec) hook.logins.recallRefusal(hook.inputs.spec.credentials);
   try {
-    return await preview(hook, await reconcile(hook, { write: false, login: "when-due", rehearses: true }));
+    return await preview(hook, await reconcile(hook, { intent: "rehearse", login: "when-due" }));
   } finally {
-    keepRefusal(real, hook);
+    const login = configuredLogin(hook.logins.known);
+    if (login) real.logins.keepRefusal(login);
   }
 }
 
-/** A login that an earlier plan had refused is not tried again within its hour, or plans could lock the account. */
-function recallRefusal({ inputs, store }: Hook): void {
-  const outcome = inputs.spec && loginOf(inputs.spec, store.state, false).outcome;
-  if (outcome && standingRefusal(outcome, Date.now()))
-    store.update({ outcomes: withOutcome(store.state.outcomes, outcome, true) });
-}
-
-function keepRefusal({ store }: Hook, { inputs, store: draft }: Hook): void {
-  const outcome = inputs.spec && findOutcome(draft.state.outcomes, loginOf(inputs.spec, draft.state, true).digest);
-  if (outcome && standingRefusal(outcome, Date.now()) && outcome.state !== "accepted")
-    store.update({ outcomes: withOutcome(store.state.outcomes, outcome, false) });
-}
-
-async function preview(hook: Hook, result: ReconcileResult): Promise<Results> {
-  const { model, inputs, store } = hook;
-  const { verifiedSpec, login } = result;
-  const { client, observation, changes, plan } = result.cluster;
+async function preview(hook: Hook, result: Reconciled): Promise<Results> {
+  const { model, inputs, state } = hook;
+  const { client, observation, changes, login } = result;
+  const { verifiedSpec } = result.decisions;
   const deadline = new Deadline(RECONCILE_MS);
   const isApplied = verifiedSpec && client && observation && changes && !changes.some(({ sync }) => sync === "foreign");
   const [objects, balancers] = await Promise.all([
     isApplied ? previewObjects(client.until(deadline), changes, observation) : [],
-    previewOfBalancers(model, { ...inputs, spec: verifiedSpec, login, store }, deadline),
+    previewOfBalancers(hook, verifiedSpec, deadline),
   ]);
   const account = inputs.controls.verifiesCredentials ? login?.outcome?.account : undefined;
   const clients = previewClients(
     model,
     verifiedSpec && offerToClients(verifiedSpec, account).data,
-    store.state.outcomes.frozenClients ?? [],
+    state.outcomes.frozenClients ?? [],
   );
   const refusals = [
     ...result.findings.filter((it) =>
-      it.isFromAssessment ? it.reason === "ForeignObject" : !OF_BALANCERS.includes(it.reason),
+      it.isFromAssessment
+        ? it.reason === "ForeignObject" || it.reason === "RolledBack"
+        : !OF_BALANCERS.includes(it.reason),
     ),
-    ...(plan?.findings ?? []),
     ...[...objects, ...balancers].flatMap(({ refusal }) => refusal ?? []),
   ];
   const pods = objects.filter((it) => it.pods?.length);

@@ -4,11 +4,11 @@ import { failure, reconcileAndShow } from "./run.ts";
 
 /** The leader logs in at once. A follower passes on what the leader has verified. */
 export async function refreshCredentials(hook: Hook): Promise<Results> {
-  const { verifiedSpec, findings, login, status } = await reconcileAndShow(hook, {
-    write: !hook.model.isLeaving,
+  const { decisions, findings, login, status } = await reconcileAndShow(hook, {
+    intent: hook.model.isLeaving ? "look" : "write",
     login: "always",
   });
-  if (!verifiedSpec) throw failure(findings[0]);
+  if (!decisions.verifiedSpec) throw failure(findings[0]);
   // Credentials that were accepted before stand through an outage, but the operator asked for a new try.
   if (login?.attempt?.finding) throw failure(login.attempt.finding);
   const tried = login?.attempt?.value ? "accepted by Keystone" : "not tried";

@@ -11,12 +11,10 @@ import { RELEASES } from "../components/releases.ts";
 import type { ListResourcesParams } from "../generated/actions.ts";
 import { isListResourcesParams } from "../generated/actions.ts";
 import { COMPONENT_LABEL } from "../names.ts";
-import { bookkeeping } from "../reconcile/apply.ts";
-import { applyStep } from "../reconcile/cluster-steps.ts";
+import { bookkeeping } from "../reconcile/act/cluster.ts";
+import type { Plan } from "../reconcile/decide/plan.ts";
 import type { Hook } from "../reconcile/hook.ts";
-import { reconcile } from "../reconcile/reconcile.ts";
-import type { ReconcileResult } from "../reconcile/result.ts";
-import { lastApply } from "../reconcile/sync-findings.ts";
+import type { Reconciled } from "../reconcile/reconcile.ts";
 import { orphanedBalancers, scrubBalancers } from "./orphaned-balancers.ts";
 import { failure, reconcileAndShow, requireCompared, requireMayWrite } from "./run.ts";
 
@@ -43,20 +41,18 @@ export async function listResources(hook: Hook, action: Action): Promise<Results
 export async function syncResources(hook: Hook, action: Action): Promise<Results> {
   const filter = filterOf(action.params(isListResourcesParams));
   requireMayWrite(hook);
-  const result = await reconcile(hook, { write: false, login: "when-due" });
-  const fault = result.findings.find(isOutage) ?? (await convergeSome(hook, result, filter, "missing"));
+  const result = await convergeSome(hook, filter, "missing");
   // Scripts written for the charms that we replace look for this text, in an action that succeeded.
-  if (fault && isOutage(fault)) return { result: "Failed to apply missing resources. API Server unavailable." };
-  if (fault) throw failure(fault);
+  if (result.findings.some(isOutage)) return { result: "Failed to apply missing resources. API Server unavailable." };
+  requireConverged(hook, result, filter, "missing");
   return listing(hook, filter);
 }
 
 export async function scrubResources(hook: Hook, action: Action): Promise<Results> {
   const filter = filterOf(action.params(isListResourcesParams));
   requireMayWrite(hook);
-  const result = await reconcile(hook, { write: false, login: "when-due" });
-  const fault = coversCluster(hook, filter) && (await convergeSome(hook, result, filter, "extra"));
-  if (fault) throw failure(fault);
+  const result = await convergeSome(hook, filter, "extra");
+  if (coversCluster(hook, filter)) requireConverged(hook, result, filter, "extra");
   if (filter(BALANCERS, "LoadBalancer")) await scrubBalancers(hook, result, action);
   return listing(hook, filter);
 }
@@ -90,39 +86,31 @@ function controllersOf({ inventory }: Hook, { object }: ChangeSetEntry): string[
   return components.map(({ listedAs }) => listedAs);
 }
 
-/** Converges the chosen objects that have this status. Returns the failed request that stopped it, if any. */
-async function convergeSome(
-  hook: Hook,
-  result: ReconcileResult,
-  filter: Filter,
-  sync: SyncStatus,
-): Promise<Finding | undefined> {
-  const isChosen = (entry: ChangeSetEntry): boolean =>
-    entry.sync === sync && controllersOf(hook, entry).some((name) => filter(name, entry.object.kind));
-  const cluster = requireCompared(result);
-  const isNeeded = ({ object }: ChangeSetEntry): boolean =>
-    sync === "missing" && findObject(bookkeeping(cluster.plan).flat(), object) !== undefined;
-  const { fault, changes = [] } = await applyStep(
-    hook,
-    requireMayWrite(hook).mayWrite,
-    cluster,
-    (it) => isChosen(it) || isNeeded(it),
-  );
-  if (fault) return fault;
-  if (having(changes, "foreign").length === 0 && !lastApply(changes, hook.store.state)) return undefined;
-  const { findings } = await reconcileAndShow(hook, { write: false });
-  const refused = changes.filter(isChosen).map(({ object }) => shortName(object));
+function isChosen(hook: Hook, filter: Filter, sync: SyncStatus, entry: ChangeSetEntry): boolean {
+  return entry.sync === sync && controllersOf(hook, entry).some((name) => filter(name, entry.object.kind));
+}
+
+/** Writes only the chosen objects that have this status. */
+function convergeSome(hook: Hook, filter: Filter, sync: SyncStatus): Promise<Reconciled> {
+  const only = (entry: ChangeSetEntry, plan: Plan): boolean =>
+    isChosen(hook, filter, sync, entry) ||
+    (sync === "missing" && findObject(bookkeeping(plan).flat(), entry.object) !== undefined);
+  return reconcileAndShow(hook, { intent: "write", login: "when-due", only });
+}
+
+function requireConverged(hook: Hook, result: Reconciled, filter: Filter, sync: SyncStatus): void {
+  const { changes, findings } = requireCompared(result);
+  const left = changes.filter((entry) => isChosen(hook, filter, sync, entry)).map(({ object }) => shortName(object));
   const obstacle = findings.find(
-    ({ reason, object = "" }) => reason === "ForeignObject" || (reason === "WriteRefused" && refused.includes(object)),
+    ({ reason, object = "" }) => reason === "ForeignObject" || (reason === "WriteRefused" && left.includes(object)),
   );
   if (obstacle) throw failure(obstacle);
-  return undefined;
 }
 
 async function listing(hook: Hook, filter: Filter): Promise<Results> {
-  const result = await reconcileAndShow(hook, { write: false });
+  const result = await reconcileAndShow(hook, { intent: "look" });
   const inCluster = coversCluster(hook, filter);
-  if (!inCluster && !result.verifiedSpec) throw failure(result.findings[0]);
+  if (!inCluster && !result.decisions.verifiedSpec) throw failure(result.findings[0]);
   const changes = inCluster ? requireCompared(result).changes : [];
   const lists = CONTROLLERS.flatMap((controller) => {
     const own = changes.filter(
@@ -138,7 +126,7 @@ async function listing(hook: Hook, filter: Filter): Promise<Results> {
     : undefined;
   return {
     ...Object.fromEntries(lists),
-    [`${BALANCERS}-extra`]: lines((balancers?.value?.names ?? []).map((name) => `LoadBalancer/${name}`)),
+    [`${BALANCERS}-extra`]: lines((balancers?.value ?? []).map((name) => `LoadBalancer/${name}`)),
     [`${BALANCERS}-unknown`]: balancers?.finding && `could not look: ${balancers.finding.message}`,
   };
 }

@@ -9,16 +9,24 @@ import { FIELD_MANAGER, isOurs } from "../../kube/owner.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
 import { findWorkload, isPodOf, WORKLOADS } from "../components/inventory.ts";
 import { isRolloutParams } from "../generated/actions.ts";
-import { confirmLogin, loginOf } from "../login/login.ts";
 import { credentialsIn, mountedConfig } from "../login/running.ts";
+import type { Task } from "../reconcile/decide/facts.ts";
+import type { Observation } from "../reconcile/gather/cluster.ts";
 import type { Hook } from "../reconcile/hook.ts";
-import type { Observation } from "../reconcile/observe.ts";
-import { RECONCILE_MS, type ReconcileOptions } from "../reconcile/reconcile.ts";
-import type { ReconcileResult } from "../reconcile/result.ts";
-import { statusOf } from "../reconcile/status.ts";
-import { failure, obstacles, reconcileAndShow, reconcileUntil, requireMayWrite, requireWriter } from "./run.ts";
+import type { Reconciled } from "../reconcile/reconcile.ts";
+import { RECONCILE_MS } from "../reconcile/reconcile.ts";
+import { statusOf } from "../reconcile/report/status.ts";
+import {
+  failure,
+  obstacles,
+  reconcileAndShow,
+  reconcileUntil,
+  requireAssessed,
+  requireMayWrite,
+  requireWriter,
+} from "./run.ts";
 
-const LOOK: ReconcileOptions = { write: false };
+const LOOK: Task = { intent: "look" };
 
 export async function rollout(hook: Hook, action: Action): Promise<Results> {
   const { wait, timeout, component } = action.params(isRolloutParams);
@@ -27,14 +35,14 @@ export async function rollout(hook: Hook, action: Action): Promise<Results> {
   await restart(hook, action, workloads);
   const restarted = workloads.map(({ shortName }) => shortName).join(",");
   if (!wait) return { restarted, message: (await reconcileAndShow(hook, LOOK)).status.message };
-  const judge = (result: ReconcileResult, timedOut: boolean): Results | undefined => {
+  const conclude = (result: Reconciled, timedOut: boolean): Results | undefined => {
     const [worst] = obstacles(result, workloads);
     if (!worst) return { restarted, message: result.status.message };
     if (worst.severity === "blocked") throw failure(worst, { restarted });
     if (timedOut) throw failure(worst, { restarted }, `not rolled out after ${timeout} s: `);
     return undefined;
   };
-  return reconcileUntil(hook, action, new Deadline(timeout * 1000), () => LOOK, judge);
+  return reconcileUntil(hook, action, new Deadline(timeout * 1000), conclude);
 }
 
 function chosen({ inventory }: Hook, given: string): WorkloadDefinition[] {
@@ -47,18 +55,16 @@ function chosen({ inventory }: Hook, given: string): WorkloadDefinition[] {
 async function restart(hook: Hook, action: Action, chosen: readonly WorkloadDefinition[]): Promise<void> {
   // The new pods must read the current configuration, and no hook can apply it while this action runs.
   const retries = hook.inventory.components.filter(({ workloads }) => workloads.some((it) => chosen.includes(it)));
-  const result = await reconcileAndShow(hook, { write: true, login: "when-due", retries });
-  const { client, observation, assessment } = result.cluster;
-  const { findings } = result;
-  if (!client || !observation || !assessment) throw failure(findings[0]);
-  await requireLiveLogins(hook, chosen, observation, result);
+  const result = requireAssessed(await reconcileAndShow(hook, { intent: "write", login: "when-due", retries }));
+  const { findings, observation } = result;
+  await requireLiveLogins(hook, chosen, observation);
   const workloads = chosen.map((definition) => {
     const workload = findWorkload(observation.objects, definition);
     if (workload && isOurs(workload, hook.inventory.owner)) return workload;
     throw failure(findings[0], {}, `${definition.name} is not there to restart: `);
   });
 
-  const writer = requireWriter(hook, client);
+  const writer = requireWriter(hook, result);
   hook.model.setStatus(
     statusOf(chosen.map(({ name }) => waiting("RollingOut", `${name} is rolling out: restarting its pods`))),
   );
@@ -82,19 +88,11 @@ async function requireLiveLogins(
   hook: Hook,
   chosen: readonly WorkloadDefinition[],
   { objects, snapshot }: Observation,
-  { login: configured }: ReconcileResult,
 ): Promise<void> {
-  const { inputs, store } = hook;
-  const tried = new Map(configured && [[configured.digest, configured]]);
-  for (const workload of inputs.controls.verifiesCredentials ? chosen : []) {
+  for (const workload of hook.inputs.controls.verifiesCredentials ? chosen : []) {
     const credentials = credentialsIn(mountedConfig(objects, workload));
     if (!credentials) continue;
-    const running = loginOf({ credentials, proxy: inputs.proxy }, store.state, false);
-    const deadline = new Deadline(RECONCILE_MS);
-    const { login, session } = await store.keep(
-      confirmLogin(tried.get(running.digest) ?? running, store.state, deadline),
-    );
-    tried.set(login.digest, login);
+    const session = await hook.logins.confirm(credentials, new Deadline(RECONCILE_MS));
     const isHealthy = snapshot.pods.some((pod) => isPodOf(workload, pod) && readySince(pod) !== undefined);
     if (!session.finding || (session.finding.reason !== "LoginRefused" && !isHealthy)) continue;
     const { findings } = await reconcileAndShow(hook, LOOK);

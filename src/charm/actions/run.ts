@@ -2,42 +2,64 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Deadline } from "../../base/deadline.ts";
 import type { Finding } from "../../base/finding.ts";
 import { blocked, waiting } from "../../base/finding.ts";
-import { type Action, ActionFailure, type Results } from "../../framework/index.ts";
-import type { KubeClient } from "../../kube/client.ts";
-import { having } from "../../kube/diff.ts";
+import type { Results } from "../../framework/index.ts";
+import { type Action, ActionFailure } from "../../framework/index.ts";
+import type { ChangeSet } from "../../kube/diff.ts";
 import { isApiFault } from "../../kube/errors.ts";
-import type { KubeWriter } from "../../kube/writer.ts";
+import { KubeWriter } from "../../kube/writer.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
 import { findWorkload } from "../components/inventory.ts";
-import { applyStep } from "../reconcile/cluster-steps.ts";
-import { type Role, roleOf, writerFor } from "../reconcile/gate.ts";
+import type { Task } from "../reconcile/decide/facts.ts";
+import type { Plan } from "../reconcile/decide/plan.ts";
 import type { Hook } from "../reconcile/hook.ts";
-import { publish } from "../reconcile/publish.ts";
-import { RECONCILE_MS, type ReconcileOptions, reconcile } from "../reconcile/reconcile.ts";
-import type { ClusterResult, ReconcileResult } from "../reconcile/result.ts";
+import type { Reconciled } from "../reconcile/reconcile.ts";
+import { publishResult, RECONCILE_MS, reconcile } from "../reconcile/reconcile.ts";
+import type { RenderInput } from "../render/render.ts";
 
 const POLL_MS = 1000;
 
 /** Fails an action that needs the leader's login or its view of the relations, on any other unit. */
-export function requireLeader({ model, inputs }: Hook): void {
-  if (!roleOf(model, inputs.controls).isLeader)
+export function requireLeader({ model, role }: Hook): void {
+  if (!role.isLeader)
     throw new ActionFailure(`only the leader logs in; run this on ${model.environment.application}/leader`);
 }
 
 /** Fails the action unless this unit may write. */
-export function requireMayWrite({ model, inputs }: Hook): Role {
-  const role = roleOf(model, inputs.controls);
+export function requireMayWrite({ model, role }: Hook): void {
   if (!role.isLeader)
     throw new ActionFailure(`only the leader writes; run this on ${model.environment.application}/leader`);
   if (!role.mayWrite) throw new ActionFailure("the charm is paused and writes nothing; set paused=false first");
-  return role;
 }
 
-/** A writer with a deadline of its own, if this unit may still write. */
-export function requireWriter(hook: Hook, client: KubeClient): KubeWriter {
+/** A reconcile that has read and assessed the cluster. */
+export type Assessed = Reconciled & Required<Pick<Reconciled, "client" | "observation" | "assessment">>;
+
+export function requireAssessed(result: Reconciled): Assessed {
+  const { client, observation, assessment } = result;
+  if (client && observation && assessment) return { ...result, client, observation, assessment };
+  throw failure(result.findings[0]);
+}
+
+/** The same, where the cluster was also compared with all that the spec asks for. Fails with whatever prevented that. */
+export function requireCompared(result: Reconciled): Assessed & { plan: Plan; input: RenderInput; changes: ChangeSet } {
+  const {
+    changes,
+    assessment,
+    decisions: { plan },
+  } = result;
+  if (plan?.input && changes && assessment) return { ...requireAssessed(result), plan, input: plan.input, changes };
+  throw failure(result.findings.find(({ isFromAssessment }) => !isFromAssessment));
+}
+
+/**
+ * A writer for what an operator has asked for by name, and that no plan holds: a restart, an adoption, a self-test.
+ * It has a deadline of its own, and is given only while this unit may still write.
+ */
+export function requireWriter(hook: Hook, { client }: Assessed): KubeWriter {
   hook.model.refresh();
-  const writer = writerFor(requireMayWrite(hook), client.until(new Deadline(RECONCILE_MS)), hook.journal) as KubeWriter;
-  return writer.because(`the ${hook.model.environment.event.name} action`);
+  requireMayWrite(hook);
+  const why = `the ${hook.model.environment.event.name} action`;
+  return new KubeWriter(client.until(new Deadline(RECONCILE_MS)), (write) => hook.journal.wrote(write), why);
 }
 
 export function failure(finding: Finding | undefined, results: Results = {}, prefix = ""): ActionFailure {
@@ -47,76 +69,55 @@ export function failure(finding: Finding | undefined, results: Results = {}, pre
   return new ActionFailure(prefix + message, { reason: finding?.reason, ...results });
 }
 
-type Compared = Required<Pick<ClusterResult, "client" | "observation" | "plan" | "changes" | "assessment">>;
-
-/** The cluster, compared with a verified spec and judged. Fails the action with whatever prevented that. */
-export function requireCompared({ cluster, findings }: ReconcileResult): Compared {
-  const { client, observation, plan, changes, assessment } = cluster;
-  if (client && observation && plan && !plan.isHeld && changes && assessment)
-    return { client, observation, plan, changes, assessment };
-  throw failure(findings.find(({ isFromAssessment }) => !isFromAssessment));
-}
-
 /** Reconciles, and brings the status and the watcher up to date. */
-export async function reconcileAndShow(hook: Hook, options: ReconcileOptions): Promise<ReconcileResult> {
+export async function reconcileAndShow(hook: Hook, task: Task): Promise<Reconciled> {
   hook.model.refresh();
-  const result = await reconcile(hook, options);
+  const result = await reconcile(hook, task);
   await show(hook, result);
   return result;
 }
 
-async function show(hook: Hook, result: ReconcileResult): Promise<void> {
+async function show(hook: Hook, result: Reconciled): Promise<void> {
   if (hook.model.isLeaving) return;
   hook.model.setStatus(result.status);
-  await publish(hook, result);
+  await publishResult(hook, result);
 }
 
-/** Reconciles until `judge` gives results or throws. Each new status goes to Juju and to the action's log. */
+/** Reconciles until `conclude` gives results or throws. Each new status goes to Juju and to the action's log. */
 export async function reconcileUntil(
   hook: Hook,
   action: Action,
   deadline: Deadline,
-  options: () => ReconcileOptions,
-  judge: (result: ReconcileResult, timedOut: boolean) => Results | undefined,
+  conclude: (result: Reconciled, timedOut: boolean) => Results | undefined,
+  task: () => Task = () => ({ intent: "follow" }),
 ): Promise<Results> {
   let last = "";
   for (;;) {
     const began = Date.now();
     hook.model.refresh();
-    const looked = await reconcile(hook, options());
-    // No hook can record a proof or roll a change back while this action runs.
-    const result = looked.cluster.isReviewDue ? await reconcile(hook, { ...options(), write: true }) : looked;
+    const first = await reconcile(hook, task());
+    // What was written a moment ago may already be proven, or have failed, and no hook can act on that meanwhile.
+    const result = first.awaitsReview ? await reconcile(hook, { ...task(), intent: "follow" }) : first;
     const line = `${result.status.name}: ${result.status.message}`;
     if (line !== last) {
       await show(hook, result);
       action.log(line);
     }
     last = line;
-    const results = judge(result, deadline.passed);
+    const results = conclude(result, deadline.passed);
     if (results) return results;
     // The hooks that remove this unit cannot run until this action has ended.
     if (hook.model.isLeaving) throw new ActionFailure("this unit is being removed", { retry: false });
-    await followDeadNodes(hook, result.cluster);
     // A large cluster takes a while to read, and is left alone for as long.
     await sleep(Math.min(Math.max(POLL_MS, Date.now() - began), deadline.remainingMs));
   }
 }
 
-/** A node that dies during a rollout uses up maxUnavailable, and no hook can raise that while an action runs. */
-async function followDeadNodes(hook: Hook, cluster: ClusterResult): Promise<void> {
-  if (having(cluster.changes ?? [], "max-unavailable").length === 0) return;
-  // If this write fails, the next reconcile meets the same fault and reports it.
-  await applyStep(
-    hook,
-    roleOf(hook.model, hook.inputs.controls).mayWrite,
-    cluster,
-    ({ sync }) => sync === "max-unavailable",
-  );
-}
-
 /** What keeps these workloads from being proven. A fault elsewhere is not this action's concern. */
-export function obstacles({ findings, cluster }: ReconcileResult, workloads: readonly WorkloadDefinition[]): Finding[] {
-  const { observation, assessment } = cluster;
+export function obstacles(
+  { findings, observation, assessment }: Reconciled,
+  workloads: readonly WorkloadDefinition[],
+): Finding[] {
   if (!observation || !assessment)
     return [findings.find(isApiFault) ?? waiting("ApiUnreachable", "the cluster cannot be read")];
   const gone = workloads.filter((workload) => !findWorkload(observation.objects, workload));

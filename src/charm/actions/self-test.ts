@@ -15,12 +15,12 @@ import { servedBy } from "../components/dependents.ts";
 import { findWorkload, isPodOf } from "../components/inventory.ts";
 import { MAIN_CLASS } from "../components/storage-classes.ts";
 import { isSelfTestParams } from "../generated/actions.ts";
+import type { Observation } from "../reconcile/gather/cluster.ts";
 import type { Hook } from "../reconcile/hook.ts";
-import type { Observation } from "../reconcile/observe.ts";
 import { chooseChecks } from "../self-test/checks.ts";
 import { type Setup, Steps } from "../self-test/steps.ts";
 import { Trial, testFailure } from "../self-test/trial.ts";
-import { failure, reconcileAndShow, requireMayWrite, requireWriter } from "./run.ts";
+import { failure, reconcileAndShow, requireAssessed, requireMayWrite, requireWriter } from "./run.ts";
 
 /** For clearing up, beyond the test's own timeout. */
 const CLEARING_MS = 180_000;
@@ -30,11 +30,9 @@ export async function selfTest(hook: Hook, action: Action): Promise<Results> {
   const { checks, timeout, "storage-class": className } = action.params(isSelfTestParams);
   requireMayWrite(hook);
   // This also prunes what an earlier test has left.
-  const { cluster, findings } = await reconcileAndShow(hook, { write: true, login: "when-due" });
-  const { client, observation } = cluster;
-  if (!client || !observation) throw failure(findings[0]);
-  const trial = new Trial(requireWriter(hook, client), hook.inventory.owner);
-  const setup = await setUp(hook, trial.client, observation, checks, className.trim() || MAIN_CLASS);
+  const result = requireAssessed(await reconcileAndShow(hook, { intent: "write", login: "when-due" }));
+  const trial = new Trial(requireWriter(hook, result), hook.inventory.owner);
+  const setup = await setUp(hook, trial.client, result.observation, checks, className.trim() || MAIN_CLASS);
   const steps = new Steps(trial, { ...setup, deadline: new Deadline(timeout * 1000) });
 
   const results: Record<string, string> = {};

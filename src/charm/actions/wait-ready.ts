@@ -5,10 +5,9 @@ import type { Action, Model, Results } from "../../framework/index.ts";
 import { ActionFailure } from "../../framework/index.ts";
 import { having } from "../../kube/diff.ts";
 import { isWaitReadyParams } from "../generated/actions.ts";
-import { roleOf } from "../reconcile/gate.ts";
+import type { Task } from "../reconcile/decide/facts.ts";
 import type { Hook } from "../reconcile/hook.ts";
-import type { ReconcileOptions } from "../reconcile/reconcile.ts";
-import type { ReconcileResult } from "../reconcile/result.ts";
+import type { Reconciled } from "../reconcile/reconcile.ts";
 import { isRecord } from "../revisions/record.ts";
 import { failure, reconcileUntil } from "./run.ts";
 
@@ -17,16 +16,16 @@ const TRY_AGAIN = "the charm must run a hook first, so try again: ";
 export function waitReady(hook: Hook, action: Action): Promise<Results> {
   const { timeout } = action.params(isWaitReadyParams);
   if (hook.model.isLeaving) throw new ActionFailure("this unit is being removed", { retry: false });
-  const isLeader = (): boolean => roleOf(hook.model, hook.inputs.controls).isLeader;
+  const isLeader = (): boolean => hook.role.isLeader;
   const wasLeader = isLeader();
   let passes = 0;
   let converged = false;
-  const options = (): ReconcileOptions => ({
-    write: !converged,
+  const task = (): Task => ({
+    intent: converged ? "follow" : "write",
     login: passes++ === 0 ? "unless-accepted" : "when-due",
     trustsCluster: true,
   });
-  return reconcileUntil(hook, action, new Deadline(timeout * 1000), options, (result, timedOut) => {
+  const conclude = (result: Reconciled, timedOut: boolean): Results | undefined => {
     const { status, findings } = result;
     const shown = { status: status.name, message: status.message };
     if (status.name === "active") return requireClusterInSight(hook, shown);
@@ -39,17 +38,18 @@ export function waitReady(hook: Hook, action: Action): Promise<Results> {
     if (timedOut) throw failure(findings[0], { ...shown, retry: false }, `not ready after ${timeout} s: `);
     converged ||= isApplied(result) && isLeader();
     return undefined;
-  });
+  };
+  return reconcileUntil(hook, action, new Deadline(timeout * 1000), conclude, task);
 }
 
 /** Serving relations alone is `active`, but says nothing about pods that a script waits for. */
-function requireClusterInSight({ model, inputs, store, inventory }: Hook, shown: Results): Results {
+function requireClusterInSight({ model, inputs, state, inventory }: Hook, shown: Results): Results {
   if (inputs.hasCluster) return shown;
   if (isOnItsWay(model, "kube-control")) {
     const arriving = waiting("AwaitingRelation", "kube-control has not reached this unit yet");
     throw failure(arriving, { ...shown, retry: true }, TRY_AGAIN);
   }
-  if (!store.state.identity?.["cluster-id"] || inventory.components.length === 0) return shown;
+  if (!state.identity?.["cluster-id"] || inventory.components.length === 0) return shown;
   const message = "the charm has lost access to the cluster that it ran pods in";
   const cure = "restore it, or set enable-cloud-controller=false enable-cinder-csi=false";
   throw failure(blocked("NoClusterAccess", message, { cure }), { ...shown, retry: false });
@@ -59,13 +59,13 @@ function isOnItsWay(model: Model, endpoint: string): boolean {
   return model.relations(endpoint).length === 0 && model.plannedRemoteUnits(endpoint, "") !== undefined;
 }
 
-function isApplied({ cluster: { assessment, plan, changes } }: ReconcileResult): boolean {
-  if (!assessment || !changes || plan?.isHeld) return false;
+function isApplied({ assessment, changes, decisions: { plan } }: Reconciled): boolean {
+  if (!assessment || !changes || !plan?.input) return false;
   return having(changes, "missing", "changed", "terminating").every(({ object }) => isRecord(object));
 }
 
 /** Whether time will not cure the finding. */
-function isLasting(finding: Finding, result: ReconcileResult): boolean {
+function isLasting(finding: Finding, result: Reconciled): boolean {
   // Until the configuration is applied, the pods' faults are those of the one before.
   const isPending = !isApplied(result) && hasReason(result.findings, "AwaitingLeader", "CloudUnreachable");
   return finding.severity === "blocked" && !(isPending && finding.isFromAssessment);

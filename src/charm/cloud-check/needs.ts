@@ -9,7 +9,7 @@ import { keyOfNeed, type Need } from "../../openstack/needs.ts";
 import type { NodeIdentity } from "../../openstack/survey.ts";
 import type { Component } from "../components/component.ts";
 import type { Revision } from "../render/revision.ts";
-import type { CloudRecord } from "./record.ts";
+import type { CloudCheck } from "./check.ts";
 
 /** The cloud controller initialises a node that Nova knows well within this time. */
 const INITIALISED_MS = 60_000;
@@ -46,19 +46,27 @@ export function suspicionOf(notices: readonly Notice[], nodes: readonly Node[], 
   return signs.length > 0 ? digest(signs) : undefined;
 }
 
-/** The faults of a component's needs, and whether one of them is of a value that the component does not yet run with. */
-export function faultsOf(
+export function faultsOf(component: Component, needs: readonly Need[], { faults }: CloudCheck): Finding[] {
+  return needs.flatMap((need) => {
+    const fault = faults[keyOfNeed(need)];
+    return fault ? { ...fault, component: component.name } : [];
+  });
+}
+
+/** The faults of those needs that the component does not already run with. */
+export function newFaultsOf(
   component: Component,
   wanted: readonly Need[],
   running: Revision | undefined,
-  { faults, ids }: CloudRecord,
-): { readonly findings: Finding[]; readonly isChanged: boolean } {
-  const faulty = wanted.filter((need) => faults[keyOfNeed(need)]);
+  check: CloudCheck,
+): Finding[] {
+  const faulty = wanted.filter((need) => check.faults[keyOfNeed(need)]);
   const old = new Set(running && faulty.length > 0 ? needsOf(component, running).map(keyOfNeed) : []);
   const isOld = (need: Need): boolean =>
-    [need.value, ids[keyOfNeed(need)] ?? need.value].some((value) => old.has(keyOfNeed({ ...need, value })));
-  return {
-    findings: faulty.map((need) => ({ ...(faults[keyOfNeed(need)] as Finding), component: component.name })),
-    isChanged: !faulty.every(isOld),
-  };
+    [need.value, check.ids[keyOfNeed(need)] ?? need.value].some((value) => old.has(keyOfNeed({ ...need, value })));
+  return faultsOf(
+    component,
+    faulty.filter((need) => !isOld(need)),
+    check,
+  );
 }

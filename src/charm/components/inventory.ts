@@ -30,7 +30,7 @@ export interface Inventory {
   readonly objectQueries: readonly Query[];
   readonly podQueries: readonly Query[];
   /** For the ReplicaSets and ControllerRevisions of our workloads. */
-  readonly revisionQueries: readonly Query[];
+  readonly templateQueries: readonly Query[];
   /** For the Leases and CSINodes, which show that the programs serve. */
   readonly proofQueries: readonly Query[];
   readonly assessOptions: Omit<AssessOptions, "explain">;
@@ -61,7 +61,7 @@ export function inventoryOf(
       ...queriesFor("Pod", workloads),
       ...queriesFor("Pod", disabled, `,${APPLICATION_LABEL}=${application}`),
     ],
-    revisionQueries: [
+    templateQueries: [
       ...queriesFor("ControllerRevision", ofKind("DaemonSet")),
       ...queriesFor("ReplicaSet", ofKind("Deployment")),
     ],
@@ -105,4 +105,8 @@ export function mainContainer(objects: readonly KubeObject[], workload: Workload
 
 export function isPodOf({ podLabel, name }: WorkloadDefinition, { metadata }: Pick<Resource, "metadata">): boolean {
   return metadata.labels?.[podLabel] === name;
+}
+
+export function isDeployed({ workloads }: Component, objects: readonly KubeObject[]): boolean {
+  return workloads.some((workload) => findWorkload(objects, workload));
 }

@@ -8,7 +8,7 @@ import type { Outcomes } from "../state/generated/schemas.ts";
 
 export type LoginOutcome = NonNullable<Outcomes["login"]>;
 /** `login` is of the configured credentials. The others are of credentials that the cluster may still run on. */
-export type LoginRecords = Pick<Outcomes, "login" | "runningLogin" | "otherLogins">;
+export type LoginOutcomes = Pick<Outcomes, "login" | "runningLogin" | "otherLogins">;
 export type LoginPolicy = "when-due" | "unless-accepted" | "always";
 
 const MOST_FORMER_LOGINS = 4;
@@ -61,33 +61,33 @@ export function nextOutcome(
   };
 }
 
-function formerLogins({ runningLogin, otherLogins = [] }: LoginRecords): LoginOutcome[] {
+function formerLogins({ runningLogin, otherLogins = [] }: LoginOutcomes): LoginOutcome[] {
   return runningLogin ? [runningLogin, ...otherLogins] : otherLogins;
 }
 
-function recordsOf(login: LoginOutcome | undefined, former: readonly LoginOutcome[]): LoginRecords {
+function outcomesOf(login: LoginOutcome | undefined, former: readonly LoginOutcome[]): LoginOutcomes {
   const [runningLogin, ...others] = former.slice(0, MOST_FORMER_LOGINS);
   return { login, runningLogin, otherLogins: others.length > 0 ? others : undefined };
 }
 
-export function findOutcome(records: LoginRecords, digest: string): LoginOutcome | undefined {
-  return [records.login, ...formerLogins(records)].find((outcome) => outcome?.digest === digest);
+export function findOutcome(outcomes: LoginOutcomes, digest: string): LoginOutcome | undefined {
+  return [outcomes.login, ...formerLogins(outcomes)].find((outcome) => outcome?.digest === digest);
 }
 
 /** Files an outcome. New configured credentials push the old ones aside, since the cluster may still run on those. */
-export function withOutcome(records: LoginRecords, outcome: LoginOutcome, isConfigured: boolean): LoginRecords {
-  const { login } = records;
-  const others = formerLogins(records).filter(({ digest }) => digest !== outcome.digest);
-  if (login?.digest === outcome.digest) return recordsOf(outcome, others);
+export function withOutcome(outcomes: LoginOutcomes, outcome: LoginOutcome, isConfigured: boolean): LoginOutcomes {
+  const { login } = outcomes;
+  const others = formerLogins(outcomes).filter(({ digest }) => digest !== outcome.digest);
+  if (login?.digest === outcome.digest) return outcomesOf(outcome, others);
   return isConfigured
-    ? recordsOf(outcome, login ? [...others, login] : others)
-    : recordsOf(login, [outcome, ...others]);
+    ? outcomesOf(outcome, login ? [...others, login] : others)
+    : outcomesOf(login, [outcome, ...others]);
 }
 
 /** Forgets the former logins that the cluster does not run on. A refusal is kept for its hour, or it could be repeated. */
-export function retaining(records: LoginRecords, runningDigests: readonly string[], now: number): LoginRecords {
-  return recordsOf(
-    records.login,
-    formerLogins(records).filter((it) => runningDigests.includes(it.digest) || standingRefusal(it, now)),
+export function retaining(outcomes: LoginOutcomes, runningDigests: readonly string[], now: number): LoginOutcomes {
+  return outcomesOf(
+    outcomes.login,
+    formerLogins(outcomes).filter((it) => runningDigests.includes(it.digest) || standingRefusal(it, now)),
   );
 }

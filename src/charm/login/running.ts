@@ -1,4 +1,3 @@
-import type { Deadline } from "../../base/deadline.ts";
 import { blocked, type Finding } from "../../base/finding.ts";
 import { attempt } from "../../base/result.ts";
 import { findObject, mountedSecrets, reference, secretValue } from "../../kube/objects.ts";
@@ -9,11 +8,7 @@ import { readGcfg } from "../../openstack/gcfg.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
 import { findWorkload, WORKLOADS } from "../components/inventory.ts";
 import { CLOUD_CONFIG, NAMESPACE } from "../names.ts";
-import type { CloudAccess } from "../spec/read.ts";
-import type { State, Step } from "../state/state.ts";
-import { withChange } from "../state/state.ts";
-import { confirmLogin, type Login, loginOf, tryLogin } from "./login.ts";
-import { isDue, type LoginPolicy, retaining } from "./policy.ts";
+import type { Login } from "./login.ts";
 
 const REFRESH = "run refresh-credentials";
 
@@ -44,35 +39,6 @@ export function runningCredentials(objects: readonly KubeObject[]): Credentials[
     return credentials && mounted.includes(secret) ? credentials : [];
   });
   return [...new Map(found.map((it) => [JSON.stringify(Object.entries(it.login).sort()), it])).values()];
-}
-
-/**
- * The login that the cluster runs on. While changed credentials are held back, it is checked as they would be.
- * Where a rollback has left the components on two logins, it is the one that is not configured.
- */
-export async function verifyRunning(
-  running: readonly CloudAccess[],
-  configured: Login | undefined,
-  state: State,
-  policy: LoginPolicy | undefined,
-  deadline: Deadline,
-): Promise<Step & { readonly login?: Login }> {
-  const logins = running.map((access) => loginOf(access, state, false));
-  const kept = retaining(
-    state.outcomes,
-    logins.map(({ digest }) => digest),
-    Date.now(),
-  );
-  const login = logins.find(({ digest }) => digest !== configured?.digest);
-  if (!login) return { login: logins.length > 0 ? configured : undefined, change: { outcomes: kept } };
-  const unchanged = { login, change: { outcomes: kept } };
-  if (!policy || !login.outcome) return unchanged;
-  const before = withChange(state, unchanged.change);
-  if (isDue(login.outcome, policy, Date.now())) return tryLogin(login, before, deadline);
-  if (configured?.outcome?.state !== "refused") return unchanged;
-  // A new password that Keystone does not have yet is about to replace this one, at any moment.
-  const confirmed = await confirmLogin(login, before, deadline);
-  return { login: confirmed.login, change: { ...unchanged.change, ...confirmed.change } };
 }
 
 /** Says what a refused login means for the cluster: nothing yet, or that provisioning is down. */

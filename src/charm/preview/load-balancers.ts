@@ -5,14 +5,14 @@ import type { Model } from "../../framework/index.ts";
 import { cloudOf } from "../../openstack/balancer/api.ts";
 import { convergeBalancer } from "../../openstack/balancer/converge.ts";
 import type { Session } from "../../openstack/keystone.ts";
-import { confirmLogin, type Login } from "../login/login.ts";
+import { configuredLogin } from "../login/login.ts";
 import type { BalancerPlan } from "../provides/load-balancers/apply.ts";
 import { needsCloud } from "../provides/load-balancers/apply.ts";
 import type { Ensure } from "../provides/load-balancers/plan.ts";
 import { markOf, type RequestedBalancer } from "../provides/load-balancers/requests.ts";
 import { planBalancers } from "../provides/load-balancers/serve.ts";
-import type { Inputs } from "../spec/read.ts";
-import type { Store } from "../state/store.ts";
+import type { Hook } from "../reconcile/hook.ts";
+import type { Spec } from "../spec/read.ts";
 
 export interface BalancerPreview {
   readonly name: string;
@@ -22,21 +22,17 @@ export interface BalancerPreview {
   readonly refusal?: Finding;
 }
 
-interface Given extends Pick<Inputs, "spec" | "controls"> {
-  readonly login: Login | undefined;
-  readonly store: Store;
-}
-
 /** What would happen to each load balancer that we serve. */
 export async function previewOfBalancers(
-  model: Model,
-  { spec, controls, login, store }: Given,
+  { model, inputs, state, logins }: Pick<Hook, "model" | "inputs" | "state" | "logins">,
+  spec: Spec | undefined,
   deadline: Deadline,
 ): Promise<BalancerPreview[]> {
+  const login = configuredLogin(logins.known);
   if (!spec || !login) return [];
-  const plan = planBalancers(model, { spec, controls, login, state: store.state });
-  const opened = needsCloud(plan) ? await store.keep(confirmLogin(login, store.state, deadline)) : undefined;
-  return previewBalancers(model, plan, opened?.session, deadline);
+  const plan = planBalancers(model, { spec, controls: inputs.controls, login, state });
+  const session = needsCloud(plan) ? await logins.confirm(login.credentials, deadline) : undefined;
+  return previewBalancers(model, plan, session, deadline);
 }
 
 function previewBalancers(

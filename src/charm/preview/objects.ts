@@ -13,7 +13,7 @@ import { listWebhooks, stallOf } from "../../kube/stalled-webhooks.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { WORKLOADS } from "../components/inventory.ts";
 import { mountedConfig } from "../login/running.ts";
-import type { Observation } from "../reconcile/observe.ts";
+import type { Observation } from "../reconcile/gather/cluster.ts";
 import { isRecord } from "../revisions/record.ts";
 import { secretChanges } from "./secrets.ts";
 

@@ -1,55 +1,84 @@
 import type { Deadline } from "../../base/deadline.ts";
 import { hasReason } from "../../base/finding.ts";
-import type { Mapping } from "../../base/json.ts";
 import { attemptAsync } from "../../base/result.ts";
 import type { Model } from "../../framework/index.ts";
 import type { ClusterAccess } from "../../kube/access.ts";
 import { KubeClient } from "../../kube/client.ts";
-import { type Inventory, inventoryOf } from "../components/inventory.ts";
+import type { Inventory } from "../components/inventory.ts";
+import { inventoryOf } from "../components/inventory.ts";
 import { type Config, isConfig } from "../generated/config.ts";
+import { Logins } from "../login/logins.ts";
 import { Journal } from "../monitoring/journal.ts";
 import { optionChanges, remembered } from "../monitoring/transitions.ts";
-import type { OptionValues } from "../spec/read.ts";
-import { enabledComponents, type Inputs, readInputs } from "../spec/read.ts";
-import { hmac } from "../state/state.ts";
-import { StateStore, type Store } from "../state/store.ts";
-
-/** What one hook or action works with. Juju fixes the config and the relation data for its whole length. */
-export interface Hook {
+import type { Inputs, OptionValues } from "../spec/read.ts";
+import { enabledComponents, readInputs } from "../spec/read.ts";
+import type { State, StateChange } from "../state/state.ts";
+import { hmac, newIdentity, withChange } from "../state/state.ts";
+import { loadState, saveState } from "../state/store.ts";
+import type { Role } from "./decide/facts.ts";
+import { roleOf } from "./decide/facts.ts";
+/** One hook or action. Juju fixes the config and the relation data for its whole length. */
+export class Hook {
   readonly model: Model;
   readonly inputs: Inputs;
   readonly inventory: Inventory;
-  readonly store: Store;
+  readonly logins: Logins;
   readonly journal: Journal;
+  #state: State;
+  #client: KubeClient | undefined;
+
+  constructor(model: Model, config: Config, state: State) {
+    const { inputs, change } = readInputs(model, config, state);
+    this.model = model;
+    this.inputs = inputs;
+    this.inventory = inventoryOf(model.environment, enabledComponents(config), inputs.controls.nodes);
+    this.logins = new Logins(state, inputs);
+    this.journal = new Journal(model);
+    this.#state = withChange(state, change);
+  }
+
+  get state(): State {
+    return withChange(this.#state, { outcomes: this.logins.known.outcomes });
+  }
+
+  get role(): Role {
+    return roleOf(this.model, this.inputs.controls);
+  }
+
+  /** The one way to change the state. `withHook` saves it when the hook ends. */
+  commit(...changes: StateChange[]): void {
+    this.#state = changes.reduce(withChange, this.#state);
+  }
+
   /** Connects at the first call. Undefined without cluster access. */
-  connect(deadline: Deadline): Promise<KubeClient | undefined>;
+  async connect(deadline: Deadline): Promise<KubeClient | undefined> {
+    this.#client ??= await connectToFirstValid(this.inputs.clusterAccess, deadline);
+    return this.#client?.until(deadline);
+  }
 }
 
-/** Reads the state and the inputs, and runs `work`. The state is saved even if that throws, or a refused login could be repeated. */
+/** Loads the state, reads the inputs, and runs `work`. The state is saved even if that throws, or a refused login could be repeated. */
 export async function withHook<T>(
   model: Model,
   work: (hook: Hook) => Promise<T>,
   { forRemoval = false } = {},
 ): Promise<T> {
-  const store = new StateStore(model, { forRemoval });
+  const loaded = loadState(model, { forRemoval });
   const config = model.config(isConfig);
-  const hook = openHook(model, config, store);
-  if (!forRemoval) noteChangedOptions(hook, config);
+  const isFirst = !loaded.identity && model.isLeader && !model.isLeaving;
+  const hook = new Hook(model, config, isFirst ? { ...loaded, identity: newIdentity() } : loaded);
+  if (!forRemoval && model.isLeader) hook.commit(noteChangedOptions(hook, config));
   try {
     return await work(hook);
   } finally {
-    // The first hook has no key for the digests until its work is done.
-    if (!forRemoval && !store.state.outcomes.options) noteChangedOptions(hook, config);
-    const history = hook.journal.appendedTo(store.state.outcomes.history);
-    if (history) store.update({ outcomes: { history } });
-    store.save();
+    const history = hook.journal.appendedTo(hook.state.outcomes.history);
+    saveState(model, loaded, withChange(hook.state, history ? { outcomes: { history } } : {}));
   }
 }
 
 /** A secret can get new content with no option changing, so the login counts as an option of its own. */
-function noteChangedOptions({ model, inputs, store, journal }: Hook, config: Config): void {
-  const { state } = store;
-  if (!model.isLeader || !state.identity) return;
+function noteChangedOptions({ inputs, state, journal }: Hook, config: Config): StateChange {
+  if (!state.identity) return {};
   const before = state.outcomes.options;
   const isSound = !hasReason(inputs.findings, "InvalidOption");
   const options = remembered({ ...config } as OptionValues, (text) => hmac(state, text), before, isSound);
@@ -58,24 +87,7 @@ function noteChangedOptions({ model, inputs, store, journal }: Hook, config: Con
   const after = { ...options, ...(loginDigest && { login: loginDigest }) };
   const changes = before ? optionChanges(before, after) : [];
   if (changes.length > 0) journal.note({ kind: "options", text: changes.join("; ") });
-  store.update({ outcomes: { options: after } });
-}
-
-/** The same hook as it would be under other options. What it changes in its state is never saved. */
-export function withOtherOptions({ model, store }: Hook, changes: Mapping): Hook {
-  return openHook(model, { ...model.config(isConfig), ...changes }, store.draft());
-}
-
-function openHook(model: Model, config: Config, store: Store): Hook {
-  const { inputs, change } = readInputs(model, config, store.state);
-  store.update(change);
-  let client: KubeClient | undefined;
-  const connect = async (deadline: Deadline): Promise<KubeClient | undefined> => {
-    client ??= await connectToFirstValid(inputs.clusterAccess, deadline);
-    return client?.until(deadline);
-  };
-  const inventory = inventoryOf(model.environment, enabledComponents(config), inputs.controls.nodes);
-  return { model, inputs, store, journal: new Journal(model), connect, inventory };
+  return { outcomes: { options: after } };
 }
 
 /** Skips revoked tokens. The last token on offer is taken untried, so a single one costs no request. */

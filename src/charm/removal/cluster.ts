@@ -27,13 +27,13 @@ type Progress = "done" | "waiting" | "unreachable" | "denied";
 
 /** Deletes our objects and waits for their pods, or with `keep` only the removal account. Returns whether that is done. */
 export async function clearCluster(hook: Hook, keep: boolean, deadline: Deadline): Promise<boolean> {
-  const { model, store, inputs, inventory } = hook;
-  const accesses = [...inputs.clusterAccess, store.state.removal.access ?? []].flat();
+  const { model, state, inputs, inventory } = hook;
+  const accesses = [...inputs.clusterAccess, state.removal.access ?? []].flat();
   if (accesses.length > 0) {
     const clients = await Promise.all(accesses.map((access) => KubeClient.connect(access, deadline)));
     return new ClusterRemoval(hook, clients, keep).run(deadline.sparing(SPARE_MS));
   }
-  if (store.state.identity?.["cluster-id"] && !keep)
+  if (state.identity?.["cluster-id"] && !keep)
     model.log(
       "WARNING",
       `this unit has no cluster access; to clear what may be left, run: ${clearingCommand(inventory.owner)}`,

@@ -4,7 +4,6 @@ import { attemptAsync, unwrap } from "../../base/result.ts";
 import type { Model } from "../../framework/index.ts";
 import { cloudOf } from "../../openstack/balancer/api.ts";
 import { deleteBalancer } from "../../openstack/balancer/converge.ts";
-import { loginOf, openSession } from "../login/login.ts";
 import { markOf, withLeavingConsumers } from "../provides/load-balancers/requests.ts";
 import { loggingWrites } from "../provides/load-balancers/serve.ts";
 import type { Hook } from "../reconcile/hook.ts";
@@ -21,9 +20,9 @@ export function balancersToDelete(model: Model, { outcomes }: State): string[] {
 
 /** Deletes these load balancers, and names the rest in the log. Returns whether nothing is left to try. */
 export async function clearBalancers(hook: Hook, toDelete: readonly string[], deadline: Deadline): Promise<boolean> {
-  const { model, store } = hook;
+  const { model, state } = hook;
   const cure = (name: string): string => `to delete it, run: openstack loadbalancer delete --cascade ${name}`;
-  for (const name of Object.keys(store.state.outcomes.balancers ?? {}).filter((it) => !toDelete.includes(it)))
+  for (const name of Object.keys(state.outcomes.balancers ?? {}).filter((it) => !toDelete.includes(it)))
     model.log("WARNING", `load balancer ${name} stays, as it may be a cluster's address; ${cure(name)}`);
   let isDone = true;
   for (const name of toDelete) {
@@ -37,11 +36,10 @@ export async function clearBalancers(hook: Hook, toDelete: readonly string[], de
 
 /** Returns the fault that kept the load balancer alive, if any. */
 async function deleteInTime(hook: Hook, name: string, deadline: Deadline): Promise<Finding | undefined> {
-  const { model, inputs, store } = hook;
+  const { model, inputs, state } = hook;
   const { finding } = await attemptAsync(async () => {
-    const login = loginOf(unwrap(inputs.cloudAccess), store.state, true);
-    const { session } = await store.keep(openSession(login, store.state, deadline));
-    const consumer = store.state.outcomes.balancers?.[name]?.consumer;
+    const session = await hook.logins.session(unwrap(inputs.cloudAccess).credentials, deadline);
+    const consumer = state.outcomes.balancers?.[name]?.consumer;
     await deleteBalancer(
       cloudOf(unwrap(session), deadline, loggingWrites(model, name)),
       { name, mark: markOf(model.environment) },

@@ -26,11 +26,11 @@ export async function remove(model: Model): Promise<void> {
 }
 
 async function clearUp(hook: Hook): Promise<void> {
-  const { model, inputs, store } = hook;
-  if (store.state.removal.finished) return;
+  const { model, inputs, state } = hook;
+  if (state.removal.finished) return;
   if (inputs.controls.isPaused) logUntouched(model, "the charm is paused");
   // This change also drops the token.
-  if (inputs.controls.isPaused || (await clearAll(hook))) store.update({ removal: { finished: true } });
+  if (inputs.controls.isPaused || (await clearAll(hook))) hook.commit({ removal: { finished: true } });
 }
 
 async function clearMachine(environment: Environment): Promise<void> {
@@ -46,14 +46,14 @@ function logUntouched(model: Model, why: string): void {
 
 /** Clears the cluster first, since a load balancer may be the way to it. Returns whether nothing is left to try. */
 async function clearAll(hook: Hook): Promise<boolean> {
-  const { model, inputs, store } = hook;
-  const { access, endsAt = Date.now() + REMOVAL_MS } = store.state.removal;
-  store.update({ removal: { access, endsAt } });
+  const { model, inputs, state } = hook;
+  const { access, endsAt = Date.now() + REMOVAL_MS } = state.removal;
+  hook.commit({ removal: { access, endsAt } });
   const deadline = new Deadline(Math.max(endsAt - Date.now(), LAST_LOOK_MS));
   // Where on-remove cannot be understood, keeping is the choice that can be undone.
   const { value: onRemove = "keep", finding } = inputs.controls.onRemove;
   if (finding) logUntouched(model, finding.message);
-  const toDelete = onRemove === "keep" ? [] : balancersToDelete(model, store.state);
+  const toDelete = onRemove === "keep" ? [] : balancersToDelete(model, state);
   const sparesBalancers = toDelete.length > 0 && deadline.remainingMs > 2 * BALANCERS_MS;
   const isClusterDone = await clearCluster(
     hook,

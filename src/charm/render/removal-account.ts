@@ -49,7 +49,7 @@ export function removalAccountObjects(
   });
   const roleUid = existing("ClusterRole")?.metadata.uid;
   const files = ["role", roleUid && "account", roleUid && existing("ServiceAccount") && "token"].filter(Boolean);
-  // The cluster may be ahead of the record: on a follower, and after a hook that was killed.
+  // The cluster may be ahead of the peer data: on a follower, and after a hook that was killed.
   const newest = Math.max(generation, ...live.map((object) => generationOf(object, name) ?? 0));
   const values = { name, tokenName: tokenSecretName(name, newest), rulesByName, roleUid, leases: LEASES };
   return files.flatMap((file) => fromTemplate(`removal/${file}`, values)).map((object) => asOurs(object, owner));

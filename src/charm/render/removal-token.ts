@@ -4,19 +4,19 @@ import type { Outcomes } from "../state/generated/schemas.ts";
 // The removal account's token never expires, and may read the Secrets with the login. So it is replaced whenever a
 // copy may have gone astray: with a unit that has left, or with a login that had to be changed.
 
-export type TokenRecord = NonNullable<Outcomes["removalToken"]>;
+export type TokenState = NonNullable<Outcomes["removalToken"]>;
 
 export interface RemovalToken {
   readonly generation: number;
   readonly token: string;
 }
 
-/** The record once these units stay and this login runs. Either is undefined where it is not known. */
-export function nextTokenRecord(
-  stored: TokenRecord | undefined,
+/** The state once these units stay and this login runs. Either is undefined where it is not known. */
+export function nextTokenState(
+  stored: TokenState | undefined,
   staying: readonly string[] | undefined,
   login: string | undefined,
-): TokenRecord {
+): TokenState {
   const { generation = 0, holders = [] } = stored ?? {};
   const hasLeft = staying !== undefined && holders.some((unit) => !staying.includes(unit));
   const isNewLogin = login !== undefined && stored?.login !== undefined && login !== stored.login;

@@ -54,6 +54,10 @@ export function isSameRevision(a: Revision, b: Revision): boolean {
   return settingsDigest(a) === settingsDigest(b) && loginDigest(a) === loginDigest(b);
 }
 
+export function credentialsOf({ access }: Revision): Credentials {
+  return { ...access, given: access.login };
+}
+
 /** The order in which settings were typed must not roll pods. The values of a repeated key keep theirs. */
 export function sortedSettings(settings: readonly Setting[]): Setting[] {
   const place = ({ section, subsection = "", key }: Setting): string => [section, subsection, key].join("\0");

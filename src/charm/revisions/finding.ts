@@ -1,7 +1,7 @@
 import { blocked, type Finding } from "../../base/finding.ts";
 import { nameSome } from "../../base/text.ts";
 import { FREE_TEXT_OPTIONS } from "../tuning/free-text.ts";
-import { retryAt } from "./decide.ts";
+import { retryAt } from "./moves.ts";
 import type { Failure } from "./record.ts";
 
 /** What the status and `diagnose` say while a change is rolled back. It keeps the evidence of pods that are long gone. */

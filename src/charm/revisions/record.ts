@@ -27,6 +27,8 @@ export interface RevisionRecord {
   readonly failure?: Failure;
 }
 
+export type Records = ReadonlyMap<Component, RevisionRecord>;
+
 /** A revision that was rolled back. */
 export interface Failure {
   /** The digest of its settings. */
@@ -72,6 +74,11 @@ export function readRecord(
     registerSecret(access.login["application-credential-secret"]);
   }
   return record;
+}
+
+export function readRecords(objects: readonly KubeObject[], state: State): Records {
+  const records = COMPONENTS.map((component) => [component, readRecord(objects, component, state)] as const);
+  return new Map(records.flatMap(([component, record]) => (record ? [[component, record]] : [])));
 }
 
 function storedJson(secret: KubeObject | undefined, state: State): string | undefined {

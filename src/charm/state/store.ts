@@ -5,7 +5,7 @@ import { registerSecret } from "../../base/redact.ts";
 import type { Model, Relation } from "../../framework/index.ts";
 import { decodeStored, FORMAT, type Shape } from "./format.ts";
 import { type Identity, isIdentity, isOutcomes, isRemovalPlan, isUnitNotes } from "./generated/schemas.ts";
-import { type State, type StateChange, type Step, withChange } from "./state.ts";
+import type { State } from "./state.ts";
 
 const SECRET = "openstack-integrator-state";
 const IDENTITY = { title: `secret ${SECRET}`, isValid: isIdentity };
@@ -15,81 +15,42 @@ const OUTCOMES_COPY = { ...OUTCOMES, title: "the unit's state" };
 const REMOVAL = { key: "removal", title: "the unit's state", isValid: isRemovalPlan };
 const NOTES = { key: "notes", title: "the unit's state", isValid: isUnitNotes };
 
-/** The state as it stands in one hook. Steps get it as a value, and return their changes. */
-export class Store {
-  #state: State;
-
-  constructor(state: State) {
-    this.#state = state;
-  }
-
-  get state(): State {
-    return this.#state;
-  }
-
-  update(change: StateChange): void {
-    this.#state = withChange(this.#state, change);
-  }
-
-  /** Takes a step's change as soon as that step ends, so that it is saved even if a step beside it throws. */
-  async keep<T extends Step>(step: Promise<T>): Promise<T> {
-    const result = await step;
-    this.update(result.change);
-    return result;
-  }
-
-  /** A copy whose changes go nowhere. */
-  draft(): Store {
-    return new Store(this.#state);
-  }
+/** A damaged identity is an error, except for removal, which needs none. */
+export function loadState(model: Model, { forRemoval = false } = {}): State {
+  const blank = { format: FORMAT };
+  const fromUnit = <T>(shape: Shape<T> & { key: string }): T | undefined =>
+    decodeText(model, shape, model.state.get(shape.key));
+  // Before the secret: a follower that paired new peer data with an old secret would skip the hook that mends that.
+  const shared = peerData(model);
+  const state: State = {
+    identity: loadIdentity(model, forRemoval),
+    outcomes: decodeText(model, OUTCOMES, shared) ?? fromUnit(OUTCOMES_COPY) ?? blank,
+    removal: fromUnit(REMOVAL) ?? blank,
+    notes: fromUnit(NOTES) ?? blank,
+  };
+  registerSecret(state.removal.access?.token);
+  return state;
 }
 
-/** The one place that loads and saves the state. */
-export class StateStore extends Store {
-  readonly #model: Model;
-  readonly #loaded: State;
-
-  /** A damaged identity is an error, except for removal, which needs none. */
-  constructor(model: Model, { forRemoval = false } = {}) {
-    const blank = { format: FORMAT };
-    const fromUnit = <T>(shape: Shape<T> & { key: string }): T | undefined =>
-      decodeText(model, shape, model.state.get(shape.key));
-    // Before the secret: a follower that paired new peer data with an old secret would skip the hook that mends that.
-    const shared = peerData(model);
-    super({
-      identity: loadIdentity(model, forRemoval),
-      outcomes: decodeText(model, OUTCOMES, shared) ?? fromUnit(OUTCOMES_COPY) ?? blank,
-      removal: fromUnit(REMOVAL) ?? blank,
-      notes: fromUnit(NOTES) ?? blank,
-    });
-    this.#model = model;
-    this.#loaded = this.state;
-    registerSecret(this.state.removal.access?.token);
+/** Writes what differs from the state that was loaded. */
+export function saveState(model: Model, loaded: State, { identity, outcomes, removal, notes }: State): void {
+  if (model.isLeader) {
+    if (identity && !isDeepStrictEqual(identity, loaded.identity)) model.secrets.saveOwn(SECRET, { ...identity });
+    peersOf(model)?.write("application", { [OUTCOMES.key]: JSON.stringify(outcomes) });
   }
-
-  /** Writes what has changed. */
-  save(): void {
-    const model = this.#model;
-    const { identity, outcomes, removal, notes } = this.state;
-    if (model.isLeader) {
-      if (identity && !isDeepStrictEqual(identity, this.#loaded.identity))
-        model.secrets.saveOwn(SECRET, { ...identity });
-      peersOf(model)?.write("application", { [OUTCOMES.key]: JSON.stringify(outcomes) });
-    }
-    const copy = model.isLeader ? outcomes : this.#loaded.outcomes;
-    // An action need not end by publishing, so the hook that follows its change does that.
-    const awaitsHook =
-      model.environment.event.kind === "action" && JSON.stringify(copy) !== model.state.get(OUTCOMES.key);
-    const ofUnit = [
-      [OUTCOMES.key, copy],
-      [REMOVAL.key, removal],
-      [NOTES.key, awaitsHook ? { ...notes, finished: undefined } : notes],
-    ] as const;
-    for (const [key, value] of ofUnit) {
-      const text = JSON.stringify(value);
-      if (text === JSON.stringify({ format: FORMAT })) model.state.delete(key);
-      else model.state.set(key, text);
-    }
+  const copy = model.isLeader ? outcomes : loaded.outcomes;
+  // An action need not end by publishing, so the hook that follows its change does that.
+  const awaitsHook =
+    model.environment.event.kind === "action" && JSON.stringify(copy) !== model.state.get(OUTCOMES.key);
+  const ofUnit = [
+    [OUTCOMES.key, copy],
+    [REMOVAL.key, removal],
+    [NOTES.key, awaitsHook ? { ...notes, finished: undefined } : notes],
+  ] as const;
+  for (const [key, value] of ofUnit) {
+    const text = JSON.stringify(value);
+    if (text === JSON.stringify({ format: FORMAT })) model.state.delete(key);
+    else model.state.set(key, text);
   }
 }
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { statusOf } from "../../../src/charm/reconcile/status.ts";
+import { statusOf } from "../../../src/charm/reconcile/report/status.ts";
 import { failureNotices } from "../../../src/dependents/notices.ts";
 import { subjectOf, subjectQueries } from "../../../src/dependents/subjects.ts";
 import { warningOf } from "../../../src/dependents/warnings.ts";

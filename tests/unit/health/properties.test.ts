@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { REASONS } from "../../../src/base/reasons.ts";
-import { statusOf } from "../../../src/charm/reconcile/status.ts";
+import { statusOf } from "../../../src/charm/reconcile/report/status.ts";
 import { explain } from "../../../src/openstack/log-lines.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import {

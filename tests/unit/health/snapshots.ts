@@ -1,4 +1,4 @@
-import { statusOf } from "../../../src/charm/reconcile/status.ts";
+import { statusOf } from "../../../src/charm/reconcile/report/status.ts";
 import { assess as assessWhole, evidenceWanted as evidenceOfWhole } from "../../../src/health/assess.ts";
 import { reduce } from "../../../src/health/reduce.ts";
 import type { AssessOptions } from "../../../src/health/snapshot.ts";

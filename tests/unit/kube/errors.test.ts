@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { statusOf } from "../../../src/charm/reconcile/status.ts";
+import { statusOf } from "../../../src/charm/reconcile/report/status.ts";
 import { hasCode, replyError } from "../../../src/kube/errors.ts";
 
 const DENIED = 'admission webhook "w" denied the request: no';

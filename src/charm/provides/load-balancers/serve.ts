@@ -1,5 +1,5 @@
 import type { Deadline } from "../../../base/deadline.ts";
-import { blocked, type Finding, waiting } from "../../../base/finding.ts";
+import { blocked, type Finding, hasReason, waiting } from "../../../base/finding.ts";
 import type { Notice } from "../../../base/notice.ts";
 import { type Result, unwrap } from "../../../base/result.ts";
 import { nameSome } from "../../../base/text.ts";
@@ -34,6 +34,8 @@ export interface BalancersInput {
 export interface BalancerReport {
   readonly findings: readonly Finding[];
   readonly notices: readonly Notice[];
+  /** Whether one of them waits for Octavia, and so for another try. */
+  readonly isPending: boolean;
   /** How many load balancers are requested. */
   readonly count: number;
 }
@@ -87,21 +89,28 @@ export async function convergeBalancers(
   return { change: { outcomes: { balancers: Object.keys(records).length > 0 ? records : undefined } } };
 }
 
-/** Every unit reports from the leader's records. With `write`, it also answers on the `loadbalancer` endpoint. */
-export function reportBalancers(
-  model: Model,
-  input: BalancersInput,
-  { isLeader, write }: { readonly isLeader: boolean; readonly write: boolean },
-): BalancerReport {
+/** Every unit answers on the `loadbalancer` endpoint, from what the leader has stored. */
+export function publishBalancerAddresses(model: Model, { options }: Spec, { outcomes }: State): void {
+  const records = outcomes.balancers ?? {};
+  for (const requested of readRequestedBalancers(model, options, records))
+    publishOnUnit(requested, records[requested.name]);
+}
+
+/** Every unit reports from what the leader has stored. */
+export function reportBalancers(model: Model, input: BalancersInput, isLeader: boolean): BalancerReport {
   const records = input.state.outcomes.balancers ?? {};
   const all = readRequestedBalancers(model, input.spec.options, records);
-  if (write) for (const requested of all) publishOnUnit(requested, records[requested.name]);
   const findings = [
     ...all.map((requested) => findingOf(requested, records[requested.name], input, isLeader)),
     ...unrequested(records, all).map(([, { fate, finding }]) => (fate === "deleting" ? finding : undefined)),
-  ];
+  ].filter((finding) => finding !== undefined);
   return {
-    findings: findings.filter((finding) => finding !== undefined),
+    findings,
+    isPending: hasReason(
+      findings.filter(({ retryAt }) => !retryAt),
+      "BalancerPending",
+      "CloudUnreachable",
+    ),
     notices: all.flatMap(({ name }) => sourcesNotice(records[name])),
     count: all.length,
   };

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { OpenStackIntegrator } from "../../../../src/charm/charm.ts";
 import { decodeStored } from "../../../../src/charm/state/format.ts";
-import { StateStore } from "../../../../src/charm/state/store.ts";
+import { loadState } from "../../../../src/charm/state/store.ts";
 import { Charm, type Status } from "../../../../src/framework/index.ts";
 import { Harness } from "../../../../src/framework/testing/index.ts";
 import { ROOT } from "../../../support/paths.ts";
@@ -30,7 +30,7 @@ async function opened(state: ReturnType<typeof stateWith>) {
   let found: unknown;
   class Reader extends Charm {
     reconcile(): Status[] {
-      const { identity, outcomes, removal } = new StateStore(this.model).state;
+      const { identity, outcomes, removal } = loadState(this.model);
       found = { secret: identity, outcomes, removal };
       return [{ name: "active", message: "" }];
     }

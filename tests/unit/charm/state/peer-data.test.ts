@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { OpenStackIntegrator } from "../../../../src/charm/charm.ts";
-import { StateStore } from "../../../../src/charm/state/store.ts";
+import { loadState } from "../../../../src/charm/state/store.ts";
 import { Harness } from "../../../../src/framework/testing/index.ts";
 import { ROOT } from "../../../support/paths.ts";
 
@@ -59,7 +59,7 @@ describe("peers-relation-changed", () => {
 
 it("the peer data is read before the secret, so the secret is never the older of the two", () => {
   const reads = [];
-  new StateStore({
+  loadState({
     environment: { application: US },
     state: new Map(),
     relations: () => [{ read: () => reads.push("peer data") && {} }],

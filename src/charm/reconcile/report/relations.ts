@@ -1,19 +1,9 @@
-import { blocked, type Finding, hasReason } from "../../base/finding.ts";
-import type { Model } from "../../framework/index.ts";
-import { introduce } from "../../relations/certificates.ts";
-import { requestToken } from "../../relations/kube-control.ts";
-import { announce } from "../../relations/loadbalancer.ts";
-import { peersOf } from "../state/store.ts";
+import type { Finding } from "../../../base/finding.ts";
+import { blocked, hasReason } from "../../../base/finding.ts";
+import type { Model } from "../../../framework/index.ts";
+import { peersOf } from "../../state/store.ts";
 
 const SERVED_ENDPOINTS = ["clients", "credentials", "lb-consumers", "loadbalancer"];
-
-/** Sends what the other side needs before it sends anything. None of it depends on an input. */
-export function greetRelations(model: Model, isLeader: boolean): void {
-  const { unit } = model.environment;
-  for (const relation of model.relations("kube-control")) requestToken(relation, unit);
-  for (const relation of model.relations("certificates")) introduce(relation, unit);
-  if (isLeader) for (const relation of model.relations("lb-consumers")) announce(relation);
-}
 
 /** Names a relation that the charm cannot do without. `findings` are all the others. */
 export function missingRelations(model: Model, hasCluster: boolean, findings: readonly Finding[]): Finding[] {

@@ -3,7 +3,7 @@ import { blocked } from "../../../../src/base/finding.ts";
 import { DAY_MS } from "../../../../src/base/time.ts";
 import { cloudController } from "../../../../src/charm/components/cloud-controller.ts";
 import { wantedRevision } from "../../../../src/charm/render/render.ts";
-import { promoted, retried, retryAt, rolledBack, withWanted } from "../../../../src/charm/revisions/decide.ts";
+import { promoted, retried, retryAt, rolledBack, withWanted } from "../../../../src/charm/revisions/moves.ts";
 import { renderInput } from "../../../support/rendered.ts";
 
 async function revision(config = {}) {

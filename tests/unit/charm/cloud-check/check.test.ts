@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { blocked, waiting } from "../../../../src/base/finding.ts";
 import { HOUR_MS } from "../../../../src/base/time.ts";
-import { cloudNotices, isCheckDue, nextRecord, projectFault } from "../../../../src/charm/cloud-check/record.ts";
+import { cloudNotices, isCheckDue, nextCheck, projectFault } from "../../../../src/charm/cloud-check/check.ts";
 
 const QUESTION = { login: "l", asked: "q", nodeCount: 3, needs: [{ kind: "subnet", value: "a", option: "subnet-id" }] };
 const LOGIN = { credentials: { login: { region: "r" }, secretOption: "password" } };
 const FOUND = { listed: { subnet: [{ id: "1", name: "a" }] }, unknownNodes: [], faults: [] };
 const recordOf = (survey = {}, previous = undefined) =>
-  nextRecord(previous, QUESTION, { value: { ...FOUND, ...survey } }, 0);
+  nextCheck(previous, QUESTION, { value: { ...FOUND, ...survey } }, 0);
 
 test("a clean check stands for an hour, unless the question changes or users' objects point at it", () => {
   const isDue = (change: object, now = 1) => isCheckDue(recordOf(), { ...QUESTION, ...change }, now);

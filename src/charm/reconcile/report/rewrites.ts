@@ -1,17 +1,17 @@
-import { blocked, type Finding } from "../../base/finding.ts";
-import type { Notice } from "../../base/notice.ts";
-import { counted, nameSome } from "../../base/text.ts";
-import { about } from "../../health/evidence.ts";
-import { isLive } from "../../health/nodes.ts";
-import { fitsDaemon } from "../../health/placement.ts";
-import { rolloutOf } from "../../health/rollout.ts";
-import type { Snapshot } from "../../health/snapshot.ts";
-import { type ChangeSet, having } from "../../kube/diff.ts";
-import { holdsOurConfiguration, maxUnavailableOf } from "../../kube/match.ts";
-import { findObject, namesOf, podSpecOf, shortName, tagOf } from "../../kube/objects.ts";
-import type { KubeObject } from "../../kube/types.ts";
-import { podsOnDeadNodes } from "../render/desired.ts";
-import { isRecord } from "../revisions/record.ts";
+import { blocked, type Finding } from "../../../base/finding.ts";
+import type { Notice } from "../../../base/notice.ts";
+import { counted, nameSome } from "../../../base/text.ts";
+import { about } from "../../../health/evidence.ts";
+import { isLive } from "../../../health/nodes.ts";
+import { fitsDaemon } from "../../../health/placement.ts";
+import { rolloutOf } from "../../../health/rollout.ts";
+import type { Snapshot } from "../../../health/snapshot.ts";
+import { type ChangeSet, having } from "../../../kube/diff.ts";
+import { holdsOurConfiguration, maxUnavailableOf } from "../../../kube/match.ts";
+import { findObject, namesOf, podSpecOf, shortName, tagOf } from "../../../kube/objects.ts";
+import type { KubeObject } from "../../../kube/types.ts";
+import { podsOnDeadNodes } from "../../render/desired.ts";
+import { isRecord } from "../../revisions/record.ts";
 
 // What policies and people have done to our objects that we leave standing, and what it costs.
 

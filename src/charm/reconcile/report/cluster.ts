@@ -1,18 +1,17 @@
-import { type Finding, waiting } from "../../base/finding.ts";
-import type { Notice } from "../../base/notice.ts";
-import { counted, nameSome } from "../../base/text.ts";
-import { type Assessment, assess } from "../../health/assess.ts";
-import { isLive } from "../../health/nodes.ts";
-import { meetsAll } from "../../health/placement.ts";
-import { isFinished } from "../../health/pod.ts";
-import type { Snapshot } from "../../health/snapshot.ts";
-import { type ChangeSet, desiredIn, having } from "../../kube/diff.ts";
-import { kindNamed } from "../../kube/kinds.ts";
-import { findObject, isTerminating, namesOf, tagOf } from "../../kube/objects.ts";
-import { explain } from "../../openstack/log-lines.ts";
-import type { Verdict } from "../../watcher/protocol.ts";
-import { verdictOf } from "../../watcher/verdict.ts";
-import type { WorkloadDefinition } from "../components/component.ts";
+import { type Finding, waiting } from "../../../base/finding.ts";
+import type { Notice } from "../../../base/notice.ts";
+import { counted, nameSome } from "../../../base/text.ts";
+import type { Assessment } from "../../../health/assess.ts";
+import { isLive } from "../../../health/nodes.ts";
+import { meetsAll } from "../../../health/placement.ts";
+import { isFinished } from "../../../health/pod.ts";
+import type { Snapshot } from "../../../health/snapshot.ts";
+import { type ChangeSet, desiredIn, having } from "../../../kube/diff.ts";
+import { kindNamed } from "../../../kube/kinds.ts";
+import { findObject, isTerminating, namesOf, tagOf } from "../../../kube/objects.ts";
+import type { Verdict } from "../../../watcher/protocol.ts";
+import { verdictOf } from "../../../watcher/verdict.ts";
+import type { WorkloadDefinition } from "../../components/component.ts";
 import {
   findWorkload,
   type Inventory,
@@ -20,15 +19,15 @@ import {
   mainContainer,
   OWNED_KINDS,
   WORKLOADS,
-} from "../components/inventory.ts";
-import { COMPONENTS } from "../components/list.ts";
-import { APPLICATION_LABEL, NAMESPACE } from "../names.ts";
-import { unknownNodesFinding } from "../nodes/hand-over.ts";
-import { releaseOf } from "../render/render.ts";
-import { readRecord } from "../revisions/record.ts";
-import type { State } from "../state/state.ts";
-import type { Observation } from "./observe.ts";
-import type { Plan } from "./plan.ts";
+} from "../../components/inventory.ts";
+import { APPLICATION_LABEL, NAMESPACE } from "../../names.ts";
+import type { RenderInput } from "../../render/render.ts";
+import { releaseOf } from "../../render/render.ts";
+import { readRecord } from "../../revisions/record.ts";
+import type { State } from "../../state/state.ts";
+import { attributed, healthOf } from "../decide/health.ts";
+import type { Plan } from "../decide/plan.ts";
+import type { Observation } from "../gather/cluster.ts";
 import { rewriteFindings, rewriteNotices } from "./rewrites.ts";
 import { lastApply, syncFindings } from "./sync-findings.ts";
 
@@ -36,7 +35,7 @@ export interface AssessInput {
   readonly observation: Observation;
   /** The observation's snapshot, with events and logs. */
   readonly snapshot: Snapshot;
-  /** These two are unset while the spec is held back. */
+  /** These two are unset while every component keeps everything. */
   readonly plan?: Plan;
   readonly changes?: ChangeSet;
   readonly inventory: Inventory;
@@ -80,7 +79,7 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
     summary: [
       ...summaryOf(workloads, health),
       ...unselected(snapshot, inventory),
-      ...(plan && !plan.isHeld ? releaseNotes(plan) : []),
+      ...(plan?.input ? releaseNotes(plan.input) : []),
     ],
     version: versionOf(input),
     pods: health.workloads,
@@ -103,24 +102,6 @@ function versionOf({ observation: { objects }, inventory, state }: AssessInput):
     }),
   );
   return [...new Set(tags)].join(",");
-}
-
-/** The health rules' assessment, with what only the charm knows added to its findings. */
-export function healthOf(
-  snapshot: Snapshot,
-  { assessOptions, owner }: Inventory,
-  { notes, outcomes }: State,
-): Assessment {
-  const health = assess(snapshot, { ...assessOptions, explain });
-  const findings = health.findings.map((finding) =>
-    attributed(
-      withLastCause(
-        withCure(withNodesCure(finding, outcomes, owner.labels[APPLICATION_LABEL] ?? "")),
-        notes.crashes ?? [],
-      ),
-    ),
-  );
-  return { ...health, findings };
 }
 
 /** A kubeconfig with the first release's role lacks the rights for some checks. */
@@ -163,46 +144,25 @@ function secondDefault({ defaultClasses }: Observation): Notice[] {
     : [];
 }
 
-/** The cloud controller finds a new node by its name. One that it skips needs the adopt action. */
-function withNodesCure(finding: Finding, { cloud }: State["outcomes"], application: string): Finding {
-  const { reason, cause, nodes = [] } = finding;
-  if (reason !== "NodesUninitialised" || cause === "ForeignProviderId") return finding;
-  const misnamed = nodes.filter((name) => cloud?.nodes?.misnamed.includes(name));
-  if (cause === "NoProviderId" && misnamed.length < nodes.length) {
-    const message = `${counted(nodes.length, "node")} joined before the external cloud provider; run the adopt action`;
-    return { ...finding, message, cure: undefined, next: `juju run ${application}/leader adopt --wait=15m` };
-  }
-  return misnamed.length > 0 ? { ...finding, ...unknownNodesFinding(misnamed), severity: finding.severity } : finding;
-}
-
 function unselected({ nodes }: Snapshot, { assessOptions: { providerNodes = [] } }: Inventory): string[] {
   const count = nodes.filter((node) => !meetsAll(node, providerNodes)).length;
   return count > 0 ? [`${counted(count, "node")} outside node-selector`] : [];
 }
 
-function objectFindings({
-  observation,
-  snapshot,
-  changes,
-  inventory,
-  state,
-  isLeader,
-  isPaused,
-}: AssessInput): Finding[] {
+function objectFindings(input: AssessInput): Finding[] {
+  const { observation, snapshot, plan, changes, inventory, state, isLeader, isPaused } = input;
   const application = inventory.owner.labels[APPLICATION_LABEL] ?? "";
-  if (changes)
-    return syncFindings(changes, {
-      application,
-      isLeader,
-      isPaused,
-      apply: lastApply(changes, state),
-      now: snapshot.now,
-    });
-  // With bad input nothing is compared, but a workload that has gone must still be named.
-  const expected = state.identity?.["cluster-name"] ? inventory.workloads : [];
-  return expected
-    .filter((workload) => !findWorkload(observation.objects, workload))
-    .map(({ kind, name }) => waiting("Drifted", `${kind.toLowerCase()}/${name} is missing`));
+  const context = { application, isLeader, isPaused, now: snapshot.now };
+  const ofCompared = changes ? syncFindings(changes, { ...context, apply: lastApply(changes, state) }) : [];
+  // Of a component that is not compared, a workload that has gone must still be named.
+  const uncompared = inventory.components.filter((it) => !changes || plan?.untouched.includes(it));
+  const gone = (state.identity?.["cluster-name"] ? uncompared : [])
+    .flatMap(({ workloads }) => workloads)
+    .filter((workload) => !findWorkload(observation.objects, workload));
+  return [
+    ...ofCompared,
+    ...gone.map(({ kind, name }) => waiting("Drifted", `${kind.toLowerCase()}/${name} is missing`)),
+  ];
 }
 
 /** Until Kubernetes gets round to the pods of a deleted workload, they are not even terminating. */
@@ -234,38 +194,14 @@ function summaryOf(
   ];
 }
 
-function releaseNotes(plan: Plan): string[] {
-  const minor = Number(plan.identity.release);
-  const notes = [...plan.spec.components].flatMap(([component, configured]) => {
-    const release = releaseOf(plan, component);
+function releaseNotes(input: RenderInput): string[] {
+  const minor = Number(input.identity.release);
+  const notes = [...input.spec.components].flatMap(([component, configured]) => {
+    const release = releaseOf(input, component);
     if (release.minor === minor) return [];
     return configured.release
       ? `${component.releaseOption} ${release.tag} on Kubernetes 1.${minor}`
       : `${release.tag} is the nearest release to Kubernetes 1.${minor}`;
   });
   return [...new Set(notes)];
-}
-
-/** The kubelet can drop a dead container's record and log. The cause that the status last gave for that pod still stands. */
-function withLastCause(finding: Finding, shown: readonly Finding[]): Finding {
-  const isOfSamePod = ({ pods = [] }: Finding): boolean => pods.some((pod) => finding.pods?.includes(pod));
-  return (finding.isUnexplained && shown.find(isOfSamePod)) || finding;
-}
-
-/** The health rules know the fault, and the charm knows which of its options cures it. */
-function withCure(finding: Finding): Finding {
-  if (finding.cause === "Unauthorized") return { ...finding, cure: "check image-pull-secrets" };
-  if (finding.reason === "ImagePull") return { ...finding, cure: "check image-registry" };
-  if (finding.cause === "Untolerated") return { ...finding, cure: "set tolerations" };
-  if (finding.cause === "NoMatchingNode") return { ...finding, cure: "label a node or set controller-node-selector" };
-  const cure = COMPONENTS.map((component) => component.cureFor?.(finding)).find(Boolean);
-  return cure ? { ...finding, cure } : finding;
-}
-
-/** Adds the workload and the component that a finding is about. A pod or a ReplicaSet is named after its workload. */
-function attributed(finding: Finding): Finding {
-  const name = finding.workload ?? finding.object?.split("/")[1];
-  const workload = WORKLOADS.find((it) => name?.startsWith(it.name));
-  const component = workload && COMPONENTS.find(({ workloads }) => workloads.includes(workload));
-  return { ...finding, workload: workload?.name, component: component?.name, isFromAssessment: true };
 }

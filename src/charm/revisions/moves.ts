@@ -6,7 +6,7 @@ import { type Access, isSameRevision, loginDigest, type Revision, settingsDigest
 import { changedInputs } from "./changed-inputs.ts";
 import type { Failure, RevisionRecord } from "./record.ts";
 
-// Which revision a component should run. Nothing here touches the cluster or the cloud.
+// How a component's record moves on. Nothing here touches the cluster or the cloud.
 
 const FIRST_PULL_RETRY_MS = 300_000;
 const PROJECT_FIELDS: readonly Field[] = [

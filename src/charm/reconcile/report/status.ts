@@ -1,6 +1,6 @@
-import { type Finding, worstFirst } from "../../base/finding.ts";
-import { cut, cutStart, oneLine } from "../../base/text.ts";
-import type { Status } from "../../framework/index.ts";
+import { type Finding, worstFirst } from "../../../base/finding.ts";
+import { cut, cutStart, oneLine } from "../../../base/text.ts";
+import type { Status } from "../../../framework/index.ts";
 
 const LONGEST_STATUS = 160;
 const SHORTEST_QUOTE = 30;

@@ -1,15 +1,15 @@
-import { afterGrace, blocked, type Finding, waiting } from "../../base/finding.ts";
-import { nameSome } from "../../base/text.ts";
-import type { ChangeSet } from "../../kube/diff.ts";
-import { type ChangeSetEntry, desiredIn, having, type SyncStatus } from "../../kube/diff.ts";
-import { idOf, isWorkload, kubectl, shortName } from "../../kube/objects.ts";
-import { RENDERED_HASH } from "../../kube/owner.ts";
-import { APPLICATION_LABEL } from "../names.ts";
-import { selfTestOwner } from "../render/removal-account.ts";
-import { isRecord } from "../revisions/record.ts";
-import type { Outcomes } from "../state/generated/schemas.ts";
-import type { State } from "../state/state.ts";
-import { hmac } from "../state/state.ts";
+import { afterGrace, blocked, type Finding, waiting } from "../../../base/finding.ts";
+import { nameSome } from "../../../base/text.ts";
+import type { ChangeSet } from "../../../kube/diff.ts";
+import { type ChangeSetEntry, desiredIn, having, type SyncStatus } from "../../../kube/diff.ts";
+import { idOf, isWorkload, kubectl, shortName } from "../../../kube/objects.ts";
+import { RENDERED_HASH } from "../../../kube/owner.ts";
+import { APPLICATION_LABEL } from "../../names.ts";
+import { selfTestOwner } from "../../render/removal-account.ts";
+import { isRecord } from "../../revisions/record.ts";
+import type { Outcomes } from "../../state/generated/schemas.ts";
+import type { State } from "../../state/state.ts";
+import { hmac } from "../../state/state.ts";
 
 const WORDS: Partial<Record<SyncStatus, string>> = { missing: "is missing", extra: "is no longer wanted" };
 

@@ -1,25 +1,33 @@
-import { allInOrder } from "../../base/concurrency.ts";
-import type { Finding } from "../../base/finding.ts";
-import type { Notice } from "../../base/notice.ts";
-import { readDependents } from "../../dependents/read.ts";
-import type { Served } from "../../dependents/warnings.ts";
-import { type Listing, type Observed, observedOf, onlyOurs, readAll, withObjects } from "../../health/read.ts";
-import type { KubeClient, Query } from "../../kube/client.ts";
-import { ignoring } from "../../kube/errors.ts";
-import { kindNamed } from "../../kube/kinds.ts";
-import { findObject, idOf, isWorkload, mountedSecrets, reference } from "../../kube/objects.ts";
-import type { KubeObject, Node, Resource } from "../../kube/types.ts";
-import type { Credentials } from "../../openstack/credentials.ts";
-import { dependentNotices } from "../../watcher/verdict.ts";
-import { readLoginUsers } from "../components/dependents.ts";
-import { type Inventory, NODES, referenceTo } from "../components/inventory.ts";
-import { minorOf, RELEASES } from "../components/releases.ts";
-import { runningCredentials } from "../login/running.ts";
-import { CONTROL_PLANE_LABEL, FORMAT_ANNOTATION, NAMESPACE } from "../names.ts";
-import { recordReference } from "../revisions/record.ts";
-import type { Spec } from "../spec/read.ts";
-import { requireKnownFormat } from "../state/format.ts";
-import { maskFreeText } from "../tuning/free-text.ts";
+import { allInOrder } from "../../../base/concurrency.ts";
+import type { Finding } from "../../../base/finding.ts";
+import type { Notice } from "../../../base/notice.ts";
+import { readDependents } from "../../../dependents/read.ts";
+import type { Served } from "../../../dependents/warnings.ts";
+import {
+  type Listing,
+  type Observed,
+  observedOf,
+  onlyOurs,
+  readAll,
+  withEvidence,
+  withObjects,
+} from "../../../health/read.ts";
+import type { Snapshot } from "../../../health/snapshot.ts";
+import type { KubeClient, Query } from "../../../kube/client.ts";
+import { ignoring } from "../../../kube/errors.ts";
+import { kindNamed } from "../../../kube/kinds.ts";
+import { findObject, idOf, isWorkload, mountedSecrets, reference } from "../../../kube/objects.ts";
+import type { KubeObject, Node, Resource } from "../../../kube/types.ts";
+import type { Credentials } from "../../../openstack/credentials.ts";
+import { dependentNotices } from "../../../watcher/verdict.ts";
+import { readLoginUsers } from "../../components/dependents.ts";
+import { type Inventory, NODES, referenceTo } from "../../components/inventory.ts";
+import { minorOf, RELEASES } from "../../components/releases.ts";
+import { runningCredentials } from "../../login/running.ts";
+import { CONTROL_PLANE_LABEL, FORMAT_ANNOTATION, NAMESPACE } from "../../names.ts";
+import { recordReference } from "../../revisions/record.ts";
+import { requireKnownFormat } from "../../state/format.ts";
+import { maskFreeText } from "../../tuning/free-text.ts";
 
 const DEPENDENTS_MS = 8000;
 
@@ -41,15 +49,10 @@ export interface Observation extends Observed, Pick<Listing, "unavailable"> {
   readonly withLoginUsers?: readonly string[];
 }
 
-export async function observe(
-  client: KubeClient,
-  inventory: Inventory,
-  served: Served,
-  spec?: Spec,
-): Promise<Observation> {
-  const { objectQueries, podQueries, revisionQueries, proofQueries } = inventory;
+export async function observe(client: KubeClient, inventory: Inventory, served: Served): Promise<Observation> {
+  const { objectQueries, podQueries, templateQueries, proofQueries } = inventory;
   const [{ found, unavailable }, namespace, dependents] = await allInOrder([
-    readAll(client, [NODES, ...podQueries, ...objectQueries, ...revisionQueries, ...proofQueries]),
+    readAll(client, [NODES, ...podQueries, ...objectQueries, ...templateQueries, ...proofQueries]),
     client.get(reference("Namespace", NAMESPACE)),
     readDependents(client.until(client.deadline.within(DEPENDENTS_MS)), served),
   ]);
@@ -82,6 +85,11 @@ export async function observe(
     withLoginUsers: spec && (await readLoginUsers(client, spec.components, minor, [...workloads, ...pods])),
     credentials: runningCredentials(observed.objects),
   };
+}
+
+/** The snapshot, with the events and logs that could explain its faults. */
+export function readEvidence(client: KubeClient, { snapshot }: Observation): Promise<Snapshot> {
+  return withEvidence(client, NAMESPACE, { ...snapshot, now: client.now });
 }
 
 /** The server checks our rights first, so a refusal does not say that it serves the kind at all. */
@@ -142,7 +150,7 @@ export async function withFreshPods(
   inventory: Inventory,
   before: Observation,
 ): Promise<Observation> {
-  const { found } = await readAll(client, [...inventory.podQueries, ...inventory.revisionQueries]);
+  const { found } = await readAll(client, [...inventory.podQueries, ...inventory.templateQueries]);
   const { pods, replicaSets, revisions, now } = observedOf(found, client.now).snapshot;
   return { ...before, snapshot: { ...before.snapshot, pods, replicaSets, revisions, now } };
 }

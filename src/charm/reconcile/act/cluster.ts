@@ -1,24 +1,25 @@
-import type { Finding } from "../../base/finding.ts";
-import { attemptAsync } from "../../base/result.ts";
-import { isFinished } from "../../health/pod.ts";
-import type { KubeClient } from "../../kube/client.ts";
-import { type ConvergeOptions, converge } from "../../kube/converge.ts";
-import { type ChangeSet, type ChangeSetEntry, desiredIn, having } from "../../kube/diff.ts";
-import { idOf, isWorkload, mountedSecrets, reference } from "../../kube/objects.ts";
-import type { KubeObject, Resource } from "../../kube/types.ts";
-import type { KubeWriter } from "../../kube/writer.ts";
-import type { Component } from "../components/component.ts";
-import type { Inventory } from "../components/inventory.ts";
-import { announce } from "../monitoring/events.ts";
-import { CLOUD_CONFIG, COMPONENT_LABEL } from "../names.ts";
-import { removalAccountName, removalToken, tokenGenerations } from "../render/removal-account.ts";
-import { isSameRevision } from "../render/revision.ts";
-import { readRecord, recordReference } from "../revisions/record.ts";
-import type { State, Step } from "../state/state.ts";
-import { type Observation, withFreshObjects, withFreshPods } from "./observe.ts";
-import { diffCluster, type Plan } from "./plan.ts";
+import type { Finding } from "../../../base/finding.ts";
+import { attemptAsync } from "../../../base/result.ts";
+import { isFinished } from "../../../health/pod.ts";
+import type { KubeClient } from "../../../kube/client.ts";
+import { type ConvergeOptions, converge } from "../../../kube/converge.ts";
+import { type ChangeSet, type ChangeSetEntry, desiredIn, diff, having } from "../../../kube/diff.ts";
+import { idOf, isWorkload, mountedSecrets, reference } from "../../../kube/objects.ts";
+import type { KubeObject, Resource } from "../../../kube/types.ts";
+import type { KubeWriter } from "../../../kube/writer.ts";
+import type { Component } from "../../components/component.ts";
+import type { Inventory } from "../../components/inventory.ts";
+import { announce } from "../../monitoring/events.ts";
+import { CLOUD_CONFIG, COMPONENT_LABEL } from "../../names.ts";
+import { desiredObjects } from "../../render/desired.ts";
+import { removalAccountName, removalToken, tokenGenerations } from "../../render/removal-account.ts";
+import { isSameRevision } from "../../render/revision.ts";
+import { readRecord, recordReference } from "../../revisions/record.ts";
+import type { State, Step } from "../../state/state.ts";
+import type { Plan } from "../decide/plan.ts";
+import { type Observation, withFreshObjects, withFreshPods } from "../gather/cluster.ts";
+import { applyOutcome, lastApply } from "../report/sync-findings.ts";
 import { announcementsOf, whyWritten } from "./reasons-to-write.ts";
-import { applyOutcome, lastApply } from "./sync-findings.ts";
 
 /** The removal role, its account and its token need a round each, and a prune needs one more. */
 const MOST_ROUNDS = 5;
@@ -33,6 +34,17 @@ export interface Compared {
 export interface Applied extends Compared, Step {
   /** The failed request that ended the apply early. */
   readonly fault?: Finding;
+}
+
+export async function compare(client: KubeClient, plan: Plan, observation: Observation): Promise<ChangeSet> {
+  const { rendered, owner, input, removalToken: token } = plan;
+  const changes = await diff(
+    client,
+    desiredObjects(rendered, observation, owner, token?.generation),
+    observation.objects,
+    owner,
+  );
+  return input ? changes : changes.filter(({ sync }) => sync !== "extra");
 }
 
 export interface ApplyOptions {
@@ -73,25 +85,24 @@ export async function apply(
       if (converged.written.length === 0) break;
       written.push(...converged.written);
       observation = await withFreshObjects(client, inventory, observation);
-      changes = await diffCluster(client, plan, observation);
+      changes = await compare(client, plan, observation);
       if (converged.hasStalled) break;
     }
     if (observation === compared.observation) return;
     if (refusals.size === 0) observation = await withRemovalToken(client, inventory, observation, changes);
     observation = await withFreshPods(client, inventory, observation);
   });
-  // A held plan has not followed the spec, so its name and release are not yet the cluster's.
-  const identity = plan.isHeld
-    ? undefined
-    : state.identity && {
-        ...state.identity,
-        ...plan.identity,
-        "kube-control": JSON.stringify(plan.defaults),
-      };
+  // A plan without an input has not followed the spec, so that spec's name and release are not yet the cluster's.
+  const identity = plan.input &&
+    state.identity && {
+      ...state.identity,
+      ...plan.input.identity,
+      "kube-control": JSON.stringify(plan.input.defaults),
+    };
   const untried = changes.filter((entry) => !only(entry));
   const announcements = fault ? [] : announcementsOf(written, why, observation.objects);
   const outcomes = {
-    removalToken: plan.tokenRecord,
+    removalToken: plan.removalToken,
     ...(!fault && { apply: applyOutcome(refusals, changes, untried, state, client.now) }),
     ...(announcements.length > 0 && { mayNotPostEvents: (await announce(writer, announcements)) || undefined }),
   };

@@ -12,13 +12,13 @@ import type { Outcomes } from "../state/generated/schemas.ts";
 
 // What the leader last found in the cloud, and when to look again. Nothing here makes a request.
 
-export type CloudRecord = NonNullable<Outcomes["cloud"]>;
+export type CloudCheck = NonNullable<Outcomes["cloud"]>;
 
 /** For a check that met an outage, and while users' objects point at our configuration. */
 const SOON_MS = 300_000;
 const MOST_NAMES = 50;
 
-export interface Question {
+export interface Inquiry {
   /** Digests of the login, and of the needs and the choice of nodes. */
   readonly login: string;
   readonly asked: string;
@@ -29,29 +29,29 @@ export interface Question {
 }
 
 /** While something is wrong every hook looks again, since mending the cloud gives no hook. */
-export function isCheckDue(record: CloudRecord | undefined, question: Question, now: number): boolean {
-  if (record?.login !== question.login || record.asked !== question.asked || now >= record.dueAt) return true;
-  if (question.suspected !== undefined && question.suspected !== record.suspected) return true;
+export function isCheckDue(check: CloudCheck | undefined, inquiry: Inquiry, now: number): boolean {
+  if (check?.login !== inquiry.login || check.asked !== inquiry.asked || now >= check.dueAt) return true;
+  if (inquiry.suspected !== undefined && inquiry.suspected !== check.suspected) return true;
   return (
-    Object.keys(record.faults).length > 0 ||
-    isWrongProject(record, false) ||
-    (record.nodes?.asked === 0 && question.nodeCount > 0)
+    Object.keys(check.faults).length > 0 ||
+    isWrongProject(check, false) ||
+    (check.nodes?.asked === 0 && inquiry.nodeCount > 0)
   );
 }
 
 /** What could not be listed stays as it was last found. */
-export function nextRecord(
-  previous: CloudRecord | undefined,
-  question: Question,
+export function nextCheck(
+  previous: CloudCheck | undefined,
+  inquiry: Inquiry,
   { value: survey, finding }: Result<Survey>,
   now: number,
-): CloudRecord {
-  const { login, asked, suspected, needs, nodeCount } = question;
+): CloudCheck {
+  const { login, asked, suspected, needs, nodeCount } = inquiry;
   const same = previous?.login === login ? previous : undefined;
   const judged = needs.map((need) => {
     const key = keyOfNeed(need);
     const verdict = survey && judgeNeed(need, survey.listed);
-    // A name that has gone keeps its id, or the pods would roll onto the name.
+    // If a name no longer resolves, keep its last id. Otherwise cloud.conf would change and roll the pods.
     return {
       key,
       fault: verdict ? verdict.fault : same?.faults[key],
@@ -74,19 +74,19 @@ export function nextRecord(
     login,
     asked,
     suspected,
-    // Each change of the record gives every unit a hook, in which the leader may look again.
+    // Each change of the check gives every unit a hook, in which the leader may look again.
     dueAt: same && same.dueAt > now && same.dueAt <= dueAt ? same.dueAt : dueAt,
     faults: Object.fromEntries(judged.flatMap(({ key, fault }) => (fault ? [[key, fault]] : []))),
     ids: Object.fromEntries(judged.flatMap(({ key, id }) => (id ? [[key, id]] : []))),
     serverZones: survey?.listed.serverZones?.slice() ?? previous?.serverZones,
-    unchecked: failure && (failure.message.split(";")[0] ?? ""),
+    unchecked: failure && (failure.brief ?? failure.message),
     unconfirmed: nodes ? undefined : (survey?.novaFault ?? finding),
     nodes,
   };
 }
 
 /** One node that is gone from Nova says nothing about the login. A new project must have most of the nodes. */
-function isWrongProject({ nodes }: CloudRecord, isNew: boolean): boolean {
+function isWrongProject({ nodes }: CloudCheck, isNew: boolean): boolean {
   return (
     nodes !== undefined &&
     nodes.unknown > 0 &&
@@ -95,14 +95,10 @@ function isWrongProject({ nodes }: CloudRecord, isNew: boolean): boolean {
 }
 
 /** What stands against the login's project. `isNew`: the cluster now runs on another project or region. */
-export function projectFault(
-  record: CloudRecord,
-  { credentials, outcome }: Login,
-  isNew: boolean,
-): Finding | undefined {
-  const { nodes, unconfirmed } = record;
+export function projectFault(check: CloudCheck, { credentials, outcome }: Login, isNew: boolean): Finding | undefined {
+  const { nodes, unconfirmed } = check;
   if (!nodes) {
-    const why = unconfirmed?.message.split(";")[0];
+    const why = unconfirmed?.brief ?? unconfirmed?.message;
     const message = `a new project or region waits until Nova confirms the nodes: ${why}`;
     const cure = "or set verify-credentials=false";
     if (!isNew) return undefined;
@@ -110,7 +106,7 @@ export function projectFault(
       ? blocked("WrongProject", message, { cure })
       : waiting("CloudUnreachable", message);
   }
-  if (!isWrongProject(record, isNew)) return undefined;
+  if (!isWrongProject(check, isNew)) return undefined;
   const { login, origins } = credentials;
   const option = origins?.["project-id"] ?? origins?.["project-name"] ?? credentials.secretOption;
   const project = sanitize(`${outcome?.account?.names["project-name"]} in ${login.region}`, 60);
@@ -126,10 +122,10 @@ export function projectFault(
 }
 
 /** `present` names the nodes that are still in the cluster. */
-export function cloudNotices(record: CloudRecord, present: ReadonlySet<string>): Notice[] {
-  const gone = isWrongProject(record, false)
+export function cloudNotices(check: CloudCheck, present: ReadonlySet<string>): Notice[] {
+  const gone = isWrongProject(check, false)
     ? []
-    : (record.nodes?.unknownNames ?? []).filter((name) => present.has(name));
+    : (check.nodes?.unknownNames ?? []).filter((name) => present.has(name));
   const notices: (Notice | false)[] = [
     gone.length > 0 && {
       reason: "NodesNotInNova",
@@ -137,28 +133,28 @@ export function cloudNotices(record: CloudRecord, present: ReadonlySet<string>):
       cure: "delete the node, or leave it out with node-selector",
       nodes: gone,
     },
-    record.unchecked !== undefined && {
+    check.unchecked !== undefined && {
       reason: "NotChecked",
-      message: `cloud not checked: ${record.unchecked}`,
-      retryAt: record.dueAt,
+      message: `cloud not checked: ${check.unchecked}`,
+      retryAt: check.dueAt,
     },
   ];
   return notices.filter((notice) => notice !== false);
 }
 
 /** The spec with ids in the place of the names that were looked up, and with Nova's zones. */
-export function withCloudFacts(spec: Spec, record: CloudRecord | undefined): Spec {
-  if (!record) return spec;
+export function withCloudFacts(spec: Spec, check: CloudCheck | undefined): Spec {
+  if (!check) return spec;
   const idOf = (section: string, key: string, value: string): string => {
     const kind = kindOfSetting({ section, key });
-    return (kind && record.ids[keyOfNeed({ kind, value })]) || value;
+    return (kind && check.ids[keyOfNeed({ kind, value })]) || value;
   };
   const { cloud } = spec.options;
   const subnetId = idOf("LoadBalancer", "subnet-id", cloud.subnetId);
   const floatingNetworkId = idOf("LoadBalancer", "floating-network-id", cloud.floatingNetworkId);
   return {
     ...spec,
-    serverZones: record.serverZones,
+    serverZones: check.serverZones,
     options: { ...spec.options, cloud: { ...cloud, subnetId, floatingNetworkId } },
     settings: spec.settings.map((it) => ({ ...it, value: idOf(it.section, it.key, it.value) })),
   };

@@ -21,7 +21,7 @@ export interface Health {
 }
 
 /** `proven` once the current revision runs on every pod, or the finding that shows it has failed. Undefined until either. */
-export function judge(
+export function proofOf(
   { current, proven }: RevisionRecord,
   component: Component,
   naming: Naming,

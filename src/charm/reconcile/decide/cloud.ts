@@ -1,0 +1,51 @@
+import type { Finding } from "../../../base/finding.ts";
+import type { Notice } from "../../../base/notice.ts";
+import { meetsAll } from "../../../health/placement.ts";
+import { namesOf } from "../../../kube/objects.ts";
+import type { CloudCheck } from "../../cloud-check/check.ts";
+import { cloudNotices, projectFault } from "../../cloud-check/check.ts";
+import { faultsOf } from "../../cloud-check/needs.ts";
+import { isDeployed } from "../../components/inventory.ts";
+import type { Login } from "../../login/login.ts";
+import { configuredLogin } from "../../login/login.ts";
+import { revisionInCluster } from "../../revisions/from-cluster.ts";
+import { isSameProject } from "../../revisions/moves.ts";
+import type { ClusterFacts, Facts } from "./facts.ts";
+
+/** What the last check of the cloud means for the spec. */
+export interface CloudVerdict {
+  /** What stands against the login's project, and so against every change. */
+  readonly objection?: Finding;
+  readonly findings: readonly Finding[];
+  readonly notices: readonly Notice[];
+}
+
+/** The leader's last check, if it was made with the configured login. */
+export function currentCheck({ state, logins, cluster }: Facts): CloudCheck | undefined {
+  const { cloud } = state.outcomes;
+  return cluster?.needs && cloud?.login === configuredLogin(logins)?.digest ? cloud : undefined;
+}
+
+export function cloudVerdict(facts: Facts): CloudVerdict {
+  const [check, login, { cluster, inputs }] = [currentCheck(facts), configuredLogin(facts.logins), facts];
+  if (!check || !login || !cluster?.needs) return { findings: [], notices: [] };
+  const isNew = changesProject(login, cluster);
+  const project = projectFault(check, login, isNew);
+  // If the cluster already runs on this project, keeping the components as they are would protect nothing.
+  if (project && (isNew || ![...cluster.needs.keys()].some((it) => isDeployed(it, cluster.observation.objects))))
+    return { objection: project, findings: [], notices: [] };
+  const faults = [...cluster.needs].flatMap(([component, needs]) => faultsOf(component, needs, check));
+  const nodes = cluster.observation.snapshot.nodes.filter((node) => meetsAll(node, inputs.controls.nodes));
+  return { findings: [project ?? [], faults].flat(), notices: cloudNotices(check, new Set(namesOf(nodes))) };
+}
+
+/** Whether an enabled component now runs on another project or region than the login's. */
+export function changesProject(
+  { credentials, outcome }: Login,
+  { needs, records, observation }: ClusterFacts,
+): boolean {
+  return [...(needs?.keys() ?? [])].some((component) => {
+    const running = records.get(component)?.current ?? revisionInCluster(observation.objects, component);
+    return running && !isSameProject(running.access, { ...credentials, projectId: outcome?.account?.projectId });
+  });
+}

@@ -1,0 +1,101 @@
+import type { Finding } from "../../../base/finding.ts";
+import { readySince } from "../../../health/pod.ts";
+import { isLastApplied } from "../../../kube/match.ts";
+import { newFaultsOf } from "../../cloud-check/needs.ts";
+import type { Component, WorkloadDefinition } from "../../components/component.ts";
+import { findWorkload, isDeployed, isPodOf } from "../../components/inventory.ts";
+import { configuredLogin, freshAnswer } from "../../login/login.ts";
+import type { Naming } from "../../render/objects.ts";
+import { objectsOf } from "../../render/objects.ts";
+import type { Revision } from "../../render/revision.ts";
+import { isSameRevision } from "../../render/revision.ts";
+import { revisionInCluster } from "../../revisions/from-cluster.ts";
+import { isRolledBack } from "../../revisions/moves.ts";
+import type { RevisionRecord } from "../../revisions/record.ts";
+import { currentCheck } from "./cloud.ts";
+import type { ClusterFacts, Facts, Question } from "./facts.ts";
+
+/** One component, and all that bears on it. */
+export interface Case {
+  readonly component: Component;
+  readonly facts: Facts;
+  readonly cluster: ClusterFacts;
+  readonly naming: Naming;
+  /** Its record after the review. */
+  readonly record: RevisionRecord | undefined;
+  /** What stands against the configured login, or its project. */
+  readonly objection: Finding | undefined;
+  /** Whether the decision is for writing, or for a rehearsal of that. */
+  readonly isForWriting: boolean;
+}
+
+/**
+ * `settings`: the component still takes a new login. `revision`: it is only repaired and rolled back.
+ * `everything`: it is neither written nor compared.
+ */
+export type Kept = "settings" | "revision" | "everything";
+
+export interface Rule {
+  readonly name: string;
+  readonly keeps: Kept;
+  /** Why the component may not run `proposed`, which is what the options and the earlier rules leave. Undefined is absent. */
+  objection(it: Case, proposed: RevisionRecord | undefined): Finding | Question | undefined;
+}
+
+/** Every reason why a component does not follow the options, in order. */
+export const RULES = [
+  {
+    name: "awaiting-leader",
+    keeps: "everything",
+    objection: ({ objection }) => (objection?.reason === "AwaitingLeader" ? objection : undefined),
+  },
+  { name: "login-objected", keeps: "revision", objection: ({ objection }) => objection },
+  {
+    name: "input-invalid",
+    keeps: "everything",
+    objection: ({ facts, cluster }) => (cluster.wanted ? cluster.wanted.finding : facts.inputs.findings[0]),
+  },
+  { name: "unknown-to-cloud", keeps: "settings", objection: unknownToCloud },
+  { name: "login-unconfirmed", keeps: "revision", objection: loginUnconfirmed },
+] as const satisfies readonly Rule[];
+
+/** The cloud lacks something that the component would newly depend on. */
+function unknownToCloud({ component, facts, cluster, record }: Case): Finding | undefined {
+  const [check, needs] = [currentCheck(facts), cluster.needs?.get(component)];
+  if (!check || !needs) return undefined;
+  const { objects } = cluster.observation;
+  const running = record?.current ?? revisionInCluster(objects, component);
+  // Workloads whose settings cannot be read, as just after an adoption, have none to keep.
+  return running || !isDeployed(component, objects) ? newFaultsOf(component, needs, running, check)[0] : undefined;
+}
+
+/** Healthy pods that log in are replaced only after a fresh login, since their successors would die on a dead one. */
+function loginUnconfirmed(it: Case, proposed: RevisionRecord | undefined): Finding | Question | undefined {
+  const { facts } = it;
+  const login = configuredLogin(facts.logins);
+  if (!it.isForWriting || !facts.inputs.controls.verifiesCredentials || !login || !proposed) return undefined;
+  if (!losesHealthyPods(it, proposed)) return undefined;
+  const answer = freshAnswer(login, facts.now);
+  if (!answer) return { asks: "login", credentials: login.credentials };
+  const { finding } = answer;
+  if (finding?.severity !== "waiting") return finding;
+  return { ...finding, message: `a change waits for a login: ${finding.message}` };
+}
+
+function losesHealthyPods(it: Case, proposed: RevisionRecord): boolean {
+  // The review has already asked Keystone about a rollback.
+  if (isRolledBack(proposed) && it.record && isSameRevision(it.record.current, proposed.current)) return false;
+  const { pods } = it.cluster.observation.snapshot;
+  return changingWorkloads(it, proposed.current)
+    .filter(({ name }) => proposed.current.programs[name]?.logsIn)
+    .some((workload) => pods.some((pod) => isPodOf(workload, pod) && readySince(pod) !== undefined));
+}
+
+/** The live workloads that this revision would render otherwise. Repairing an edit is no such change. */
+export function changingWorkloads({ component, naming }: Case, revision: Revision): WorkloadDefinition[] {
+  const rendered = objectsOf(revision, component, naming);
+  return component.workloads.filter((workload) => {
+    const [wanted, live] = [findWorkload(rendered, workload), findWorkload(naming.live, workload)];
+    return wanted && live && !isLastApplied(wanted, live);
+  });
+}

@@ -1,0 +1,123 @@
+import { allInOrder } from "../../../base/concurrency.ts";
+import type { Deadline } from "../../../base/deadline.ts";
+import type { Finding } from "../../../base/finding.ts";
+import { attempt, attemptAsync } from "../../../base/result.ts";
+import type { KubeClient } from "../../../kube/client.ts";
+import { withCloudFacts } from "../../cloud-check/check.ts";
+import { servedBy } from "../../components/dependents.ts";
+import { configuredLogin, servicesNeeded } from "../../login/login.ts";
+import type { Logins } from "../../login/logins.ts";
+import type { LoginPolicy } from "../../login/policy.ts";
+import { needsCloud } from "../../provides/load-balancers/apply.ts";
+import { planBalancers } from "../../provides/load-balancers/serve.ts";
+import { readRecords } from "../../revisions/record.ts";
+import type { Facts, Question, Task } from "../decide/facts.ts";
+import { healthOf } from "../decide/health.ts";
+import { wantedOf } from "../decide/wanted.ts";
+import type { Hook } from "../hook.ts";
+import { withCloudCheck } from "./cloud.ts";
+import type { Observation } from "./cluster.ts";
+import { observe, readEvidence } from "./cluster.ts";
+
+/** What the facts are gathered from. */
+export type Sources = Pick<Hook, "model" | "inputs" | "inventory" | "state" | "role" | "logins" | "connect">;
+
+export interface Gathered {
+  readonly facts: Facts;
+  /** Unset without cluster access. */
+  readonly client?: KubeClient;
+}
+
+const BALANCERS_MS = 8000;
+const READ_MS = 16_000;
+
+/** Reads the cluster, tries the login and checks the cloud, each if it is due. It changes nothing. */
+export async function gather(sources: Sources, task: Task, deadline: Deadline): Promise<Gathered> {
+  const { model, inputs, inventory, role, logins } = sources;
+  const policy = role.isLeader ? task.login : undefined;
+  logins.forgetAttempts();
+  const [{ client, observation, fault }] = await allInOrder([
+    readCluster(sources, readBy(sources, task, deadline.within(READ_MS))),
+    policy && policy !== "both" && verifyConfigured(sources, policy, deadline),
+  ]);
+  if (policy === "both" && inputs.controls.verifiesCredentials)
+    await logins.verifyBoth(observation?.credentials ?? [], deadline);
+
+  const { state } = sources;
+  const known = {
+    task,
+    role,
+    inputs,
+    inventory,
+    state,
+    fault,
+    stayingUnits: model.stayingUnits,
+    logins: logins.known,
+  };
+  const read = {
+    ...known,
+    now: Date.now(),
+    cluster: observation && { observation, records: readRecords(observation.objects, state) },
+  };
+  return {
+    client: client?.until(deadline),
+    facts: withWantedRevisions(await withCloudCheck(read, logins, policy, deadline)),
+  };
+}
+
+/** The facts with the answer to a question of `decide`. */
+export async function answer(
+  question: Question,
+  { facts, client }: Gathered,
+  logins: Logins,
+  deadline: Deadline,
+): Promise<Facts> {
+  if (question.asks === "login") {
+    await logins.confirm(question.credentials, deadline);
+    return { ...facts, logins: logins.known, now: Date.now() };
+  }
+  if (!client || !facts.cluster) throw new Error("a question about a cluster that was not read");
+  const snapshot = await readEvidence(client, facts.cluster.observation);
+  const health = { snapshot, findings: healthOf(snapshot, facts.inventory, facts.state).findings };
+  return { ...facts, cluster: { ...facts.cluster, health } };
+}
+
+async function readCluster(
+  sources: Sources,
+  deadline: Deadline,
+): Promise<{ readonly client?: KubeClient; readonly observation?: Observation; readonly fault?: Finding }> {
+  const { inventory, inputs } = sources;
+  const client = await sources.connect(deadline);
+  if (!client) return {};
+  const served = servedBy(inventory.components, inputs.spec?.settings);
+  const { value: observation, finding: fault } = await attemptAsync(() =>
+    observe(client, inventory, served, inputs.spec),
+  );
+  return { client, observation, fault };
+}
+
+/** A load balancer may be the way to the cluster, so a cluster that does not answer must leave time to build it. */
+function readBy({ model, inputs, state, role, logins }: Sources, { intent }: Task, deadline: Deadline): Deadline {
+  const [{ spec, controls }, login] = [inputs, configuredLogin(logins.known)];
+  if (intent !== "write" || !role.mayWrite || !spec || !login) return deadline;
+  return needsCloud(planBalancers(model, { spec, controls, state, login })) ? deadline.sparing(BALANCERS_MS) : deadline;
+}
+
+async function verifyConfigured(
+  { inputs, state, logins }: Sources,
+  policy: LoginPolicy,
+  deadline: Deadline,
+): Promise<void> {
+  if (inputs.controls.verifiesCredentials) return logins.verifyConfigured(policy, servicesNeeded(inputs), deadline);
+  // A load balancer logs in even with the check off, and an action must be able to lift that refusal.
+  const isRefused = configuredLogin(logins.known)?.outcome?.state === "refused";
+  if (policy !== "when-due" && isRefused && state.outcomes.balancers)
+    await logins.verifyConfigured(policy, [], deadline);
+}
+
+function withWantedRevisions(facts: Facts): Facts {
+  const { inputs, cluster, state } = facts;
+  const spec = inputs.spec && withCloudFacts(inputs.spec, state.outcomes.cloud);
+  const wanted = cluster && spec && inputs.kubeControl && attempt(() => wantedOf(spec, facts, cluster.observation));
+  return { ...facts, inputs: { ...inputs, spec }, cluster: cluster && { ...cluster, wanted } };
+}

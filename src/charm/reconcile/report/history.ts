@@ -1,0 +1,40 @@
+import type { LastReported } from "../../../watcher/protocol.ts";
+import type { Journal } from "../../monitoring/journal.ts";
+import { metricsText } from "../../monitoring/metrics.ts";
+import { transitions } from "../../monitoring/transitions.ts";
+import type { State, StateChange } from "../../state/state.ts";
+import type { Reconciled } from "../reconcile.ts";
+
+/** Logs each finding and notice that has been raised or cleared. The leader's lines also go into the history. */
+export function noteTransitions(
+  journal: Journal,
+  { outcomes, notes }: State,
+  result: Reconciled,
+  isLeader: boolean,
+): StateChange {
+  const known = (isLeader ? outcomes : notes).open ?? {};
+  // A follower waits for the leader after every change, which is no news.
+  const current = [...result.findings.filter(({ reason }) => reason !== "AwaitingLeader"), ...result.notices];
+  const { open, entries } = transitions(known, current, result.assessment !== undefined || !result.client, Date.now());
+  for (const { isFault, ...entry } of entries) journal.note(entry, isFault ? "WARNING" : "INFO");
+  const kept = Object.keys(open).length > 0 ? open : undefined;
+  const rollbacks = (outcomes.rollbacks ?? 0) + entries.filter(({ kind }) => kind === "rollback").length;
+  return isLeader
+    ? { outcomes: { open: kept, rollbacks: rollbacks || undefined }, notes: { open: undefined } }
+    : { notes: { open: kept } };
+}
+
+/** The figures for the watcher to serve. */
+export function metricsOf({ outcomes }: State, result: Reconciled, isLeader: boolean): LastReported["metrics"] {
+  const { status, findings, notices, login, assessment } = result;
+  const text = metricsText({
+    status: status.name,
+    isLeader,
+    findings,
+    notices,
+    workloads: assessment?.pods ?? [],
+    rollbacks: outcomes.rollbacks ?? 0,
+    expiresAt: login?.outcome?.account?.expiresAt,
+  });
+  return { text, readAt: assessment && Date.now() };
+}

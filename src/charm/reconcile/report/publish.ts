@@ -1,0 +1,131 @@
+import { digest } from "../../../base/digest.ts";
+import type { Finding } from "../../../base/finding.ts";
+import { hasReason } from "../../../base/finding.ts";
+import { registeredSecrets, registerSecret } from "../../../base/redact.ts";
+import { messageOf } from "../../../base/text.ts";
+import { HookToolError } from "../../../framework/index.ts";
+import { desiredIn } from "../../../kube/diff.ts";
+import { isApiFault } from "../../../kube/errors.ts";
+import { kindNamed } from "../../../kube/kinds.ts";
+import { ensureWatcher, stopWatcher } from "../../../watcher/supervisor.ts";
+import { unreadable } from "../../../watcher/verdict.ts";
+import { servedBy } from "../../components/dependents.ts";
+import { NODES, WORKLOADS } from "../../components/inventory.ts";
+import { metricsPortOf } from "../../monitoring/cos.ts";
+import { NAMESPACE } from "../../names.ts";
+import { removalToken, tokenGenerations } from "../../render/removal-account.ts";
+import type { RemovalToken } from "../../render/removal-token.ts";
+import type { State, StateChange } from "../../state/state.ts";
+import { hmac, withChange } from "../../state/state.ts";
+import { announceHeldToken } from "../../state/token-holders.ts";
+import type { Hook } from "../hook.ts";
+import type { Reconciled } from "../reconcile.ts";
+import { metricsOf, noteTransitions } from "./history.ts";
+import { SOON } from "./part.ts";
+
+type Outlets = Pick<Hook, "model" | "inputs" | "inventory" | "journal">;
+
+/** Makes a result the unit's own: the history, the workload's version, the watcher's orders, and what is stored of it. */
+export async function publish(outlets: Outlets, before: State, result: Reconciled): Promise<State> {
+  const { model, inventory, journal } = outlets;
+  const { observation, assessment } = result;
+  const objects = observation?.objects ?? [];
+  const held = removalToken(objects, inventory.owner);
+  registerSecret(held?.token);
+  // An old token can go once the units have said that they hold the new one, and only their peer hooks tell that.
+  const awaitsPeers = model.isLeader && tokenGenerations(objects, inventory.owner).length > 1;
+  const state = withChange(withChange(before, noteTransitions(journal, before, result, model.isLeader)), {
+    notes: {
+      finished: result.runAgainAt !== SOON && !awaitsPeers,
+      ...(assessment && { crashes: crashesToKeep(assessment.findings) }),
+    },
+    removal: removalAccess(result, held, before),
+    // A change of the beacon gives the followers a hook, so they keep in step even without a watcher.
+    outcomes: { beacon: digest([result.status.name, hmac(before, [held?.token, before.identity])]) },
+  });
+  if (assessment) model.setWorkloadVersion(assessment.version);
+  announceHeldToken(model, state);
+  await superviseWatcher(outlets, state, result).catch(async (error: unknown) => {
+    // A full disk or process table costs the watcher, and all else still works.
+    if (error instanceof HookToolError) throw error;
+    // One that runs on would compare the cluster with a stale verdict, and miss a fault that comes back.
+    await stopWatcher(model.environment);
+    model.log("WARNING", `the watcher cannot run, so the status waits for Juju's hooks: ${messageOf(error)}`);
+  });
+  return state;
+}
+
+function crashesToKeep(findings: readonly Finding[]): Finding[] | undefined {
+  const crashes = findings.filter(({ severity, log }) => severity === "blocked" && log).slice(0, 5);
+  const kept = crashes.map((it) => ({
+    ...it,
+    nodes: it.nodes?.slice(0, 50),
+    pods: it.pods?.slice(0, 50),
+    events: undefined,
+  }));
+  return kept.length > 0 ? kept : undefined;
+}
+
+/** The access that removal will use: the removal account's, or our own until that has a token. */
+function removalAccess(
+  { client, observation }: Reconciled,
+  held: RemovalToken | undefined,
+  { identity }: State,
+): StateChange["removal"] {
+  if (!client || !observation || (observation.objects.length === 0 && !identity?.["cluster-id"])) return undefined;
+  const { access } = client.connection;
+  return {
+    generation: held?.generation || undefined,
+    access: held
+      ? { ...access, source: "the removal account", token: held.token, certificate: undefined, key: undefined }
+      : access,
+  };
+}
+
+async function superviseWatcher(
+  { model, inputs, inventory }: Outlets,
+  state: State,
+  result: Reconciled,
+): Promise<void> {
+  const { environment } = model;
+  const { findings, client, observation, changes, assessment, runAgainAt } = result;
+  const unfinished = runAgainAt === SOON;
+  // With a refused login the watcher would only wake us and end, again and again.
+  const access = hasReason(findings, "ApiUnauthorized", "NewerFormat") ? undefined : client?.connection.access;
+  const metricsPort = metricsPortOf(model, inputs.controls);
+  if (!inputs.controls.watches || model.isLeaving || (!access && !unfinished && !metricsPort))
+    return stopWatcher(environment);
+  const { objectQueries, podQueries, templateQueries, proofQueries, owner } = inventory;
+  const queries = [
+    NODES,
+    ...objectQueries,
+    ...podQueries,
+    ...templateQueries,
+    ...proofQueries,
+    ...(observation?.unlabelled ?? []),
+  ];
+  const target = access && {
+    access,
+    queries,
+    owner,
+    kinds: queries.map(({ kind }) => kindNamed(kind)),
+    namespace: NAMESPACE,
+    namePrefixes: WORKLOADS.map(({ name }) => name),
+    assessOptions: inventory.assessOptions,
+    served: servedBy(inventory.components, inputs.spec?.settings),
+    desired: changes && desiredIn(changes),
+  };
+  const reported = {
+    verdict: assessment?.verdict ?? unreadable(findings.find(isApiFault)),
+    unfinished,
+    wakeAt: runAgainAt,
+    busyMs: Math.round(process.uptime() * 1000),
+    at: Date.now(),
+    metrics: metricsPort === undefined ? undefined : metricsOf(state, result, model.isLeader),
+  };
+  await ensureWatcher(
+    environment,
+    { unit: environment.unit, target, metricsPort, secrets: registeredSecrets() },
+    reported,
+  );
+}
