@@ -2,7 +2,9 @@ import { compareText } from "../base/finding.ts";
 import { type Failing, inOrder, type Notice } from "../base/notice.ts";
 import type { NoticeReason } from "../base/reasons.ts";
 import { counted } from "../base/text.ts";
-import { kubectl } from "../kube/objects.ts";
+import { kubectl, namesOf } from "../kube/objects.ts";
+import type { KubeObject } from "../kube/types.ts";
+import type { Cause } from "./causes.ts";
 import { PENDING, PRIVATE_ONLY } from "./causes.ts";
 import type { Subject } from "./subjects.ts";
 import type { Served, Warning } from "./warnings.ts";
@@ -29,14 +31,18 @@ export interface Dependents {
   readonly subjects: readonly Subject[];
 }
 
-export interface Context extends Served {
+export interface Context {
+  readonly served: Served;
   /** The names of our storage classes. */
   readonly classes: readonly string[];
   readonly now: number;
 }
 
+/** A warning, with the cause that the component which serves its object sees in it. */
+type Explained = Warning & { readonly component: string; readonly cause: Cause };
+
 interface Failure {
-  readonly warning: Warning;
+  readonly warning: Explained;
   readonly fault: Failing["fault"];
 }
 
@@ -47,22 +53,25 @@ export function failureNotices({ warnings, subjects }: Dependents, context: Cont
     warnings
       .toSorted(
         (a, b) =>
-          a.at - b.at ||
-          Number(a.cause.code !== "other") - Number(b.cause.code !== "other") ||
-          compareText(a.metadata.name, b.metadata.name),
+          a.at - b.at || Number(isKnown(a)) - Number(isKnown(b)) || compareText(a.metadata.name, b.metadata.name),
       )
       .map((warning) => [`${warning.about.uid} ${warning.notice}`, warning]),
   );
-  const failures = [...newest.values()].flatMap((warning): Failure[] => {
-    const subject = stillFailing(warning, index, context);
-    return subject ? [{ warning, fault: faultOf(warning, subject, context) }] : [];
-  });
+  const failures = [...newest.values()].flatMap((newer) =>
+    context.served.flatMap(({ component, driver }): Failure[] => {
+      const cause = newer.causes[component];
+      const warning = cause && { ...newer, component, cause };
+      const subject = warning && stillFailing(warning, index, driver, context.now);
+      return warning && subject ? [{ warning, fault: faultOf(warning, subject, context) }] : [];
+    }),
+  );
   const quotes = [...new Set(failures.flatMap(({ warning }) => quoteOf(warning) ?? []))].sort().slice(0, MOST_QUOTES);
   const isTold = ({ warning }: Failure): boolean => [undefined, ...quotes].includes(quoteOf(warning));
   const groups = Map.groupBy(failures, (failure) => {
     const { warning, fault } = failure;
     return [
       warning.notice,
+      warning.component,
       fault,
       warning.cause.code,
       isTold(failure) && (quoteOf(warning) ?? warning.cause.text),
@@ -71,8 +80,23 @@ export function failureNotices({ warnings, subjects }: Dependents, context: Cont
   return inOrder([...groups.values()].flatMap((group) => noticeOf(group, group.every(isTold))));
 }
 
+/** The same, from our objects in the cluster. The hook and the watcher both compute it. */
+export function dependentNotices(
+  dependents: Dependents,
+  objects: readonly KubeObject[],
+  served: Served,
+  now: number,
+): Notice[] {
+  const classes = namesOf(objects.filter(({ kind }) => kind === "StorageClass"));
+  return failureNotices(dependents, { served, classes, now });
+}
+
+function isKnown({ causes }: Warning): boolean {
+  return Object.values(causes).some(({ code }) => code !== "other");
+}
+
 /** The text of a cause that can vary without end, without the ids and numbers that differ from object to object. */
-function quoteOf({ cause: { code, text } }: Warning): string | undefined {
+function quoteOf({ cause: { code, text } }: Explained): string | undefined {
   return ["other", "request", "zone", "volume-type", "provider", "outage"].includes(code)
     ? text.replace(/[\da-f-]{8,}|(?<=^".*)\d+/g, "0")
     : undefined;
@@ -105,9 +129,14 @@ class SubjectIndex {
 }
 
 /** The claim, volume, content or Service that fails. Undefined if it has healed or gone, or is not ours to serve. */
-function stillFailing(warning: Warning, index: SubjectIndex, context: Context): Subject | undefined {
+function stillFailing(
+  warning: Explained,
+  index: SubjectIndex,
+  driver: string | undefined,
+  now: number,
+): Subject | undefined {
   const { about, notice, volume } = warning;
-  const ifOurs = (it: Subject | undefined): Subject | undefined => (it?.driver === context.driver ? it : undefined);
+  const ifOurs = (it: Subject | undefined): Subject | undefined => (it?.driver === driver ? it : undefined);
   const named = index.find(about.kind, about.name, about.namespace);
   const subject = named?.metadata.uid === about.uid ? named : undefined;
   if (notice === "ResizeFailing") {
@@ -115,7 +144,7 @@ function stillFailing(warning: Warning, index: SubjectIndex, context: Context): 
     return claim?.isResizing ? ifOurs(claim) : undefined;
   }
   if (about.kind === "Service")
-    return subject && serviceFails(warning, subject, index.lastSuccess(about.uid), context.now) ? subject : undefined;
+    return subject && serviceFails(warning, subject, index.lastSuccess(about.uid), now) ? subject : undefined;
   if (!subject?.isWaiting) return undefined;
   if (about.kind === "Pod") return ifOurs(index.find("PersistentVolume", volume));
   return ifOurs(
@@ -123,7 +152,7 @@ function stillFailing(warning: Warning, index: SubjectIndex, context: Context): 
   );
 }
 
-function serviceFails({ cause, at, firstAt }: Warning, service: Subject, lastSuccess: number, now: number): boolean {
+function serviceFails({ cause, at, firstAt }: Explained, service: Subject, lastSuccess: number, now: number): boolean {
   if (!service.isLoadBalancer || (cause.code === PENDING && now - firstAt < BUILDING_MS)) return false;
   if (cause.code === PRIVATE_ONLY) return lastSuccess < at + SAME_SYNC_MS;
   // Without a success on record, an address may be newer than the warning. A controller that fails says so every five minutes.
@@ -134,7 +163,7 @@ function warningRecurs(firstAt: number, at: number, now: number): boolean {
   return at > firstAt && now - at < SAME_SYNC_MS;
 }
 
-function faultOf({ cause: { whose } }: Warning, subject: Subject, { classes }: Context): Failing["fault"] {
+function faultOf({ cause: { whose } }: Explained, subject: Subject, { classes }: Context): Failing["fault"] {
   if (whose === "class") return classes.includes(subject.storageClass ?? "") ? "charm" : "user";
   if (whose === "annotation") return subject.choosesItself ? "user" : "charm";
   return whose;
@@ -144,10 +173,11 @@ function noticeOf(group: readonly Failure[], isTold: boolean): Notice[] {
   const idOf = ({ warning: { about } }: Failure): string =>
     [about.kind.toLowerCase(), about.namespace, about.name].filter(Boolean).join("/");
   const sorted = group.toSorted((a, b) => compareText(idOf(a), idOf(b)));
-  return sorted.slice(0, 1).map(({ warning: { about, notice, reason, cause, message }, fault }) => {
+  return sorted.slice(0, 1).map(({ warning: { about, notice, reason, cause, message, component }, fault }) => {
     const object = `${about.kind.toLowerCase()}/${about.name}`;
     return {
       reason: notice,
+      component,
       message: `${counted(group.length, NOUNS[notice] ?? "object")} failing: ${isTold ? cause.text : "other causes"}`,
       cure: fault === "user" ? undefined : cause.cure,
       object,

@@ -12,7 +12,7 @@ export interface ReadDependents extends Dependents {
 
 /** One request while nothing fails. Users' objects must not block the charm, so a request that fails is only noted. */
 export async function readDependents(client: KubeClient, served: Served): Promise<ReadDependents> {
-  if (!served.driver && !served.loadBalancers) return { warnings: [], subjects: [] };
+  if (served.length === 0) return { warnings: [], subjects: [] };
   const events = await attemptAsync(() => client.list(WARNINGS, (event) => warningOf(event, served)));
   const warnings = events.value?.items ?? [];
   const lists = await Promise.all(

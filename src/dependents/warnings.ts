@@ -4,16 +4,19 @@ import { cutStart } from "../base/text.ts";
 import { timeOf } from "../base/time.ts";
 import type { Query } from "../kube/client.ts";
 import type { KubeObject } from "../kube/types.ts";
+import type { CauseRule } from "./causes.ts";
 import { type Cause, causeOf } from "./causes.ts";
 
 // A cluster may have thousands of healthy claims and Services. Only the few that have a warning event are ever read.
 
-/** What our programs serve. */
-export interface Served {
-  /** The CSI driver's name, if it runs. */
+/** A component that serves users' objects: the volumes of its CSI driver or, without one, Services. */
+export interface Server {
+  readonly component: string;
   readonly driver?: string;
-  readonly loadBalancers?: boolean;
+  readonly causes: readonly CauseRule[];
 }
+
+export type Served = readonly Server[];
 
 /** A warning event that may be about something of ours, with its message already judged. */
 export interface Warning extends KubeObject {
@@ -21,7 +24,8 @@ export interface Warning extends KubeObject {
   readonly about: { readonly kind: string; readonly name: string; readonly namespace?: string; readonly uid?: string };
   readonly notice: NoticeReason;
   readonly reason: string;
-  readonly cause: Cause;
+  /** By component, as the event does not say which one serves its object. */
+  readonly causes: Readonly<Record<string, Cause>>;
   /** The PersistentVolume that a pod's warning names. */
   readonly volume?: string;
   readonly firstAt: number;
@@ -79,7 +83,8 @@ export function warningOf(event: KubeObject, served: Served): Warning | undefine
   const { kind = "", name = "", namespace, uid } = event.involvedObject as Partial<Warning["about"]>;
   const reasons = Object.hasOwn(NOTICES, kind) ? NOTICES[kind] : undefined;
   const notice = reasons && Object.hasOwn(reasons, reason) ? reasons[reason] : undefined;
-  if (!notice || !(kind === "Service" ? served.loadBalancers : served.driver)) return undefined;
+  const servers = served.filter(({ driver }) => (kind === "Service") === (driver === undefined));
+  if (!notice || servers.length === 0) return undefined;
   if (![name, namespace ?? "default"].every((it) => NAME.test(it))) return undefined;
   const volume = kind === "Pod" ? persistentVolumeIn(message) : undefined;
   if (kind === "Pod" && !volume) return undefined;
@@ -90,7 +95,7 @@ export function warningOf(event: KubeObject, served: Served): Warning | undefine
     about: { kind, name, namespace, uid },
     notice,
     reason,
-    cause: causeOf(message),
+    causes: Object.fromEntries(servers.map(({ component, causes }) => [component, causeOf(message, causes)])),
     volume,
     firstAt: timeOf(firstTimestamp) ?? at,
     at,

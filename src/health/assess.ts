@@ -95,11 +95,8 @@ function workloadFindings(
   const faults = podFindings(rollout, pods, { ...shared, placement, terminationCauseOf });
   if (rollout.wanted === 0) return [...faults, nowhereToRun(rollout, snapshot.nodes, now)];
   const all = [faults, creationFailure(rollout, eventsOf, now) ?? []].flat();
-  const { driver } = shared;
-  const unregistered =
-    driver?.workload === workload.metadata.name &&
-    snapshot.csiNodes &&
-    registrationFinding(rollout, driver, snapshot.csiNodes, now);
+  const driver = [shared.driver ?? []].flat().find((it) => it.workload === workload.metadata.name);
+  const unregistered = driver && snapshot.csiNodes && registrationFinding(rollout, driver, snapshot.csiNodes, now);
   return [all.length > 0 ? all : (untilServing(rollout, snapshot, shared) ?? []), unregistered || []].flat();
 }
 

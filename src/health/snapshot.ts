@@ -45,8 +45,8 @@ export interface AssessOptions {
   readonly sparesJoiningNodes?: boolean;
   /** The leader elections that the workloads must win. */
   readonly elections?: readonly Election[];
-  /** A CSI driver that must be registered wherever its node plugin runs. */
-  readonly driver?: Driver;
+  /** The CSI drivers that must each be registered wherever its node plugin runs. */
+  readonly driver?: Driver | readonly Driver[];
 }
 
 export interface Election {

@@ -6,8 +6,8 @@ import { kindNamed } from "./kinds.ts";
 import {
   agreeOnOurFields,
   contentOf,
-  holdsOurConfiguration,
-  holdsOurFields,
+  hasOurConfiguration,
+  hasOurFields,
   isLastApplied,
   isUntouched,
   maxUnavailableOf,
@@ -78,7 +78,7 @@ export function syncStatusOf(
   if (isTerminating(live)) return "terminating";
   if (!isOurs(live, owner)) return "foreign";
   if (!isLastApplied(wanted, live)) return "changed";
-  const isIntact = holdsOurFields(wanted, live) || (isUntouched(wanted, live) && holdsOurConfiguration(wanted, live));
+  const isIntact = hasOurFields(wanted, live) || (isUntouched(wanted, live) && hasOurConfiguration(wanted, live));
   return isIntact ? unchangedStatus(wanted, live) : "needs-dry-run";
 }
 

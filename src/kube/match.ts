@@ -27,14 +27,14 @@ export function isUntouched(wanted: KubeObject, live: KubeObject): boolean {
 }
 
 /** Whether pods would read what we mean them to: a Secret has our data, and a workload mounts our Secrets. */
-export function holdsOurConfiguration(wanted: KubeObject, live: KubeObject): boolean {
+export function hasOurConfiguration(wanted: KubeObject, live: KubeObject): boolean {
   if (wanted.kind === "Secret") return agree(wanted.data ?? {}, wanted.data ?? {}, live.data ?? {});
   const mounted = mountedSecrets(live);
   return mountedSecrets(wanted).every((name) => mounted.includes(name));
 }
 
 /** Every field that we render has our value. What others added does not count. */
-export function holdsOurFields(wanted: KubeObject, live: KubeObject): boolean {
+export function hasOurFields(wanted: KubeObject, live: KubeObject): boolean {
   return agreeOnOurFields(wanted, wanted, live);
 }
 

@@ -3,10 +3,17 @@ import { sanitize } from "../base/redact.ts";
 import { nameSome } from "../base/text.ts";
 import type { Account } from "./keystone.ts";
 
-/** A service that a program needs to find in Keystone's catalog. */
-export interface ServiceNeed {
+/** One of OpenStack's services. */
+export interface Api {
+  readonly name: string;
   /** Any one of these catalog types will do. */
   readonly types: readonly string[];
+  /** How the API's root follows from the catalog's URL. */
+  root(url: string): string;
+}
+
+/** A service that a program needs to find in Keystone's catalog. */
+export interface ServiceNeed extends Api {
   readonly title: string;
   /** The option that is blamed if the service is missing. */
   readonly option: string;
@@ -14,8 +21,28 @@ export interface ServiceNeed {
 }
 
 const IN_REGION = { option: "region", cure: "choose another region" };
-export const NOVA: ServiceNeed = { ...IN_REGION, types: ["compute"], title: "Nova (compute)" };
-export const NEUTRON: ServiceNeed = { ...IN_REGION, types: ["network"], title: "Neutron (network)" };
+
+export const NOVA: ServiceNeed = {
+  ...IN_REGION,
+  name: "Nova",
+  types: ["compute"],
+  title: "Nova (compute)",
+  root: (url) => (/\/v2(\.1)?(\/|$)/.test(url) ? url : `${url}/v2.1`),
+};
+
+export const NEUTRON: ServiceNeed = {
+  ...IN_REGION,
+  name: "Neutron",
+  types: ["network"],
+  title: "Neutron (network)",
+  root: (url) => url.replace(/(\/v2(\.0)?)?$/, "/v2.0"),
+};
+
+export const OCTAVIA: Api = {
+  name: "Octavia",
+  types: ["load-balancer"],
+  root: (url) => url.replace(/(\/v2(\.0)?)?$/, "/v2/lbaas"),
+};
 
 /** The first thing that the programs need and the catalog lacks. */
 export function catalogGap(

@@ -4,30 +4,34 @@ import { cleanText, truthOf } from "../base/input.ts";
 import { withoutSecret } from "../base/option-values.ts";
 import { sanitize } from "../base/redact.ts";
 import { isGlobal, readGcfg, type Setting } from "./gcfg.ts";
-import { REMOVED_KEYS, SECTIONS, UNUSABLE_KEYS, type ValueType } from "./known-settings.ts";
+import type { Sections } from "./known-settings.ts";
+import { REMOVED_KEYS, UNUSABLE_KEYS, type ValueType } from "./known-settings.ts";
 
 const OPTION = "extra-cloud-conf";
 const LONGEST_NAME = 40;
 const LONGEST_VALUE = 4096;
 
 /** The settings in their canonical spelling. Anything that the controllers would ignore or die of is refused. */
-export function readExtraSettings(raw: string): Setting[] {
+export function readExtraSettings(raw: string, sections: Sections): Setting[] {
   return readGcfg(OPTION, cleanText(OPTION, raw)).map((setting) => {
-    const [section, keys] = knownSection(setting);
+    const [section, keys] = knownSection(setting, sections);
     const key = setting.key.toLowerCase();
     const type = Object.hasOwn(keys, key) ? keys[key] : undefined;
-    if (!type) throw unknownKey(section, sanitize(key, LONGEST_NAME), Object.keys(keys));
+    if (!type) throw unknownKey(section, sanitize(key, LONGEST_NAME), Object.keys(keys), sections);
     const value = typedValue(key, type, setting.value);
     if (!isGlobal(setting)) withoutSecret(`${OPTION} (${key})`, `${setting.subsection ?? ""} ${value}`);
     return { ...setting, section, key, value };
   });
 }
 
-function knownSection({ section, subsection }: Setting): [name: string, keys: Readonly<Record<string, ValueType>>] {
-  const [name, known] = Object.entries(SECTIONS).find(([it]) => it.toLowerCase() === section.toLowerCase()) ?? [];
+function knownSection(
+  { section, subsection }: Setting,
+  sections: Sections,
+): [name: string, keys: Readonly<Record<string, ValueType>>] {
+  const [name, known] = Object.entries(sections).find(([it]) => it.toLowerCase() === section.toLowerCase()) ?? [];
   if (!name || !known) {
     const given = sanitize(section, LONGEST_NAME);
-    const nearest = closest(given, Object.keys(SECTIONS));
+    const nearest = closest(given, Object.keys(sections));
     throw invalidOption(OPTION, `the controllers ignore section [${given}]`, `did you mean [${nearest}]?`);
   }
   if (known.named && subsection === undefined)
@@ -37,14 +41,14 @@ function knownSection({ section, subsection }: Setting): [name: string, keys: Re
   return [name, known.keys];
 }
 
-function unknownKey(section: string, key: string, keys: string[]): Error {
+function unknownKey(section: string, key: string, keys: string[], sections: Sections): Error {
   if (UNUSABLE_KEYS.includes(key)) {
     const cure = key === "ca-file" ? "set endpoint-tls-ca" : "log in with a password or an application credential";
     return invalidOption(OPTION, `${key} is not supported`, cure);
   }
   const fault = `the controllers ignore ${key} in [${section}]`;
   if (REMOVED_KEYS.includes(key)) return invalidOption(OPTION, fault, "no supported release has it, so remove it");
-  const home = Object.entries(SECTIONS).find(([, known]) => Object.hasOwn(known.keys, key))?.[0];
+  const home = Object.entries(sections).find(([, known]) => Object.hasOwn(known.keys, key))?.[0];
   const nearest = closest(
     key.replace(/^project/, "tenant").replace(/^(interface|endpoint-type)$/, "os-endpoint-type"),
     keys,

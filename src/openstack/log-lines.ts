@@ -1,26 +1,14 @@
-import { type Explanation, explainBy, type MessageRule } from "../base/explanation.ts";
+import type { MessageRule } from "../base/explanation.ts";
 
 const ROUTE = "check the route or web-proxy-enable";
 
-/** The first match wins, so a specific cause stands before a general one. */
-const RULES: readonly MessageRule[] = [
+/** What any program on gophercloud may end with. The first match wins, so a specific cause stands before a general one. */
+export const LOG_LINES: readonly MessageRule[] = [
   [
     /but got 401 instead|Authentication failed/,
     "Keystone refused the credential (401)",
     true,
     "check password and project",
-  ],
-  [
-    /unable to retrieve instance id of node|error fetching \S+meta_data\.json/,
-    "no instance metadata",
-    true,
-    "enable a config drive or the metadata service",
-  ],
-  [
-    /topology value collision: .*zone\W+([\w.-]+)\W+but existing label is .*zone\W+([\w.-]+)/,
-    "zone $1 collides with its label $2",
-    true,
-    "remove the node's Cinder zone label",
   ],
   [
     /listen tcp \S*:(\d+): bind: address already in use/,
@@ -95,7 +83,6 @@ const RULES: readonly MessageRule[] = [
     ROUTE,
     "NoRoute",
   ],
-  [/failed to find load-balancer v2.*No suitable endpoint/, "the catalog has no Octavia", true, "set lb-enabled=false"],
   [
     /failed to find (\S+) v\d {2}endpoint for region ([^\s:]+)/,
     "the catalog has no $1 endpoint in $2",
@@ -108,7 +95,6 @@ const RULES: readonly MessageRule[] = [
     true,
     "check region",
   ],
-  [/No suitable endpoint could be found/, "no suitable endpoint in the catalog", true, "check region and Cinder v3"],
   [
     /(?:failed to read config|Failed to read OpenStack configuration file|Failed to GetConfigFromFiles): (.*)/,
     "cloud.conf is not valid: $1",
@@ -122,8 +108,3 @@ const RULES: readonly MessageRule[] = [
     "check extra-cloud-conf",
   ],
 ];
-
-/** What a fatal line of the cloud controller or the CSI plugin means, and which option cures it. */
-export function explain(line: string): Explanation | undefined {
-  return explainBy(RULES, line);
-}

@@ -3,6 +3,7 @@ import { advising, blocked, type Finding, FindingError, waiting } from "../base/
 import { transportFault } from "../base/http.ts";
 import { isMapping, type Mapping, parseJson } from "../base/json.ts";
 import { sanitize } from "../base/redact.ts";
+import type { Api } from "./catalog.ts";
 import type { Session } from "./keystone.ts";
 
 /** No write starts with less time left than this. One that we gave up on could still succeed, and the next hook would make a duplicate. */
@@ -43,17 +44,6 @@ export interface WriteOptions {
   readonly onWrite?: (request: string) => void;
 }
 
-/** By service: its types in the catalog, and how its API's root follows from the catalog's URL. */
-const APIS = {
-  Octavia: { types: ["load-balancer"], root: (url: string) => url.replace(/(\/v2(\.0)?)?$/, "/v2/lbaas") },
-  Neutron: { types: ["network"], root: (url: string) => url.replace(/(\/v2(\.0)?)?$/, "/v2.0") },
-  Nova: { types: ["compute"], root: (url: string) => (/\/v2(\.1)?(\/|$)/.test(url) ? url : `${url}/v2.1`) },
-  Cinder: {
-    types: ["volumev3", "block-storage", "block-store", "volume"],
-    root: (url: string) => (/\/v3(\/|$)/.test(url) ? url : `${url}/v3`),
-  },
-};
-
 /** One of OpenStack's APIs, which wrap, page and filter their objects alike. */
 export class Service {
   readonly #name: string;
@@ -62,12 +52,12 @@ export class Service {
   readonly #deadline: Deadline;
   readonly #writes: WriteOptions;
 
-  constructor(name: keyof typeof APIS, session: Session, deadline: Deadline, writes: WriteOptions = {}) {
-    const url = APIS[name].types.map((type) => session.endpoints.get(type)).find(Boolean);
+  constructor({ name, types, root }: Api, session: Session, deadline: Deadline, writes: WriteOptions = {}) {
+    const url = types.map((type) => session.endpoints.get(type)).find(Boolean);
     if (!url || !URL.canParse(url))
       throw new CloudError(blocked("CatalogIncomplete", `the catalog has no ${name} in this region`));
     this.#name = name;
-    this.#base = APIS[name].root(url.replace(/\/+$/, ""));
+    this.#base = root(url.replace(/\/+$/, ""));
     this.#session = session;
     this.#deadline = deadline;
     this.#writes = writes;

@@ -1,8 +1,10 @@
 import type { Deadline } from "../base/deadline.ts";
 import type { Finding } from "../base/finding.ts";
 import { attemptAsync, findingsOf } from "../base/result.ts";
+import type { Api } from "./catalog.ts";
+import { NOVA } from "./catalog.ts";
 import type { Session } from "./keystone.ts";
-import type { Listed, Named, ResourceKind } from "./needs.ts";
+import type { Listed, Lookup, Named, Zones } from "./needs.ts";
 import { type CloudObject, Service, tolerating } from "./service.ts";
 
 /** Nodes without a zone label are asked for one by one, up to this many. */
@@ -18,7 +20,7 @@ export interface NodeIdentity {
   readonly zone?: string;
 }
 
-export interface Survey {
+export interface Survey extends Zones {
   readonly listed: Listed;
   /** The nodes that are no server of this project. Unset if Nova did not say. */
   readonly unknownNodes?: readonly string[];
@@ -29,48 +31,34 @@ export interface Survey {
   readonly novaFault?: Finding;
 }
 
-type Open = (name: ConstructorParameters<typeof Service>[0]) => Service;
-
-const LISTS: Readonly<Record<ResourceKind, (open: Open, session: Session) => Promise<Named[] | undefined>>> = {
-  subnet: (open) => open("Neutron").list("subnets"),
-  network: (open) => open("Neutron").list("networks"),
-  "external network": (open) => open("Neutron").list("networks", { "router:external": "true" }),
-  provider: (open) => open("Octavia").list("providers"),
-  flavor: (open) => open("Octavia").list("flavors"),
-  "load balancer zone": (open) => open("Octavia").list("availabilityzones", {}, "availability_zones"),
-  "volume type": (open) => open("Cinder").list("types", { is_public: "None" }, "volume_types"),
-  "volume zone": async (open) => (await zonesOf(open("Cinder"))).map((name) => ({ name })),
-  // These come with the servers.
-  "server zone": async () => undefined,
-  service: async (_, { account }) => account.services.map((name) => ({ name })),
-};
-
-/** Lists these kinds, and looks for the nodes in Nova. It only reads. */
+/** Makes these lookups, and looks for the nodes in Nova. It only reads. */
 export async function survey(
   session: Session,
-  kinds: readonly ResourceKind[],
+  lookups: readonly Lookup[],
   nodes: readonly NodeIdentity[],
   deadline: Deadline,
 ): Promise<Survey> {
-  const open: Open = (name) => new Service(name, session, deadline);
-  const [servers, ...lists] = await Promise.all([
-    attemptAsync(() =>
-      findServers(open("Nova"), nodes, kinds.includes("volume zone") || kinds.includes("server zone")),
+  const open = (api: Api): Service => new Service(api, session, deadline);
+  const finding = attemptAsync(() =>
+    findServers(
+      open(NOVA),
+      nodes,
+      lookups.some(({ needsZones }) => needsZones),
     ),
-    ...kinds.map((kind) => attemptAsync(() => LISTS[kind](open, session))),
-  ]);
-  const { unknownNodes, misnamedNodes, ...zones } = servers.value ?? {};
-  const listed = Object.fromEntries(kinds.map((kind, index) => [kind, lists[index]?.value]));
+  );
+  const ask = { open, account: session.account, zones: finding.then(({ value }) => value ?? {}) };
+  const requests = [...new Set(lookups.map(({ list }) => list))];
+  const [servers, ...lists] = await Promise.all([finding, ...requests.map((list) => attemptAsync(() => list(ask)))]);
   return {
-    listed: { ...listed, ...zones, "server zone": servers.value?.serverZones?.map((name) => ({ name })) },
-    unknownNodes,
-    misnamedNodes,
+    ...servers.value,
+    listed: Object.fromEntries(lookups.map(({ kind, list }) => [kind, lists[requests.indexOf(list)]?.value])),
     novaFault: servers.finding,
     faults: findingsOf(servers, ...lists),
   };
 }
 
-async function zonesOf(service: Service): Promise<string[]> {
+/** The zones that Nova, or a service that follows its form, has available. */
+export async function zonesOf(service: Service): Promise<string[]> {
   type Zone = Named & { readonly zoneName: string; readonly zoneState?: { readonly available?: boolean } };
   const zones = await service.list<Zone>("os-availability-zone", {}, "availabilityZoneInfo");
   return zones.filter(({ zoneState }) => zoneState?.available !== false).map(({ zoneName }) => zoneName);
@@ -80,7 +68,7 @@ async function findServers(
   nova: Service,
   nodes: readonly NodeIdentity[],
   needsZones: boolean,
-): Promise<Pick<Survey, "unknownNodes" | "misnamedNodes"> & Pick<Listed, "nodeZones" | "serverZones">> {
+): Promise<Pick<Survey, "unknownNodes" | "misnamedNodes"> & Zones> {
   const servers = await nova.list<CloudObject>("servers");
   const ids = new Set(servers.map(({ id }) => id));
   const byName = new Map(servers.map(({ id, name }) => [name, id]));

@@ -1,6 +1,5 @@
 import { Deadline } from "../base/deadline.ts";
 import { worstFirst } from "../base/finding.ts";
-import type { Dependents } from "../dependents/notices.ts";
 import { inServerTime } from "../health/clock.ts";
 import { observedOf, onlyOurs, warningsQuery } from "../health/read.ts";
 import { reduce } from "../health/reduce.ts";
@@ -12,9 +11,8 @@ import { KubeError } from "../kube/errors.ts";
 import { Informer } from "../kube/informer.ts";
 import { defineKind } from "../kube/kinds.ts";
 import type { KubeObject } from "../kube/types.ts";
-import { FollowedDependents } from "./follow-dependents.ts";
-import type { Verdict, WatchTarget } from "./protocol.ts";
-import { dependentNotices, unreadable, verdictOf } from "./verdict.ts";
+import type { FollowMore, Verdict, WatchTarget } from "./protocol.ts";
+import { unreadable, verdictOf } from "./verdict.ts";
 
 /** Time alone can soon change any verdict but a healthy one, so the others are kept for this long only. */
 const FRESH_MS = 900;
@@ -27,12 +25,10 @@ export class FollowedCluster {
   readonly #informers: readonly Informer[];
   /** Followed only while something is unhealthy: events are many, and only explain. */
   #events: { readonly informer: Informer; readonly ending: AbortController } | undefined;
-  readonly #followedDependents: FollowedDependents;
-  /** The last whole reading of them. */
-  #dependents: Dependents | undefined;
+  readonly #notices: ReturnType<FollowMore>;
   #known: { readonly verdict: Verdict; readonly until: number } | undefined;
 
-  private constructor(client: KubeClient, target: WatchTarget) {
+  private constructor(client: KubeClient, target: WatchTarget, followMore: FollowMore) {
     this.#client = client;
     this.#target = target;
     // Leases are renewed all the time. A healthy verdict is kept only until one could expire, so their changes need no new one.
@@ -41,13 +37,17 @@ export class FollowedCluster {
       (): void =>
         kind === "Lease" ? undefined : this.#forget();
     this.#informers = target.queries.map((query) => new Informer(client, query, reduce, onChange(query)));
-    this.#followedDependents = new FollowedDependents(client, target.served, () => this.#forget());
+    this.#notices = followMore(client, target.more, () => this.#forget());
     for (const informer of this.#informers) void informer.follow(new AbortController().signal);
   }
 
-  static async follow(target: WatchTarget): Promise<FollowedCluster> {
+  static async follow(target: WatchTarget, followMore: FollowMore): Promise<FollowedCluster> {
     target.kinds.forEach(defineKind);
-    return new FollowedCluster(await KubeClient.connect(target.access, new Deadline(Infinity), Infinity), target);
+    return new FollowedCluster(
+      await KubeClient.connect(target.access, new Deadline(Infinity), Infinity),
+      target,
+      followMore,
+    );
   }
 
   /** Why the cluster cannot be read. */
@@ -69,13 +69,9 @@ export class FollowedCluster {
       .filter((_, index) => this.#informers[index]?.isUnavailable)
       .map(({ kind }) => kind);
     const observed = observedOf(onlyOurs(found, this.#target.owner), this.#client.now, unavailable);
-    this.#dependents = this.#followedDependents.read() ?? this.#dependents;
-    if (!this.#dependents) return undefined;
-    const verdict = verdictOf(
-      observed,
-      this.#target,
-      dependentNotices(this.#dependents, observed, this.#target.served),
-    );
+    const notices = this.#notices(observed);
+    if (!notices) return undefined;
+    const verdict = verdictOf(observed, this.#target, notices);
     const isHealthy = verdict.state === "healthy";
     if (isHealthy) this.#dropEvents();
     // Like the hook, we do without events that cannot be read.

@@ -1,8 +1,9 @@
 import { join } from "node:path";
-import type { Served } from "../dependents/warnings.ts";
+import type { Notice } from "../base/notice.ts";
+import type { Observed } from "../health/read.ts";
 import type { AssessOptions } from "../health/snapshot.ts";
 import type { ClusterAccess } from "../kube/access.ts";
-import type { Query } from "../kube/client.ts";
+import type { KubeClient, Query } from "../kube/client.ts";
 import type { Kind } from "../kube/kinds.ts";
 import type { Owner } from "../kube/owner.ts";
 import type { KubeObject } from "../kube/types.ts";
@@ -22,10 +23,21 @@ export interface WatchTarget {
   /** Events about objects whose names start otherwise are dropped. */
   readonly namePrefixes: readonly string[];
   readonly assessOptions: Omit<AssessOptions, "explain">;
-  readonly served: Served;
+  /** For the charm's own `FollowMore`. */
+  readonly more?: unknown;
   /** Unset while the input is bad, as nothing would repair drift then. */
   readonly desired?: readonly KubeObject[];
 }
+
+/**
+ * Starts following what only one charm cares about. The function that it returns gives the notices that the status
+ * should show, or undefined until it has read what they rest on.
+ */
+export type FollowMore = (
+  client: KubeClient,
+  more: unknown,
+  onChange: () => void,
+) => (observed: Observed) => readonly Notice[] | undefined;
 
 /** All that the watcher knows. It comes on stdin, since it holds secrets. */
 export interface WatcherConfig {

@@ -1,12 +1,10 @@
 import { digest } from "../base/digest.ts";
 import type { Finding } from "../base/finding.ts";
 import type { Notice } from "../base/notice.ts";
-import { type Dependents, failureNotices } from "../dependents/notices.ts";
-import type { Served } from "../dependents/warnings.ts";
 import { type Assessment, assess } from "../health/assess.ts";
 import type { Observed } from "../health/read.ts";
-import { contentOf, holdsOurFields } from "../kube/match.ts";
-import { findObject, idOf, namesOf } from "../kube/objects.ts";
+import { contentOf, hasOurFields } from "../kube/match.ts";
+import { findObject, idOf } from "../kube/objects.ts";
 import type { KubeObject, Node } from "../kube/types.ts";
 import type { Verdict, WatchTarget } from "./protocol.ts";
 
@@ -44,12 +42,6 @@ export function verdictOf(
   return { state: findings[0]?.severity ?? "healthy", fingerprint: digest(facts), isProvisional: joiningNodes && true };
 }
 
-/** The notices about users' objects, which the hook and the watcher also both compute. */
-export function dependentNotices(dependents: Dependents, { objects, snapshot }: Observed, served: Served): Notice[] {
-  const classes = namesOf(objects.filter(({ kind }) => kind === "StorageClass"));
-  return failureNotices(dependents, { ...served, classes, now: snapshot.now });
-}
-
 /** The release follows the control plane, whose upgrade ends while workers still run the old version. */
 function versionByRole({ metadata, status }: Node): string {
   const roles = Object.keys(metadata.labels ?? {}).filter((label) => label.startsWith(ROLE_LABEL));
@@ -60,7 +52,7 @@ function versionByRole({ metadata, status }: Node): string {
 function drift(desired: readonly KubeObject[], objects: readonly KubeObject[]): unknown[] {
   const differing = desired.flatMap((wanted) => {
     const live = findObject(objects, wanted);
-    if (live && holdsOurFields(wanted, live)) return [];
+    if (live && hasOurFields(wanted, live)) return [];
     // A list and a watch put an object's first keys in different orders.
     return [[idOf(wanted), live && Object.entries(contentOf(live)).sort()]];
   });

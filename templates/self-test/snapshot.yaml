@@ -2,9 +2,9 @@ apiVersion: snapshot.storage.k8s.io/v1
 kind: VolumeSnapshotClass
 metadata:
   name: ${name}
-driver: cinder.csi.openstack.org
+driver: ${driver}
 deletionPolicy: Delete
-parameters: { force-create: "true" }
+parameters: ${parameters}
 ---
 apiVersion: snapshot.storage.k8s.io/v1
 kind: VolumeSnapshot

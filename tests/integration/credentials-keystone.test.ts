@@ -1,8 +1,8 @@
 import { createServer } from "node:http";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Deadline } from "../../src/base/deadline.ts";
-import { cinderCsi } from "../../src/charm/components/cinder-csi.ts";
-import { cloudController } from "../../src/charm/components/cloud-controller.ts";
+import { cinderCsi } from "../../src/charm/components/cinder-csi/component.ts";
+import { cloudController } from "../../src/charm/components/cloud-controller/component.ts";
 import { catalogGap } from "../../src/openstack/catalog.ts";
 import { mergeCredentials } from "../../src/openstack/credentials.ts";
 import { fieldsFrom } from "../../src/openstack/fields.ts";

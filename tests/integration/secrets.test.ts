@@ -1,6 +1,5 @@
 // A marked secret goes into each option, in each form that people type, and must come out nowhere.
 // The charm runs in this process, against the real API server and cloud.
-import * as fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { OpenStackIntegrator } from "../../src/charm/charm.ts";
 import { Harness } from "../../src/framework/testing/index.ts";
@@ -65,17 +64,13 @@ test("what the charm accepts is not repeated by the cluster, the cloud or an act
   const accepted = [];
   for (const change of CASES) if (!(await isRefused({ ...config, ...change }))) accepted.push(change);
   const isNested = (change: Json) => CASES.indexOf(change) >= CASES.length - NESTED.length;
-  // The forms that one option takes as they are all go the same way, so two of them stand for the rest.
+  // The forms that one option takes as they are all go the same way, so a few of them stand for the rest.
   const byOption = Map.groupBy(
     accepted.filter((it) => !isNested(it)),
     (it) => Object.keys(it)[0],
   );
-  const sample = [...byOption.values()].flatMap(
-    (all) =>
-      fc.sample(fc.subarray(all, { minLength: Math.min(2, all.length), maxLength: Math.min(2, all.length) }), {
-        seed: 19,
-        numRuns: 1,
-      })[0],
+  const sample = [...byOption.values()].flatMap((all, turn) =>
+    all.filter((_, index) => index % 4 === turn % Math.min(4, all.length)),
   );
   for (const change of [...sample, ...accepted.filter(isNested)])
     expect([change, await leaks(state, change)]).toEqual([change, undefined]);

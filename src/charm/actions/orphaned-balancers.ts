@@ -17,7 +17,7 @@ import { failure } from "./run.ts";
 const MOST_TRIES = 10;
 
 /**
- * The load balancers that are ours, by record or by mark, and that no relation asks for. Only the leader logs in to look
+ * The load balancers that are ours, by state or by mark, and that no relation asks for. Only the leader logs in to look
  * for marks, and it throws if it cannot look.
  */
 export async function orphanedBalancers(
@@ -25,16 +25,16 @@ export async function orphanedBalancers(
   { decisions: { verifiedSpec }, login }: Reconciled,
 ): Promise<string[]> {
   if (!verifiedSpec || !login) return [];
-  const records = state.outcomes.balancers ?? {};
-  const requested = readRequestedBalancers(model, verifiedSpec.options, records);
+  const balancers = state.outcomes.balancers ?? {};
+  const requested = readRequestedBalancers(model, verifiedSpec.options, balancers);
   const deadline = new Deadline(RECONCILE_MS);
   const canLook = role.isLeader && login.outcome?.account?.services.includes("load-balancer");
   const session = canLook && unwrap(await logins.session(login.credentials, deadline));
   const marked = session ? await markedBalancers(cloudOf(session, deadline), markOf(model.environment)) : [];
   const isWanted = (name: string): boolean =>
     requested.some((wanted) => wanted.name === name) ||
-    (name in records && records[name]?.fate !== "kept" && records[name]?.fate !== "deleting");
-  return [...new Set([...Object.keys(records), ...marked])].filter((name) => !isWanted(name)).sort();
+    (name in balancers && balancers[name]?.fate !== "kept" && balancers[name]?.fate !== "deleting");
+  return [...new Set([...Object.keys(balancers), ...marked])].filter((name) => !isWanted(name)).sort();
 }
 
 export async function scrubBalancers(hook: Hook, result: Reconciled, action: Action): Promise<void> {

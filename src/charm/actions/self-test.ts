@@ -10,10 +10,8 @@ import { ignoring } from "../../kube/errors.ts";
 import { kindNamed } from "../../kube/kinds.ts";
 import { reference } from "../../kube/objects.ts";
 import type { KubeObject } from "../../kube/types.ts";
-import { CSI_CONTROLLER, CSI_NODES, DRIVER } from "../components/cinder-csi.ts";
-import { servedBy } from "../components/dependents.ts";
 import { findWorkload, isPodOf } from "../components/inventory.ts";
-import { MAIN_CLASS } from "../components/storage-classes.ts";
+import { COMPONENTS } from "../components/list.ts";
 import { isSelfTestParams } from "../generated/actions.ts";
 import type { Observation } from "../reconcile/gather/cluster.ts";
 import type { Hook } from "../reconcile/hook.ts";
@@ -31,8 +29,8 @@ export async function selfTest(hook: Hook, action: Action): Promise<Results> {
   requireMayWrite(hook);
   // This also prunes what an earlier test has left.
   const result = requireAssessed(await reconcileAndShow(hook, { intent: "write", login: "when-due" }));
-  const trial = new Trial(requireWriter(hook, result), hook.inventory.owner);
-  const setup = await setUp(hook, trial.client, result.observation, checks, className.trim() || MAIN_CLASS);
+  const trial = new Trial(requireWriter(hook, result), hook.inventory);
+  const setup = await setUp(hook, trial.client, result.observation, checks, className.trim());
   const steps = new Steps(trial, { ...setup, deadline: new Deadline(timeout * 1000) });
 
   const results: Record<string, string> = {};
@@ -66,31 +64,38 @@ async function setUp(
   client: KubeClient,
   { objects, snapshot }: Observation,
   given: string,
-  className: string,
+  chosenClass: string,
 ): Promise<Omit<Setup, "deadline">> {
-  const served = servedBy(inventory.components, inputs.spec?.settings);
-  const [nodePlugin, controller] = [CSI_NODES, CSI_CONTROLLER].map((it) => findWorkload(objects, it));
-  const storageClass = await client.get(reference("StorageClass", className));
+  const drivers = inventory.components.filter((it) => it.storage);
+  const className = chosenClass || drivers[0]?.storage?.mainClass;
+  const storageClass = className ? await client.get(reference("StorageClass", className)) : undefined;
+  const { storage, title } = drivers.find((it) => it.storage?.driver === storageClass?.provisioner) ?? drivers[0] ?? {};
+  const [nodePlugin, controller] = [storage?.nodePlugin, storage?.controller].map(
+    (it) => it && findWorkload(objects, it),
+  );
+  const hasBalancers = inventory.components.some((it) => it.servesBalancers?.(inputs.spec?.settings ?? []));
   const snapshots = await client.request(`/apis/${kindNamed("VolumeSnapshot").apiVersion}`).catch(ignoring(404));
   const checks = chooseChecks(given, {
-    volume: !served.driver && "Cinder CSI is not enabled",
+    volume: !storage && `${COMPONENTS.find((it) => it.storage)?.title} is not enabled`,
     expand: !storageClass?.allowVolumeExpansion && "the class does not allow expansion",
     snapshot: !snapshots && "the cluster does not serve the snapshot API",
-    "load-balancer": !served.loadBalancers && "the cloud controller serves no load balancers",
+    "load-balancer": !hasBalancers && "the cloud controller serves no load balancers",
   });
   if (checks.length === 0)
     throw new ActionFailure("there is nothing to test, as no component serves volumes or load balancers");
-  if (checks.includes("volume")) {
-    if (!nodePlugin || !controller) throw new ActionFailure("Cinder CSI does not run; see the status");
-    requireOurDriver(storageClass, className);
+  if (storage && checks.includes("volume")) {
+    if (!nodePlugin || !controller) throw new ActionFailure(`${title} does not run; see the status`);
+    requireOurDriver(storageClass, className ?? "", storage.driver);
   }
   const live = new Set(snapshot.nodes.filter(isLive).map(({ metadata }) => metadata.name));
-  const node = snapshot.pods.find((pod) => isPodOf(CSI_NODES, pod) && live.has(pod.spec.nodeName ?? ""))?.spec.nodeName;
-  return { checks, storageClass, nodePlugin, controller, node };
+  const node = snapshot.pods.find(
+    (pod) => storage && isPodOf(storage.nodePlugin, pod) && live.has(pod.spec.nodeName ?? ""),
+  )?.spec.nodeName;
+  return { checks, storage, storageClass, nodePlugin, controller, node };
 }
 
-function requireOurDriver(storageClass: KubeObject | undefined, name: string): void {
+function requireOurDriver(storageClass: KubeObject | undefined, name: string, driver: string): void {
   const fault = storageClass ? "is another driver's" : "is not in the cluster";
-  if (storageClass?.provisioner !== DRIVER)
-    throw invalidOption("storage-class", `${sanitize(name, 60)} ${fault}`, `name one of ${DRIVER}`);
+  if (storageClass?.provisioner !== driver)
+    throw invalidOption("storage-class", `${sanitize(name, 60)} ${fault}`, `name one of ${driver}`);
 }

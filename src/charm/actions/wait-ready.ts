@@ -8,7 +8,7 @@ import { isWaitReadyParams } from "../generated/actions.ts";
 import type { Task } from "../reconcile/decide/facts.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
-import { isRecord } from "../revisions/record.ts";
+import { isRevisionRecord } from "../revisions/record.ts";
 import { failure, reconcileUntil } from "./run.ts";
 
 const TRY_AGAIN = "the charm must run a hook first, so try again: ";
@@ -51,7 +51,7 @@ function requireClusterInSight({ model, inputs, state, inventory }: Hook, shown:
   }
   if (!state.identity?.["cluster-id"] || inventory.components.length === 0) return shown;
   const message = "the charm has lost access to the cluster that it ran pods in";
-  const cure = "restore it, or set enable-cloud-controller=false enable-cinder-csi=false";
+  const cure = `restore it, or set ${inventory.components.map(({ enabledBy }) => `${enabledBy}=false`).join(" ")}`;
   throw failure(blocked("NoClusterAccess", message, { cure }), { ...shown, retry: false });
 }
 
@@ -61,7 +61,7 @@ function isOnItsWay(model: Model, endpoint: string): boolean {
 
 function isApplied({ assessment, changes, decisions: { plan } }: Reconciled): boolean {
   if (!assessment || !changes || !plan?.input) return false;
-  return having(changes, "missing", "changed", "terminating").every(({ object }) => isRecord(object));
+  return having(changes, "missing", "changed", "terminating").every(({ object }) => isRevisionRecord(object));
 }
 
 /** Whether time will not cure the finding. */

@@ -4,8 +4,9 @@ import { sanitize } from "../../base/redact.ts";
 import type { Result } from "../../base/result.ts";
 import { counted, nameSome } from "../../base/text.ts";
 import { HOUR_MS } from "../../base/time.ts";
-import { judgeNeed, keyOfNeed, kindOfSetting, type Need } from "../../openstack/needs.ts";
+import { keyOfNeed, type Need, verdictOfNeed } from "../../openstack/needs.ts";
 import type { Survey } from "../../openstack/survey.ts";
+import { COMPONENTS } from "../components/list.ts";
 import type { Login } from "../login/login.ts";
 import type { Spec } from "../spec/read.ts";
 import type { Outcomes } from "../state/generated/schemas.ts";
@@ -50,7 +51,7 @@ export function nextCheck(
   const same = previous?.login === login ? previous : undefined;
   const judged = needs.map((need) => {
     const key = keyOfNeed(need);
-    const verdict = survey && judgeNeed(need, survey.listed);
+    const verdict = survey && verdictOfNeed(need, survey.listed, survey);
     // If a name no longer resolves, keep its last id. Otherwise cloud.conf would change and roll the pods.
     return {
       key,
@@ -78,7 +79,7 @@ export function nextCheck(
     dueAt: same && same.dueAt > now && same.dueAt <= dueAt ? same.dueAt : dueAt,
     faults: Object.fromEntries(judged.flatMap(({ key, fault }) => (fault ? [[key, fault]] : []))),
     ids: Object.fromEntries(judged.flatMap(({ key, id }) => (id ? [[key, id]] : []))),
-    serverZones: survey?.listed.serverZones?.slice() ?? previous?.serverZones,
+    serverZones: survey?.serverZones?.slice() ?? previous?.serverZones,
     unchecked: failure && (failure.brief ?? failure.message),
     unconfirmed: nodes ? undefined : (survey?.novaFault ?? finding),
     nodes,
@@ -146,8 +147,8 @@ export function cloudNotices(check: CloudCheck, present: ReadonlySet<string>): N
 export function withCloudFacts(spec: Spec, check: CloudCheck | undefined): Spec {
   if (!check) return spec;
   const idOf = (section: string, key: string, value: string): string => {
-    const kind = kindOfSetting({ section, key });
-    return (kind && check.ids[keyOfNeed({ kind, value })]) || value;
+    const lookup = COMPONENTS.map((it) => it.lookupOf?.({ section, key })).find(Boolean);
+    return (lookup && check.ids[keyOfNeed({ lookup, value })]) || value;
   };
   const { cloud } = spec.options;
   const subnetId = idOf("LoadBalancer", "subnet-id", cloud.subnetId);

@@ -8,12 +8,13 @@ import type { Node } from "../../kube/types.ts";
 import { keyOfNeed, type Need } from "../../openstack/needs.ts";
 import type { NodeIdentity } from "../../openstack/survey.ts";
 import type { Component } from "../components/component.ts";
+import { COMPONENTS } from "../components/list.ts";
 import type { Revision } from "../render/revision.ts";
 import type { CloudCheck } from "./check.ts";
 
 /** The cloud controller initialises a node that Nova knows well within this time. */
 const INITIALISED_MS = 60_000;
-const ZONE_LABELS = ["topology.cinder.csi.openstack.org/zone", "topology.kubernetes.io/zone"];
+const ZONE_LABELS = [...COMPONENTS.flatMap(({ storage }) => storage?.zoneLabel ?? []), "topology.kubernetes.io/zone"];
 
 export function needsOf(component: Component, { programs, objects, origin }: Revision): Need[] {
   const settings = Object.values(programs).flatMap((program) => program.settings);

@@ -1,12 +1,25 @@
+import type { MessageRule } from "../../base/explanation.ts";
 import type { Finding } from "../../base/finding.ts";
 import type { Mapping } from "../../base/json.ts";
-import type { Served } from "../../dependents/warnings.ts";
+import type { CauseRule } from "../../dependents/causes.ts";
 import type { AssessOptions } from "../../health/snapshot.ts";
 import type { Query } from "../../kube/client.ts";
-import type { Container, KubeObject, Pod, PolicyRule, Requirement, Resource, Workload } from "../../kube/types.ts";
+import type {
+  Container,
+  KubeObject,
+  Labels,
+  Pod,
+  PolicyRule,
+  Requirement,
+  Resource,
+  Workload,
+} from "../../kube/types.ts";
 import type { ServiceNeed } from "../../openstack/catalog.ts";
+import type { Credentials } from "../../openstack/credentials.ts";
+import type { Fields } from "../../openstack/fields.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
-import type { Need } from "../../openstack/needs.ts";
+import type { Sections } from "../../openstack/known-settings.ts";
+import type { Lookup, Need } from "../../openstack/needs.ts";
 import type { Config } from "../generated/config.ts";
 import type { Release } from "./releases.ts";
 
@@ -14,6 +27,10 @@ import type { Release } from "./releases.ts";
 export interface Component {
   /** Its objects carry this in a label, so it never changes. */
   readonly name: string;
+  /** Its name in messages. */
+  readonly title: string;
+  /** The option that turns it on. */
+  readonly enabledBy: keyof Config;
   /** Its name in the results of `list-resources` and `list-versions`. */
   readonly listedAs: string;
   /** The option that pins its release. */
@@ -29,14 +46,20 @@ export interface Component {
   readonly workloads: readonly WorkloadDefinition[];
   /** The rights that its programs need only with arguments or images that the operator gives them. */
   readonly furtherRights?: readonly FurtherRight[];
-  /** The sections of cloud.conf that its programs read. */
-  readonly confSections: readonly string[];
+  /** The sections of cloud.conf that its programs read, if they read one. */
+  readonly confSections?: Sections;
+  /** For programs that take the login in a form of their own. */
+  readonly ownLogin?: OwnLogin;
   /** Hosts that its pods reach without the web proxy. */
   readonly directHosts?: readonly string[];
-  /** What the health rules must know of it. */
-  readonly assessOptions?: Pick<AssessOptions, "provider" | "driver">;
+  /** Set if it initialises nodes. */
+  readonly provider?: AssessOptions["provider"];
+  /** Set if it is a CSI driver. */
+  readonly storage?: Storage;
+  /** Why the users' objects that it serves can fail, and what its programs' last words mean. Both come before the general ones. */
+  readonly causes?: readonly CauseRule[];
+  readonly logLines?: readonly MessageRule[];
 
-  isEnabled(config: Config): boolean;
   /** Checks its own options, and throws if one is invalid. */
   configure(config: Config): ComponentSpec;
   /** What its programs need in Keystone's catalog. */
@@ -45,14 +68,33 @@ export interface Component {
   cloudNeeds?(settings: readonly Setting[], objects: readonly KubeObject[], origin: NeedsOrigin): Need[];
   /** Throws if its programs could not work with these settings and objects together. */
   validate?(settings: readonly Setting[], objects: readonly KubeObject[]): void;
-  /** Which of the users' objects are judged for it. */
-  serves?(settings: readonly Setting[]): Served;
+  /** What a setting of cloud.conf names in the cloud. */
+  lookupOf?(setting: Pick<Setting, "section" | "key">): Lookup | undefined;
+  /** Whether it gives Services their load balancers. */
+  servesBalancers?(settings: readonly Setting[]): boolean;
   /** The users' objects that it serves, if any. */
   dependents?(settings: readonly Setting[]): Dependents | undefined;
   /** The users' pods that the node's program can serve only with the login. `running` is its workloads and their pods. */
   loginUsers?(release: Release, running: readonly Running[]): LoginUsers | undefined;
   /** The option that cures a finding of the health rules, where the component knows it. */
   cureFor?(finding: Finding): string | undefined;
+}
+
+export interface Storage {
+  readonly driver: string;
+  /** The label in which the driver gives a node's zone. */
+  readonly zoneLabel?: string;
+  /** These serve `self-test`. */
+  readonly mainClass: string;
+  readonly controller: WorkloadDefinition;
+  readonly nodePlugin: WorkloadDefinition;
+  readonly snapshotParameters?: Labels;
+}
+
+export interface OwnLogin {
+  secrets(login: Credentials["login"]): KubeObject[];
+  /** The fields that those Secrets hold, among our objects in the cluster. */
+  read(objects: readonly KubeObject[]): Fields | undefined;
 }
 
 export interface WorkloadDefinition {
@@ -68,6 +110,10 @@ export interface WorkloadDefinition {
   readonly container: string;
   /** By container, the Lease that it competes for. Kubernetes never deletes a Lease. */
   readonly leases?: Readonly<Record<string, string>>;
+  /** The option that sets how many pods it has. */
+  readonly replicasOption?: string;
+  /** Set if its program finds things in the cloud by the cluster's name. It is the name that it takes without the flag. */
+  readonly defaultClusterName?: string;
   /** Where its program does not log in, it reads only these sections or keys of cloud.conf. */
   readonly withoutLogin?: {
     readonly reads: readonly string[];
@@ -95,6 +141,8 @@ export interface LoginUsers {
 export interface ComponentSpec {
   /** Unset, the release follows the cluster. */
   readonly release: Release | undefined;
+  /** What its options put into cloud.conf. */
+  readonly settings?: readonly Setting[];
   /** Its objects, without our labels. */
   render(context: RenderContext): KubeObject[];
 }

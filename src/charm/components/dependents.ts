@@ -20,7 +20,10 @@ export async function listDependents(
 }
 
 export function servedBy(components: readonly Component[], settings: readonly Setting[] = []): Served {
-  return Object.assign({}, ...components.map((component) => component.serves?.(settings)));
+  return components.flatMap(({ name: component, storage, servesBalancers, causes = [] }) => [
+    ...(storage ? [{ component, driver: storage.driver, causes }] : []),
+    ...(servesBalancers?.(settings) ? [{ component, causes }] : []),
+  ]);
 }
 
 /** The names of the components whose `loginUsers` need the login. Where they cannot be listed, what runs stays. */

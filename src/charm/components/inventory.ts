@@ -1,9 +1,13 @@
+import type { Explanation } from "../../base/explanation.ts";
+import { explainBy } from "../../base/explanation.ts";
 import type { Environment } from "../../framework/index.ts";
 import type { AssessOptions, Election } from "../../health/snapshot.ts";
 import type { Query } from "../../kube/client.ts";
 import { findObject, isWorkload, podSpecOf, reference } from "../../kube/objects.ts";
 import { type Owner, selectorOf } from "../../kube/owner.ts";
 import type { Container, KubeObject, Requirement, Resource } from "../../kube/types.ts";
+import type { Sections } from "../../openstack/known-settings.ts";
+import { LOG_LINES } from "../../openstack/log-lines.ts";
 import { APPLICATION_LABEL, CLOUD_CONFIG, MODEL_LABEL, NAMESPACE } from "../names.ts";
 import type { Component, WorkloadDefinition } from "./component.ts";
 import { COMPONENTS } from "./list.ts";
@@ -19,6 +23,8 @@ export const WORKLOADS = COMPONENTS.flatMap(({ workloads }) => workloads);
 export const LEASES = electionsOf(WORKLOADS)
   .map(({ lease }) => lease)
   .sort();
+export const ALL_SECTIONS: Sections = Object.assign({}, ...COMPONENTS.map(({ confSections }) => confSections));
+
 export const NODES: Query = { kind: "Node" };
 
 /** The part of a cluster that concerns this application, and the queries that find it. */
@@ -47,10 +53,18 @@ export function inventoryOf(
   const restoredSecrets = [CLOUD_CONFIG, ...WORKLOADS.map((workload) => configSecretName(workload, "*"))];
   const ofKind = (kind: string): WorkloadDefinition[] => WORKLOADS.filter((workload) => workload.kind === kind);
   const elections = electionsOf(workloads);
-  const assessOptions: AssessOptions = Object.assign(
-    { restoredSecrets, providerNodes: nodes, sparesJoiningNodes: true, elections },
-    ...components.map((it) => it.assessOptions),
+  const drivers = components.flatMap(({ storage }) =>
+    storage ? { workload: storage.nodePlugin.name, name: storage.driver, option: "kubelet-dir" } : [],
   );
+  const provider = components.find((it) => it.provider)?.provider;
+  const assessOptions = {
+    restoredSecrets,
+    providerNodes: nodes,
+    sparesJoiningNodes: true,
+    elections,
+    provider,
+    driver: drivers,
+  };
   return {
     owner: { labels, rivalLabels: ["cdk-addons", "juju.io/manifest"] },
     components,
@@ -67,7 +81,7 @@ export function inventoryOf(
     ],
     proofQueries: [
       ...(elections.length > 0 ? [{ kind: "Lease", namespace: NAMESPACE }] : []),
-      ...(assessOptions.driver ? [{ kind: "CSINode" }] : []),
+      ...(drivers.length > 0 ? [{ kind: "CSINode" }] : []),
     ],
     assessOptions,
   };
@@ -109,4 +123,11 @@ export function isPodOf({ podLabel, name }: WorkloadDefinition, { metadata }: Pi
 
 export function isDeployed({ workloads }: Component, objects: readonly KubeObject[]): boolean {
   return workloads.some((workload) => findWorkload(objects, workload));
+}
+
+const ALL_LOG_LINES = [...COMPONENTS.flatMap(({ logLines = [] }) => logLines), ...LOG_LINES];
+
+/** What a fatal line of one of the programs means, and which option cures it. */
+export function explain(line: string): Explanation | undefined {
+  return explainBy(ALL_LOG_LINES, line);
 }

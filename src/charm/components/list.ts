@@ -1,5 +1,5 @@
-import { cinderCsi } from "./cinder-csi.ts";
-import { cloudController } from "./cloud-controller.ts";
+import { cinderCsi } from "./cinder-csi/component.ts";
+import { cloudController } from "./cloud-controller/component.ts";
 import type { Component } from "./component.ts";
 
 /** In the order in which the status counts their pods. */

@@ -3,10 +3,12 @@ import { attempt } from "../../base/result.ts";
 import { findObject, mountedSecrets, reference, secretValue } from "../../kube/objects.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { type Credentials, mergeCredentials } from "../../openstack/credentials.ts";
+import { fieldsFrom } from "../../openstack/fields.ts";
 import { fromCloudConf } from "../../openstack/forms/file.ts";
 import { readGcfg } from "../../openstack/gcfg.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
 import { findWorkload, WORKLOADS } from "../components/inventory.ts";
+import { COMPONENTS } from "../components/list.ts";
 import { CLOUD_CONFIG, NAMESPACE } from "../names.ts";
 import type { Login } from "./login.ts";
 
@@ -38,7 +40,12 @@ export function runningCredentials(objects: readonly KubeObject[]): Credentials[
     const credentials = credentialsIn(secret);
     return credentials && mounted.includes(secret) ? credentials : [];
   });
-  return [...new Map(found.map((it) => [JSON.stringify(Object.entries(it.login).sort()), it])).values()];
+  const own = COMPONENTS.flatMap(({ name, ownLogin }) => {
+    const fields = ownLogin?.read(objects);
+    const source = fields && { origin: name, fields: fieldsFrom(name, Object.entries(fields)) };
+    return (source && attempt(() => mergeCredentials([source])).value) ?? [];
+  });
+  return [...new Map([...found, ...own].map((it) => [JSON.stringify(Object.entries(it.login).sort()), it])).values()];
 }
 
 /** Says what a refused login means for the cluster: nothing yet, or that provisioning is down. */

@@ -4,9 +4,9 @@ import { type ChangeSet, having } from "../../kube/diff.ts";
 import { isWorkload, reference } from "../../kube/objects.ts";
 import { isOurs } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
-import { cinderCsi } from "../components/cinder-csi.ts";
+import { cinderCsi } from "../components/cinder-csi/component.ts";
+import { CDK_CLASS } from "../components/cinder-csi/storage-classes.ts";
 import type { Inventory } from "../components/inventory.ts";
-import { CDK_CLASS } from "../components/storage-classes.ts";
 import { NAMESPACE } from "../names.ts";
 
 /** The labels by which the former owners find what to apply again or to delete. */

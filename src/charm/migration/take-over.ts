@@ -5,7 +5,7 @@ import { type Owner, stampKeys } from "../../kube/owner.ts";
 import { fieldChanges, relabel } from "../../kube/take-over.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { KubeWriter } from "../../kube/writer.ts";
-import { CLOUD_CONTROLLER } from "../components/cloud-controller.ts";
+import { CLOUD_CONTROLLER } from "../components/cloud-controller/component.ts";
 import { ADOPTED_NAME_ANNOTATION, APPLICATION_LABEL, FROZEN_CLIENTS_ANNOTATION } from "../names.ts";
 import { runningName } from "../render/cluster-identity.ts";
 import { type AdoptionCandidates, OLD_LABELS } from "./candidates.ts";

@@ -43,7 +43,7 @@ function previewBalancers(
 ): Promise<BalancerPreview[]> {
   const requested = requests.map(async ({ requested, step }): Promise<BalancerPreview> => {
     if (step.action === "ensure" && session) return rehearse(model, requested, step, session, deadline);
-    const refusal = step.record.finding?.severity === "blocked" ? step.record.finding : undefined;
+    const refusal = step.balancer.finding?.severity === "blocked" ? step.balancer.finding : undefined;
     return { name: requested.name, action: refusal ? "refused" : "none", refusal };
   });
   const released = releases.map(
@@ -56,16 +56,16 @@ function previewBalancers(
 async function rehearse(
   model: Model,
   { name, consumer }: RequestedBalancer,
-  { layout, record }: Ensure,
+  { layout, balancer }: Ensure,
   session: Result<Session>,
   deadline: Deadline,
 ): Promise<BalancerPreview> {
   const spec = { ...layout, name, consumer, mark: markOf(model.environment) };
   const { finding } = await attemptAsync(() =>
-    convergeBalancer(cloudOf(unwrap(session), deadline, { isDryRun: true }), spec, record.address),
+    convergeBalancer(cloudOf(unwrap(session), deadline, { isDryRun: true }), spec, balancer.address),
   );
   if (!finding) return { name, action: "none" };
   if (finding.cause === "DryRun")
-    return { name, action: record.address ? "change" : "create", firstStep: finding.message };
+    return { name, action: balancer.address ? "change" : "create", firstStep: finding.message };
   return { name, action: "refused", refusal: { ...finding, message: `load balancer ${name}: ${finding.message}` } };
 }

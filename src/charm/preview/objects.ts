@@ -14,7 +14,7 @@ import type { KubeObject } from "../../kube/types.ts";
 import { WORKLOADS } from "../components/inventory.ts";
 import { mountedConfig } from "../login/running.ts";
 import type { Observation } from "../reconcile/gather/cluster.ts";
-import { isRecord } from "../revisions/record.ts";
+import { isRevisionRecord } from "../revisions/record.ts";
 import { secretChanges } from "./secrets.ts";
 
 const DRY_RUNS_MS = 12_000;
@@ -75,7 +75,7 @@ function predecessorOf({ kind, metadata }: KubeObject, { objects }: Observation)
 }
 
 function fieldsOf(before: KubeObject | undefined, after: KubeObject): string[] {
-  if (isRecord(after)) return ["the charm's record of this component's revisions"];
+  if (isRevisionRecord(after)) return ["the charm's record of this component's revisions"];
   if (after.kind === "Secret") return secretChanges(before, after);
   if (!before && after.kind !== "StorageClass") return [];
   const blank = {

@@ -46,7 +46,7 @@ export function offerToClients(spec: Spec, account: Account | undefined): { data
   return { data, findings: skipsChecks ? [unserved("cannot carry tls-insecure; set endpoint-tls-ca")] : [] };
 }
 
-/** The `clients` relations that `adopt` has frozen, by the objects' annotations and by our records, that still exist. */
+/** The `clients` relations that `adopt` has frozen, by the objects' annotations and by our states, that still exist. */
 export function frozenClients(model: Model, objects: readonly KubeObject[], { outcomes, notes }: State): string[] {
   const annotated = objects.flatMap(
     ({ metadata }) => metadata.annotations?.[FROZEN_CLIENTS_ANNOTATION]?.split(",") ?? [],

@@ -2,7 +2,6 @@ import { FindingError, waiting } from "../../base/finding.ts";
 import { findObject, reference } from "../../kube/objects.ts";
 import { RENDERED_HASH } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
-import { CLOUD_CONTROLLER } from "../components/cloud-controller.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
 import { findWorkload, mainContainer, WORKLOADS } from "../components/inventory.ts";
 import { ADOPTED_NAME_ANNOTATION, CLOUD_CONFIG, DIGEST_KEY_ANNOTATION, NAMESPACE } from "../names.ts";
@@ -12,14 +11,16 @@ import { hmac, type State } from "../state/state.ts";
 /** What must stay the same from hook to hook, or pods would roll and load balancers be orphaned. */
 export type ClusterIdentity = Required<Pick<Identity, "digest-key" | "cluster-id" | "cluster-name" | "release">>;
 
-interface ClusterFacts {
+const NAMING_WORKLOADS = WORKLOADS.filter(({ defaultClusterName }) => defaultClusterName);
+
+interface Reading {
   readonly clusterId: string;
   /** The minor version of Kubernetes. */
   readonly minor: number;
   readonly objects: readonly KubeObject[];
 }
 
-interface Naming {
+interface NameSources {
   /** The cluster-name option, or empty. */
   readonly chosen: string;
   readonly clusterTag: string | undefined;
@@ -34,8 +35,8 @@ export function storedIdentity({ identity }: Pick<State, "identity">, clusterId:
 
 export function identify(
   state: Pick<State, "identity">,
-  { clusterId, minor, objects }: ClusterFacts,
-  { chosen, clusterTag, expectsTag }: Naming,
+  { clusterId, minor, objects }: Reading,
+  { chosen, clusterTag, expectsTag }: NameSources,
 ): ClusterIdentity {
   const stored = storedIdentity(state, clusterId);
   const name = chosen || (existingName(objects, stored?.["cluster-name"]) ?? clusterTag);
@@ -51,10 +52,7 @@ export function identify(
   };
 }
 
-export function digestKeyOf(
-  state: Pick<State, "identity">,
-  { clusterId, objects }: Omit<ClusterFacts, "minor">,
-): string {
+export function digestKeyOf(state: Pick<State, "identity">, { clusterId, objects }: Omit<Reading, "minor">): string {
   const copy = findObject(objects, reference("Secret", CLOUD_CONFIG, NAMESPACE))?.metadata.annotations?.[
     DIGEST_KEY_ANNOTATION
   ];
@@ -63,8 +61,8 @@ export function digestKeyOf(
 
 /** A controller that we took over keeps its cluster name. Any other difference from the stored one is only drift. */
 function existingName(objects: readonly KubeObject[], stored: string | undefined): string | undefined {
-  const notes = findWorkload(objects, CLOUD_CONTROLLER)?.metadata.annotations ?? {};
-  const running = runningName(objects, [CLOUD_CONTROLLER]);
+  const notes = NAMING_WORKLOADS.map((it) => findWorkload(objects, it)).find(Boolean)?.metadata.annotations ?? {};
+  const running = runningName(objects, NAMING_WORKLOADS);
   const adopted = !notes[RENDERED_HASH] || notes[ADOPTED_NAME_ANNOTATION] === running ? running : undefined;
   return adopted ?? stored ?? runningName(objects, WORKLOADS);
 }
@@ -79,8 +77,7 @@ export function runningName(
     if (!container) return undefined;
     const words = [...(container.command ?? []), ...(container.args ?? [])].join("\n");
     const flag = /^--cluster(?:-name)?[=\n](.+)/m.exec(words)?.[1];
-    // Without the flag, the cloud controller uses its own default.
-    if (flag === undefined) return workload === CLOUD_CONTROLLER ? "kubernetes" : undefined;
+    if (flag === undefined) return workload.defaultClusterName;
     const variable = /^\$\((\w+)\)$/.exec(flag)?.[1];
     return variable ? container.env?.find(({ name }) => name === variable)?.value : flag;
   });

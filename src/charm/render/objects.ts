@@ -1,7 +1,7 @@
 import { keyedDigest } from "../../base/digest.ts";
 import { type ProxySettings, proxyVariables } from "../../base/proxy.ts";
 import { toBase64 } from "../../base/text.ts";
-import { holdsOurConfiguration } from "../../kube/match.ts";
+import { hasOurConfiguration } from "../../kube/match.ts";
 import { findObject, isWorkload, podSpecOf, withPodSpec } from "../../kube/objects.ts";
 import { hasOurManager, type Owner } from "../../kube/owner.ts";
 import { literal } from "../../kube/template.ts";
@@ -48,7 +48,8 @@ export function objectsOf(revision: Revision, component: Component, naming: Nami
     return [...(isMounted ? [secret] : []), withConfig(workload, definition, name, variables)];
   });
   const others = revision.objects.filter((object) => !isWorkload(object));
-  return [...others, ...configured].map((object) => asOurs(object, naming.owner, component.name));
+  const secrets = component.ownLogin?.secrets(revision.access.login) ?? [];
+  return [...others, ...secrets, ...configured].map((object) => asOurs(object, naming.owner, component.name));
 }
 
 function configSecret(
@@ -69,7 +70,7 @@ function configSecret(
     const secret = fromTemplate("shared/workload-config", { ...data, name })[0] as KubeObject;
     // Someone may have made the Secret again with other data. Pods that read it must roll, so its name is given up.
     const namesake = findObject(live, secret);
-    if (!namesake || hasOurManager(namesake) || holdsOurConfiguration(secret, namesake)) return secret;
+    if (!namesake || hasOurManager(namesake) || hasOurConfiguration(secret, namesake)) return secret;
   }
 }
 

@@ -7,7 +7,6 @@ import { findObject, podSpecOf, reference, secretValue } from "../../kube/object
 import type { Owner } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { isGlobal, readGcfg, type Setting, writeGcfg } from "../../openstack/gcfg.ts";
-import { KEYS_SINCE } from "../../openstack/known-settings.ts";
 import type { Component, ComponentSpec, WorkloadDefinition } from "../components/component.ts";
 import { mainContainer } from "../components/inventory.ts";
 import { isAtLeast, type Release, releaseFor } from "../components/releases.ts";
@@ -130,15 +129,13 @@ function withFurtherRights(objects: readonly KubeObject[], { furtherRights = [] 
   });
 }
 
-function settingsFor({ confSections }: Component, release: Release, all: readonly Setting[]): Setting[] {
-  const settings = all.filter(({ section }) => confSections.includes(section));
-  const tooNew = settings.find(({ key }) => KEYS_SINCE[key] && !isAtLeast(release, KEYS_SINCE[key]));
-  if (tooNew)
-    throw invalidOption(
-      "extra-cloud-conf",
-      `${release.tag} ignores ${tooNew.key}`,
-      `remove it, or use ${KEYS_SINCE[tooNew.key]} or later`,
-    );
+function settingsFor({ confSections = {} }: Component, release: Release, all: readonly Setting[]): Setting[] {
+  const settings = all.filter(({ section }) => section in confSections);
+  for (const { section, key } of settings) {
+    const since = confSections[section]?.since?.[key];
+    if (since && !isAtLeast(release, since))
+      throw invalidOption("extra-cloud-conf", `${release.tag} ignores ${key}`, `remove it, or use ${since} or later`);
+  }
   return settings;
 }
 

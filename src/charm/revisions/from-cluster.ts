@@ -36,7 +36,7 @@ export function revisionInCluster(live: readonly KubeObject[], component: Compon
   const main = mainContainer(live, withLogin.definition);
   const secretNames = running.map(({ secret }) => secret.metadata.name);
   const programs = running.map(({ definition, conf }) => {
-    const settings = sortedSettings(conf.filter((it) => !isGlobal(it) && component.confSections.includes(it.section)));
+    const settings = sortedSettings(conf.filter((it) => !isGlobal(it) && it.section in (component.confSections ?? {})));
     return [definition.name, { settings, logsIn: conf.some(isGlobal) }];
   });
   return {

@@ -3,7 +3,7 @@ import type { Reason } from "../../base/reasons.ts";
 import { rolloutOf } from "../../health/rollout.ts";
 import type { Snapshot } from "../../health/snapshot.ts";
 import { syncStatusOf } from "../../kube/diff.ts";
-import { holdsOurConfiguration } from "../../kube/match.ts";
+import { hasOurConfiguration } from "../../kube/match.ts";
 import { findObject, isWorkload, mountedSecrets, podSpecOf } from "../../kube/objects.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { Component } from "../components/component.ts";
@@ -54,7 +54,7 @@ function isApplied(workload: KubeObject, objects: readonly KubeObject[], { live,
   return [workload, ...secrets].every((wanted) => {
     const found = findObject(live, wanted);
     const sync = syncStatusOf(wanted, found, owner);
-    return found && (sync === "correct" || sync === "max-unavailable") && holdsOurConfiguration(wanted, found);
+    return found && (sync === "correct" || sync === "max-unavailable") && hasOurConfiguration(wanted, found);
   });
 }
 

@@ -1,5 +1,6 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import type { Finding } from "../../base/finding.ts";
+import { parseJson } from "../../base/json.ts";
 import { registerSecret } from "../../base/redact.ts";
 import { toBase64 } from "../../base/text.ts";
 import { findObject, reference, secretValue } from "../../kube/objects.ts";
@@ -11,6 +12,7 @@ import { fromTemplate } from "../components/templates.ts";
 import { NAMESPACE } from "../names.ts";
 import { asOurs } from "../render/ownership.ts";
 import type { Revision } from "../render/revision.ts";
+import { isStoredRevisions, type StoredRevisions } from "../state/generated/schemas.ts";
 import { hmac, type State } from "../state/state.ts";
 
 const KEY = "revisions.json.gz";
@@ -48,14 +50,11 @@ export interface Failure {
   readonly undo: readonly string[];
 }
 
-/** A proven revision that is also the current one is stored once. */
-type Stored = Omit<RevisionRecord, "proven"> & { readonly proven?: Revision | "current" };
-
 export function recordReference({ name }: Component): Resource {
   return reference("Secret", `${name}-revisions`, NAMESPACE);
 }
 
-export function isRecord(object: Resource): boolean {
+export function isRevisionRecord(object: Resource): boolean {
   return findObject(COMPONENTS.map(recordReference), object) !== undefined;
 }
 
@@ -66,8 +65,9 @@ export function readRecord(
   state: State,
 ): RevisionRecord | undefined {
   const json = storedJson(findObject(objects, recordReference(component)), state);
-  if (!json) return undefined;
-  const { current, proven, failure } = JSON.parse(json) as Stored;
+  const stored = parseJson(json);
+  if (!isStoredRevisions(stored)) return undefined;
+  const { current, proven, failure } = stored;
   const record = { current, proven: proven === "current" ? current : proven, failure };
   for (const { access } of [current, record.proven ?? current]) {
     registerSecret(access.login.password);
@@ -92,8 +92,9 @@ export function recordSecret(
   component: Component,
   { owner, live, state }: { readonly owner: Owner; readonly live: readonly KubeObject[]; readonly state: State },
 ): KubeObject {
+  // A proven revision that is also the current one is stored once.
   const isCurrent = JSON.stringify(proven) === JSON.stringify(current);
-  const json = JSON.stringify({ current, proven: isCurrent ? "current" : proven, failure } satisfies Stored);
+  const json = JSON.stringify({ current, proven: isCurrent ? "current" : proven, failure } satisfies StoredRevisions);
   const { name } = recordReference(component).metadata;
   const secret = findObject(live, recordReference(component));
   // Another version of zlib may pack the same text differently, which must not read as a change.

@@ -4,6 +4,7 @@ import { bytesOf } from "../../dependents/subjects.ts";
 import { podSpecOf, reference } from "../../kube/objects.ts";
 import { FIELD_MANAGER } from "../../kube/owner.ts";
 import type { Claim, KubeObject, Pod, Service, VolumeSpec } from "../../kube/types.ts";
+import type { Storage } from "../components/component.ts";
 import type { Check } from "./checks.ts";
 import { type Trial, testFailure } from "./trial.ts";
 
@@ -11,6 +12,7 @@ const EXPANDED = "2Gi";
 
 export interface Setup {
   readonly checks: readonly Check[];
+  readonly storage?: Storage;
   readonly storageClass?: KubeObject;
   readonly nodePlugin?: KubeObject;
   readonly controller?: KubeObject;
@@ -80,7 +82,10 @@ export class Steps implements Record<Check, () => Promise<string>> {
   }
 
   async snapshot(): Promise<string> {
-    const snapshot = await this.#trial.makeFrom("snapshot");
+    const snapshot = await this.#trial.makeFrom("snapshot", {
+      driver: this.#setup.storage?.driver,
+      parameters: this.#setup.storage?.snapshotParameters,
+    });
     type Status = { readonly readyToUse?: boolean; readonly error?: { readonly message?: string } };
     await this.#until(async () => {
       const { status } = await this.#trial.read<{ status?: Status }>(snapshot);
@@ -132,7 +137,7 @@ export class Steps implements Record<Check, () => Promise<string>> {
   #makePod(): Promise<KubeObject> {
     const { containers, serviceAccountName, imagePullSecrets, affinity } = podSpecOf(this.#setup.nodePlugin);
     return this.#trial.makeFrom("pod", {
-      image: containers?.find(({ name }) => name === "cinder-csi-plugin")?.image,
+      image: containers?.find(({ name }) => name === this.#setup.storage?.nodePlugin.container)?.image,
       label: this.#trial.name.slice(-8),
       serviceAccount: serviceAccountName,
       imagePullSecrets,

@@ -4,6 +4,7 @@ import { Deadline } from "../../base/deadline.ts";
 import { blocked, FindingError } from "../../base/finding.ts";
 import type { Mapping } from "../../base/json.ts";
 import { attemptAsync } from "../../base/result.ts";
+import type { CauseRule } from "../../dependents/causes.ts";
 import { type Cause, causeOf, PASSING } from "../../dependents/causes.ts";
 import { lastSeenOf } from "../../dependents/warnings.ts";
 import { warningsQuery } from "../../health/read.ts";
@@ -13,6 +14,7 @@ import { shortName } from "../../kube/objects.ts";
 import type { Owner } from "../../kube/owner.ts";
 import type { KubeObject, Resource } from "../../kube/types.ts";
 import type { KubeWriter } from "../../kube/writer.ts";
+import type { Inventory } from "../components/inventory.ts";
 import { fromTemplate } from "../components/templates.ts";
 import { NAMESPACE } from "../names.ts";
 import { asOurs } from "../render/ownership.ts";
@@ -31,10 +33,12 @@ export class Trial {
   readonly name = `self-test-${randomBytes(4).toString("hex")}`;
   readonly #writer: KubeWriter;
   readonly #owner: Owner;
+  readonly #causes: readonly CauseRule[];
   #ownerObject: KubeObject | undefined;
   readonly #made: Resource[] = [];
 
-  constructor(writer: KubeWriter, owner: Owner) {
+  constructor(writer: KubeWriter, { owner, components }: Inventory) {
+    this.#causes = components.flatMap(({ causes = [] }) => causes);
     this.#writer = writer;
     this.#owner = owner;
   }
@@ -101,7 +105,9 @@ export class Trial {
     const events = (await Promise.all(lists))
       .flatMap(({ value }) => value?.items ?? [])
       .filter((it) => lastSeenOf(it) >= since);
-    const causes = events.toSorted((a, b) => lastSeenOf(b) - lastSeenOf(a)).map(({ message }) => causeOf(`${message}`));
+    const causes = events
+      .toSorted((a, b) => lastSeenOf(b) - lastSeenOf(a))
+      .map(({ message }) => causeOf(`${message}`, this.#causes));
     return causes.find(({ code }) => code !== "other") ?? causes[0];
   }
 
@@ -114,7 +120,7 @@ export class Trial {
         this.#made.filter((it) => !isClass(it)).map((it) => this.client.get(it).catch(ignoring(403))),
       );
       const present = found.filter((it) => it !== undefined);
-      // Cinder deletes no volume that has a snapshot, and the provisioner would then wait ever longer.
+      // The cloud deletes no volume that has a snapshot, and the provisioner would then wait ever longer.
       const hasSnapshot = present.some(({ kind }) => kind === "VolumeSnapshot");
       for (const object of present)
         if (!object.metadata.deletionTimestamp && !(hasSnapshot && object.kind === "PersistentVolumeClaim"))

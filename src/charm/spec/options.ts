@@ -4,8 +4,8 @@ import { cloudName, isPort, oneOf, shaped } from "../../base/option-values.ts";
 import type { ProxySettings } from "../../base/proxy.ts";
 import { isProxyUrl } from "../../kube/access.ts";
 import type { Requirement } from "../../kube/types.ts";
-import type { CloudOptions } from "../../openstack/cloud-conf.ts";
-import { LB_METHODS } from "../../openstack/known-settings.ts";
+import type { BalancerOptions } from "../components/balancer-options.ts";
+import { readBalancerOptions } from "../components/balancer-options.ts";
 import type { Config } from "../generated/config.ts";
 import { readTuning, type Tuning } from "../tuning/read.ts";
 import { requirementsOf, selectedNodes } from "./label-selector.ts";
@@ -14,7 +14,7 @@ const REGISTRY = /^([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[\da-f:]+\])(:\d{1,5})?(\/[
 
 /** The options that belong to no component, checked and in their one proper spelling. */
 export interface Options {
-  readonly cloud: CloudOptions;
+  readonly cloud: BalancerOptions;
   readonly registry: string;
   readonly clusterName: string;
   readonly controllerNodes: readonly Requirement[];
@@ -40,16 +40,7 @@ export function readOptions(config: Config): Options {
   if (!isPort(port)) throw invalidOption("lb-port", `${port} is not a port`, "use 1 to 65535");
   const allowedSources = cidrsOf("lb-allowed-sources", config["lb-allowed-sources"]);
   return {
-    cloud: {
-      lbEnabled: config["lb-enabled"],
-      internalLb: config["internal-lb"],
-      manageSecurityGroups: config["manage-security-groups"],
-      subnetId: cloudName("subnet-id", config["subnet-id"]),
-      floatingNetworkId: cloudName("floating-network-id", config["floating-network-id"]),
-      lbMethod: oneOf("lb-method", config["lb-method"].trim() || "ROUND_ROBIN", LB_METHODS),
-      lbProvider: shaped("lb-provider", config["lb-provider"], /^[\w.-]+$/, "give a name such as ovn").toLowerCase(),
-      ignoreVolumeAz: config["ignore-volume-az"] ?? false,
-    },
+    cloud: readBalancerOptions(config),
     registry: registryOf("image-registry", config["image-registry"] ?? ""),
     clusterName: shaped("cluster-name", config["cluster-name"], /^\w[\w.-]*$/, "use letters, digits, -, _ and ."),
     controllerNodes: requirementsOf("controller-node-selector", config["controller-node-selector"]),

@@ -12,6 +12,7 @@ import { readExtraSettings } from "../../openstack/extra-settings.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
 import type { ClusterOffer } from "../../relations/kube-control.ts";
 import type { Component, ComponentSpec } from "../components/component.ts";
+import { ALL_SECTIONS } from "../components/inventory.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { NEWEST_RELEASE } from "../components/releases.ts";
 import type { Config } from "../generated/config.ts";
@@ -102,7 +103,7 @@ export interface Inputs {
 }
 
 export function enabledComponents(config: Config): Component[] {
-  return COMPONENTS.filter((component) => component.isEnabled(config));
+  return COMPONENTS.filter((component) => config[component.enabledBy] === true);
 }
 
 /** A fault in the inputs for the cluster never holds back those for the cloud, or the other way round. */
@@ -127,7 +128,7 @@ export function readInputs(model: Model, config: Config, state: State): { readon
       ...options.value,
       credentials: cloud.value.credentials,
       proxy: cloud.value.proxy,
-      settings: cloudSettings(cloud.value.credentials, options.value.options.cloud, cloud.value.extra),
+      settings: cloudSettings(cloud.value.credentials, options.value.ownSettings, cloud.value.extra, ALL_SECTIONS),
     };
   const inputs = {
     findings: findingsOf(options, cloud, sent, kubeControl, access),
@@ -160,7 +161,10 @@ function readControls(config: Config): Controls {
 }
 
 /** A disabled component's options are checked too, so that a mistake shows when it is made. */
-function readAllOptions(config: Config, controls: Controls): Pick<Spec, "options" | "components" | "typed"> {
+function readAllOptions(
+  config: Config,
+  controls: Controls,
+): Pick<Spec, "options" | "components" | "typed"> & { readonly ownSettings: Setting[] } {
   unwrap(controls.onRemove);
   unwrap(controls.metricsPort);
   const options = readOptions(config);
@@ -172,7 +176,13 @@ function readAllOptions(config: Config, controls: Controls): Pick<Spec, "options
   const typed = Object.fromEntries(
     COMPONENTS.flatMap(optionsOf).map((name) => [name, config[name as keyof Config] ?? null]),
   );
-  return { options, typed, components: new Map(all.filter(([component]) => component.isEnabled(config))) };
+  const ownSettings = all.flatMap(([, { settings = [] }]) => settings);
+  return {
+    options,
+    typed,
+    ownSettings,
+    components: new Map(all.filter(([component]) => config[component.enabledBy] === true)),
+  };
 }
 
 function checkTuning(tuning: Tuning, components: readonly ComponentSpec[]): void {
@@ -186,7 +196,7 @@ function readCredentials(
   model: Model,
   config: Config,
 ): { credentials: Credentials; extra: Setting[]; notes: string[] } {
-  const extra = readExtraSettings(config["extra-cloud-conf"]);
+  const extra = readExtraSettings(config["extra-cloud-conf"], ALL_SECTIONS);
   const sources = credentialSources(model, config, extra);
   const merged = mergeCredentials(sources);
   const credentials = { ...merged, isModelsOwn: isModelsPassword(sources, merged.login.password) };

@@ -196,3 +196,59 @@ KubeControlDefaults:
         properties:
           key: { type: string }
           effect: { type: string }
+
+StoredRevisions:
+  description: The Secret <component>-revisions, once it is unzipped. src/charm/revisions/record.ts says what each field means.
+  type: object
+  required: [current]
+  properties:
+    current: &revision
+      tsType: import("../../render/revision.ts").Revision
+      type: object
+      required: [objects, programs, access, origin]
+      properties:
+        objects:
+          type: array
+          items: { type: object, required: [kind, metadata] }
+        programs:
+          type: object
+          additionalProperties:
+            type: object
+            required: [settings, logsIn]
+            properties:
+              logsIn: { type: boolean }
+              settings:
+                type: array
+                items: { type: object, required: [section, key, value] }
+        proxy: { type: object, required: [http, https, noProxy] }
+        access:
+          type: object
+          required: [login, secretOption]
+          properties:
+            login: { type: object, required: [auth-url, region], additionalProperties: { type: string } }
+            secretOption: { type: string }
+            projectId: { type: string }
+        origin:
+          type: object
+          properties:
+            options: { type: object }
+            release: { type: string }
+            clusterName: { type: string }
+            registry: { type: string }
+            taints: { type: string }
+            templates: { type: string }
+    proven:
+      anyOf: [{ const: current }, *revision]
+    failure:
+      tsType: import("../../revisions/record.ts").Failure
+      type: object
+      required: [settings, at, tries, finding, inputs, undo]
+      properties:
+        settings: { type: string }
+        login: { type: string }
+        at: { type: number }
+        tries: { type: integer }
+        isRetried: { type: boolean }
+        finding: *finding
+        inputs: { type: array, items: { type: string } }
+        undo: { type: array, items: { type: string } }

@@ -6,6 +6,7 @@ import { nearest } from "../../base/text.ts";
 import { podSpecOf, shortName } from "../../kube/objects.ts";
 import { strategicMerge } from "../../kube/strategic-merge.ts";
 import type { Container, KubeObject } from "../../kube/types.ts";
+import { WORKLOADS } from "../components/inventory.ts";
 import { CLOUD_CONFIG } from "../names.ts";
 import type { Patch } from "./read.ts";
 
@@ -17,6 +18,7 @@ const ESSENTIAL_VARIABLES = ["CLOUD_CONFIG", "CLUSTER_NAME"];
 /** What a patch may not change. `view` picks it from an object, given that object as it was before the patch. */
 type Guard = readonly [what: string, cure: string, view: (object: KubeObject, ours: KubeObject) => unknown];
 
+const REPLICAS = "its replicas";
 const LEAVE = "leave that out";
 const GUARDS: readonly Guard[] = [
   ["what marks it as ours", LEAVE, (it) => [ownersKeys(it.metadata), ownersKeys(at(it, "spec.template.metadata"))]],
@@ -39,7 +41,7 @@ const GUARDS: readonly Guard[] = [
       ),
     ],
   ],
-  ["its replicas", "use csi-controller-replicas", (it) => at(it, "spec.replicas")],
+  [REPLICAS, LEAVE, (it) => at(it, "spec.replicas")],
   [
     "how it proves a rollout",
     LEAVE,
@@ -69,7 +71,9 @@ export function patched(object: KubeObject, patches: readonly Patch[]): KubeObje
   };
   const result = own.reduce((merged, { fields }) => strategicMerge(merged, fields, refuse) as KubeObject, object);
   const broken = GUARDS.find(([, , view]) => !isDeepStrictEqual(view(result, object), view(object, object)));
-  if (broken) throw invalidOption(where, `it changes ${broken[0]}`, broken[1]);
+  const option =
+    broken?.[0] === REPLICAS && WORKLOADS.find(({ name }) => name === object.metadata.name)?.replicasOption;
+  if (broken) throw invalidOption(where, `it changes ${broken[0]}`, option ? `use ${option}` : broken[1]);
   const unknown = podSpecOf(result).containers?.find(({ image }) => typeof image !== "string");
   const names = podSpecOf(object).containers?.map(({ name }) => name) ?? [];
   if (unknown)

@@ -1,5 +1,6 @@
 import type { Deadline } from "../../base/deadline.ts";
 import { blocked } from "../../base/finding.ts";
+import { NEUTRON, OCTAVIA } from "../catalog.ts";
 import type { Session } from "../keystone.ts";
 import type { WriteOptions } from "../service.ts";
 import { CloudError, type CloudObject, Service } from "../service.ts";
@@ -15,8 +16,8 @@ export interface Cloud {
 
 export function cloudOf(session: Session, deadline: Deadline, writes: WriteOptions = {}): Cloud {
   return {
-    octavia: new Service("Octavia", session, deadline, writes),
-    neutron: new Service("Neutron", session, deadline, writes),
+    octavia: new Service(OCTAVIA, session, deadline, writes),
+    neutron: new Service(NEUTRON, session, deadline, writes),
     project: { project_id: session.projectId },
     deadline,
   };

@@ -106,7 +106,7 @@ export class ShellReader {
     throw invalidOption(this.#option, `line ${line} has an unclosed quote or bracket`, "close it");
   }
 
-  /** Reads a quoted part of a word. Returns false if the quote is never closed. */
+  /** Skips a substitution such as `$(...)`, with all that is nested in it. */
   #skipSubstitution(): boolean {
     for (let depth = 1; depth > 0; ) {
       const token = this.#take(NESTING)?.[0];

@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { servedBy } from "../../../src/charm/components/dependents.ts";
+import { COMPONENTS } from "../../../src/charm/components/list.ts";
 import { statusOf } from "../../../src/charm/reconcile/report/status.ts";
 import { failureNotices } from "../../../src/dependents/notices.ts";
 import { subjectOf, subjectQueries } from "../../../src/dependents/subjects.ts";
@@ -8,7 +10,7 @@ import { DRIVER } from "../../support/programs/lease.ts";
 import { RECORDED_EVENTS } from "../../support/recorded/index.ts";
 import { ago, NOW } from "../health/snapshots.ts";
 
-const SERVED = { driver: DRIVER, loadBalancers: true };
+const SERVED = servedBy(COMPONENTS);
 const ADDRESS = { loadBalancer: { ingress: [{ ip: "192.0.2.1" }] } };
 const size = (storage: string) => ({ resources: { requests: { storage } } });
 
@@ -42,7 +44,7 @@ const event = ({ kind, metadata }: Json, { reason, message }: Json, age = 0, fir
 function notices(events: Json[], objects: Json[]) {
   const warnings = events.flatMap((it) => warningOf(it, SERVED) ?? []);
   const subjects = objects.flatMap((it) => subjectOf(it) ?? []);
-  return failureNotices({ warnings, subjects }, { ...SERVED, classes: ["ours"], now: NOW });
+  return failureNotices({ warnings, subjects }, { served: SERVED, classes: ["ours"], now: NOW });
 }
 const told = (events: Json[], objects: Json[]) =>
   notices(events, objects).map(({ failing, message }) => `${failing.fault}: ${message}`);

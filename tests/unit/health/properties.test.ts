@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { REASONS } from "../../../src/base/reasons.ts";
+import { explain } from "../../../src/charm/components/inventory.ts";
 import { statusOf } from "../../../src/charm/reconcile/report/status.ts";
-import { explain } from "../../../src/openstack/log-lines.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import {
   ago,

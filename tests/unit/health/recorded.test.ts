@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { explain } from "../../../src/charm/components/inventory.ts";
 import { terminationCause } from "../../../src/health/log-line.ts";
-import { explain } from "../../../src/openstack/log-lines.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import { RECORDED, recordedLog } from "../../support/recorded/index.ts";
 import { assess, crashing, DAY, ended, event, evidenceWanted, NOW, running, snapshot, verdict } from "./snapshots.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { holdsOurFields } from "../../../src/kube/match.ts";
+import { hasOurFields } from "../../../src/kube/match.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import { rendered } from "../../support/rendered.ts";
 
@@ -20,5 +20,5 @@ test.each<[string, boolean, (spec: Json, pod: Json) => unknown]>([
 ])("with %s, that our fields hold is %s", (_, holds, edit) => {
   const live = structuredClone(wanted);
   edit(live.spec, live.spec.template.spec);
-  expect(holdsOurFields(wanted, live)).toBe(holds);
+  expect(hasOurFields(wanted, live)).toBe(holds);
 });

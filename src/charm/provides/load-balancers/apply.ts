@@ -15,7 +15,7 @@ import {
   type RequestStep,
   wasNeverPossible,
 } from "./plan.ts";
-import { type BalancerRecord, type BalancerRecords, markOf, type RequestedBalancer, relationOf } from "./requests.ts";
+import { type BalancerState, type BalancerStates, markOf, type RequestedBalancer, relationOf } from "./requests.ts";
 
 export interface BalancerPlan {
   readonly requests: readonly { readonly requested: RequestedBalancer; readonly step: RequestStep }[];
@@ -24,7 +24,7 @@ export interface BalancerPlan {
 
 interface Release {
   readonly name: string;
-  readonly record: BalancerRecord;
+  readonly balancer: BalancerState;
   readonly status: RequestStatus;
   readonly action: ReleaseAction;
 }
@@ -39,18 +39,18 @@ export function needsCloud({ requests, releases }: BalancerPlan): boolean {
   );
 }
 
-/** Carries out the plan and answers the consumers. Returns the new records. Leader only. */
-export async function applyBalancers(model: Model, plan: BalancerPlan, cloud: GetCloud): Promise<BalancerRecords> {
+/** Carries out the plan and answers the consumers. Returns the new states. Leader only. */
+export async function applyBalancers(model: Model, plan: BalancerPlan, cloud: GetCloud): Promise<BalancerStates> {
   const released = plan.releases.map(async (it) => [it.name, await release(model, it, cloud)] as const);
   const served = plan.requests.map(async ({ requested, step }) => {
-    const { name, record, answer } =
+    const { name, balancer, answer } =
       step.action === "ensure" ? await ensure(model, requested, step, cloud) : { ...step, name: requested.name };
     if (answer && requested.received)
       respond(requested.relation, requested.received, answer === "withdraw" ? undefined : answer);
-    return [name, record] as const;
+    return [name, balancer] as const;
   });
-  const records = await allInOrder([...released, ...served]);
-  return Object.fromEntries(records.flatMap(([name, record]) => (record ? [[name, record]] : [])));
+  const balancers = await allInOrder([...released, ...served]);
+  return Object.fromEntries(balancers.flatMap(([name, balancer]) => (balancer ? [[name, balancer]] : [])));
 }
 
 async function ensure(
@@ -60,7 +60,7 @@ async function ensure(
   cloud: GetCloud,
 ): Promise<Answered & { readonly name: string }> {
   const owner = { mark: markOf(model.environment), consumer: requested.consumer };
-  const published = step.record.address;
+  const published = step.balancer.address;
   let { name } = requested;
   const converged = await attemptAsync(async () => {
     if (!published) name = (await nameInCloud(cloud(name), [name, ...requested.otherNames], owner)) ?? name;
@@ -71,22 +71,22 @@ async function ensure(
 
 async function release(
   model: Model,
-  { name, record, status, action }: Release,
+  { name, balancer, status, action }: Release,
   cloud: GetCloud,
-): Promise<BalancerRecord | undefined> {
-  if (action === "none") return record;
-  const relation = status === "withdrawn" && relationOf(model, record);
-  if (relation) respond(relation, { name: record.request, hash: null }, undefined);
+): Promise<BalancerState | undefined> {
+  if (action === "none") return balancer;
+  const relation = status === "withdrawn" && relationOf(model, balancer);
+  if (relation) respond(relation, { name: balancer.request, hash: null }, undefined);
   if (action === "delete") {
     const identity = { name, mark: markOf(model.environment) };
-    const { finding } = await attemptAsync(() => deleteBalancer(cloud(name), identity, record.consumer));
+    const { finding } = await attemptAsync(() => deleteBalancer(cloud(name), identity, balancer.consumer));
     if (!finding) model.log("INFO", `deleted load balancer ${name}`);
-    return afterDelete(record, finding);
+    return afterDelete(balancer, finding);
   }
   if (action === "look") {
     const { value, finding } = await attemptAsync(() => findBalancer(cloud(name), name));
-    if (finding ? wasNeverPossible(record, finding) : !value) return undefined;
+    if (finding ? wasNeverPossible(balancer, finding) : !value) return undefined;
   }
   model.log("WARNING", `load balancer ${name} stays though nothing asks for it; the scrub-resources action deletes it`);
-  return { relation: record.relation, consumer: record.consumer, request: record.request, fate: "kept" };
+  return { relation: balancer.relation, consumer: balancer.consumer, request: balancer.request, fate: "kept" };
 }

@@ -15,14 +15,14 @@ const API_SERVER = {
 } as const;
 
 export type Served = { readonly layout: Layout } | { readonly objection: Objection };
-type BalancerOptions = Pick<Options, "balancer" | "cloud">;
+type LayoutOptions = Pick<Options, "balancer" | "cloud">;
 
 /** `addresses` are the consumer's units, which are the members unless the request names its own. */
 export function layoutOfRequest(
   name: string,
   request: BalancerRequest,
   addresses: readonly string[],
-  options: BalancerOptions,
+  options: LayoutOptions,
 ): Served {
   const members = request.backends?.length ? request.backends : addresses;
   const algorithms = request.algorithm?.length ? request.algorithm : [options.cloud.lbMethod];
@@ -48,7 +48,7 @@ export function layoutOfRequest(
 }
 
 /** The `public-address` interface has no request: it is always an API server behind `lb-port`. */
-export function layoutOfBackends(members: readonly Member[], options: BalancerOptions): Served {
+export function layoutOfBackends(members: readonly Member[], options: LayoutOptions): Served {
   if (!members.every(({ address, port }) => isIP(address) && isPort(port)))
     return { objection: { fault: "a unit's address or port is not valid" } };
   const frontends = [{ suffix: "", port: options.balancer.port, members: tidy(members), ...API_SERVER }];
@@ -73,7 +73,7 @@ function objectionTo(request: BalancerRequest, members: readonly string[]): Obje
 }
 
 function placementOf(
-  { balancer, cloud }: BalancerOptions,
+  { balancer, cloud }: LayoutOptions,
   isPublic: boolean,
 ): Pick<Layout, "subnet" | "floatingNetwork" | "manageGroups" | "provider" | "allowedSources"> {
   return {

@@ -8,12 +8,12 @@ import type { Outcomes } from "../../state/generated/schemas.ts";
 import type { Served } from "./layout.ts";
 import { layoutOfBackends, layoutOfRequest } from "./layout.ts";
 
-export type BalancerRecords = NonNullable<Outcomes["balancers"]>;
-export type BalancerRecord = BalancerRecords[string];
+export type BalancerStates = NonNullable<Outcomes["balancers"]>;
+export type BalancerState = BalancerStates[string];
 
 /** One balancer that a relation asks for. */
 export interface RequestedBalancer {
-  /** Its name in the cloud, and its record's key. */
+  /** Its name in the cloud, and its state's key. */
   readonly name: string;
   /** The names that it may have if the cloud shows `name` to be taken. */
   readonly otherNames: readonly string[];
@@ -34,59 +34,62 @@ export function markOf({ application, modelUuid }: Environment): string {
   return `${MARK_PREFIX}${application} in model ${modelUuid}`;
 }
 
-export function relationOf(model: Model, { relation }: BalancerRecord): Relation | undefined {
+export function relationOf(model: Model, { relation }: BalancerState): Relation | undefined {
   return model.relations(endpointOf(relation)).find(({ id }) => id === relation);
 }
 
-export function readRequestedBalancers(model: Model, options: Options, records: BalancerRecords): RequestedBalancer[] {
+export function readRequestedBalancers(model: Model, options: Options, balancers: BalancerStates): RequestedBalancer[] {
   const relations = [...model.relations("lb-consumers"), ...model.relations("loadbalancer")];
   const unnamed = relations.flatMap((relation) => requestedOn(model, relation, options));
   const prefix = `openstack-integrator-${model.environment.modelUuid.split("-").at(-1)}`;
-  const recorded = (matches: (record: BalancerRecord, name: string) => boolean): string | undefined =>
-    Object.entries(records).find(([name, record]) => matches(record, name))?.[0];
+  const storedName = (matches: (balancer: BalancerState, name: string) => boolean): string | undefined =>
+    Object.entries(balancers).find(([name, balancer]) => matches(balancer, name))?.[0];
   const requested: RequestedBalancer[] = [];
   for (const wanted of unnamed) {
     const { relation, consumer, request } = wanted;
     const isUnclaimed = (name: string): boolean => requested.every((other) => other.name !== name);
-    const isLeftOver = (record: BalancerRecord, name: string): boolean =>
-      record.consumer === consumer && record.request === request && !relationOf(model, record) && isUnclaimed(name);
+    const isLeftOver = (balancer: BalancerState, name: string): boolean =>
+      balancer.consumer === consumer &&
+      balancer.request === request &&
+      !relationOf(model, balancer) &&
+      isUnclaimed(name);
     // Earlier charms named a balancer by its request alone. Only a second request of one name needs a longer one.
     const names = [`${prefix}-${request}`, `${prefix}-${request}-${consumer}`];
     const name =
-      recorded((record) => record.relation === relation.id && record.request === request) ??
-      recorded(isLeftOver) ??
-      names.find((it) => !(it in records) && isUnclaimed(it)) ??
+      storedName((balancer) => balancer.relation === relation.id && balancer.request === request) ??
+      storedName(isLeftOver) ??
+      names.find((it) => !(it in balancers) && isUnclaimed(it)) ??
       `${names[1]}-${relation.id.replace(/.*:/, "")}`;
     const hasTwin = unnamed.some((it) => it !== wanted && it.consumer === consumer && it.request === request);
-    const otherNames = hasTwin ? [] : names.filter((it) => it !== name && !records[it]?.address);
+    const otherNames = hasTwin ? [] : names.filter((it) => it !== name && !balancers[it]?.address);
     requested.push({ ...wanted, name, otherNames });
   }
   return requested;
 }
 
 /**
- * Marks the records whose consumer is being removed. Juju never says that an application is being removed. Its units are all `dying` while its relations end, and
+ * Marks the states whose consumer is being removed. Juju never says that an application is being removed. Its units are all `dying` while its relations end, and
  * that must be noted at once. Removing its last unit looks the same, but then the relation lives on.
  */
-export function withLeavingConsumers(model: Model, records: BalancerRecords): BalancerRecords {
-  const fateOf = (record: BalancerRecord): BalancerRecord["fate"] => {
-    if (record.fate === "deleting" || record.fate === "kept") return record.fate;
-    if (areRelationsAtRest(model) && relationOf(model, record)) return undefined;
-    const units = model.plannedRemoteUnits(endpointOf(record.relation), record.consumer) ?? [];
-    if (units.length === 0) return record.fate;
+export function withLeavingConsumers(model: Model, balancers: BalancerStates): BalancerStates {
+  const fateOf = (balancer: BalancerState): BalancerState["fate"] => {
+    if (balancer.fate === "deleting" || balancer.fate === "kept") return balancer.fate;
+    if (areRelationsAtRest(model) && relationOf(model, balancer)) return undefined;
+    const units = model.plannedRemoteUnits(endpointOf(balancer.relation), balancer.consumer) ?? [];
+    if (units.length === 0) return balancer.fate;
     return units.every(({ leaving }) => leaving) ? "consumer-leaving" : undefined;
   };
   return Object.fromEntries(
-    Object.entries(records).map(([name, record]) => [name, { ...record, fate: fateOf(record) }]),
+    Object.entries(balancers).map(([name, balancer]) => [name, { ...balancer, fate: fateOf(balancer) }]),
   );
 }
 
-/** The records of the balancers that no relation asks for. */
+/** The states of the balancers that no relation asks for. */
 export function unrequested(
-  records: BalancerRecords,
+  balancers: BalancerStates,
   requested: readonly RequestedBalancer[],
-): [string, BalancerRecord][] {
-  return Object.entries(records).filter(([name]) => requested.every((wanted) => wanted.name !== name));
+): [string, BalancerState][] {
+  return Object.entries(balancers).filter(([name]) => requested.every((wanted) => wanted.name !== name));
 }
 
 export function titleOf(request: string): string {

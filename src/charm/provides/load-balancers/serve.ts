@@ -15,7 +15,7 @@ import { hmac, type State, type Step } from "../../state/state.ts";
 import { applyBalancers, type BalancerPlan } from "./apply.ts";
 import { type Digests, type RequestStatus, releaseAction, requestStep } from "./plan.ts";
 import {
-  type BalancerRecord,
+  type BalancerState,
   type RequestedBalancer,
   readRequestedBalancers,
   relationOf,
@@ -42,8 +42,8 @@ export interface BalancerReport {
 
 /** Reads the relations, and decides each balancer's next step. Leader only, as it reads the application's data. */
 export function planBalancers(model: Model, input: BalancersInput): BalancerPlan {
-  const records = input.state.outcomes.balancers ?? {};
-  const all = readRequestedBalancers(model, input.spec.options, records);
+  const balancers = input.state.outcomes.balancers ?? {};
+  const all = readRequestedBalancers(model, input.spec.options, balancers);
   const timing = {
     now: Date.now(),
     hasSession: input.login.attempt !== undefined,
@@ -54,18 +54,18 @@ export function planBalancers(model: Model, input: BalancersInput): BalancerPlan
       ...requested,
       relationId: requested.relation.id,
       digests: digestsOf(requested, input),
-      stored: records[requested.name],
+      stored: balancers[requested.name],
       sentAddress: sentAddress(model, requested),
     };
     return { requested, step: requestStep(facts, timing) };
   });
-  const releases = unrequested(records, all).map(([name, record]) => {
-    const status = requestStatus(model, record);
+  const releases = unrequested(balancers, all).map(([name, balancer]) => {
+    const status = requestStatus(model, balancer);
     return {
       name,
-      record,
+      balancer,
       status,
-      action: releaseAction(record, status, input.controls.onRemove.value === "keep", timing),
+      action: releaseAction(balancer, status, input.controls.onRemove.value === "keep", timing),
     };
   });
   return { requests, releases };
@@ -82,27 +82,27 @@ export async function convergeBalancers(
   session: Result<Session> | undefined,
   deadline: Deadline,
 ): Promise<Step> {
-  const records = await applyBalancers(model, plan, (name) => {
+  const balancers = await applyBalancers(model, plan, (name) => {
     if (!session) throw new Error("a load balancer's step needs a session");
     return cloudOf(unwrap(session), deadline, loggingWrites(model, name));
   });
-  return { change: { outcomes: { balancers: Object.keys(records).length > 0 ? records : undefined } } };
+  return { change: { outcomes: { balancers: Object.keys(balancers).length > 0 ? balancers : undefined } } };
 }
 
 /** Every unit answers on the `loadbalancer` endpoint, from what the leader has stored. */
 export function publishBalancerAddresses(model: Model, { options }: Spec, { outcomes }: State): void {
-  const records = outcomes.balancers ?? {};
-  for (const requested of readRequestedBalancers(model, options, records))
-    publishOnUnit(requested, records[requested.name]);
+  const balancers = outcomes.balancers ?? {};
+  for (const requested of readRequestedBalancers(model, options, balancers))
+    publishOnUnit(requested, balancers[requested.name]);
 }
 
 /** Every unit reports from what the leader has stored. */
 export function reportBalancers(model: Model, input: BalancersInput, isLeader: boolean): BalancerReport {
-  const records = input.state.outcomes.balancers ?? {};
-  const all = readRequestedBalancers(model, input.spec.options, records);
+  const balancers = input.state.outcomes.balancers ?? {};
+  const all = readRequestedBalancers(model, input.spec.options, balancers);
   const findings = [
-    ...all.map((requested) => findingOf(requested, records[requested.name], input, isLeader)),
-    ...unrequested(records, all).map(([, { fate, finding }]) => (fate === "deleting" ? finding : undefined)),
+    ...all.map((requested) => findingOf(requested, balancers[requested.name], input, isLeader)),
+    ...unrequested(balancers, all).map(([, { fate, finding }]) => (fate === "deleting" ? finding : undefined)),
   ].filter((finding) => finding !== undefined);
   return {
     findings,
@@ -111,14 +111,14 @@ export function reportBalancers(model: Model, input: BalancersInput, isLeader: b
       "BalancerPending",
       "CloudUnreachable",
     ),
-    notices: all.flatMap(({ name }) => sourcesNotice(records[name])),
+    notices: all.flatMap(({ name }) => sourcesNotice(balancers[name])),
     count: all.length,
   };
 }
 
-function sourcesNotice(record: BalancerRecord | undefined): Notice[] {
-  if (!record?.keptSources) return [];
-  const message = `${titleOf(record.request)} admits ${nameSome(record.keptSources, 2) || "any address"}; set lb-allowed-sources`;
+function sourcesNotice(balancer: BalancerState | undefined): Notice[] {
+  if (!balancer?.keptSources) return [];
+  const message = `${titleOf(balancer.request)} admits ${nameSome(balancer.keptSources, 2) || "any address"}; set lb-allowed-sources`;
   return [{ reason: "BalancerSources", message }];
 }
 
@@ -132,26 +132,26 @@ function sentAddress({ environment }: Model, { relation, received }: RequestedBa
   return received ? answeredAddress(relation, application, received.name) : publishedAddress(relation, unit);
 }
 
-function requestStatus(model: Model, record: BalancerRecord): RequestStatus {
-  const relation = relationOf(model, record);
+function requestStatus(model: Model, balancer: BalancerState): RequestStatus {
+  const relation = relationOf(model, balancer);
   if (!relation) return "relation-gone";
-  const requests = readRequests(relation, record.consumer);
-  return !requests || requests.some(({ name }) => name === record.request) ? "unknown" : "withdrawn";
+  const requests = readRequests(relation, balancer.consumer);
+  return !requests || requests.some(({ name }) => name === balancer.request) ? "unknown" : "withdrawn";
 }
 
-function publishOnUnit({ relation, received }: RequestedBalancer, record: BalancerRecord | undefined): void {
-  if (!received && record?.address && record.port && record.relation === relation.id)
-    publishAddress(relation, record.address, record.port);
+function publishOnUnit({ relation, received }: RequestedBalancer, balancer: BalancerState | undefined): void {
+  if (!received && balancer?.address && balancer.port && balancer.relation === relation.id)
+    publishAddress(relation, balancer.address, balancer.port);
 }
 
 function findingOf(
   requested: RequestedBalancer,
-  record: BalancerRecord | undefined,
+  balancer: BalancerState | undefined,
   input: BalancersInput,
   isLeader: boolean,
 ): Finding | undefined {
   const { whole, partial } = digestsOf(requested, input);
-  if (record?.digest === whole || record?.digest === partial) return record.finding;
+  if (balancer?.digest === whole || balancer?.digest === partial) return balancer.finding;
   const title = titleOf(requested.request);
   if (input.controls.isPaused) return blocked("Drifted", `${title} is not as requested; set paused=false to converge`);
   return isLeader

@@ -9,7 +9,7 @@ import type { Announcement } from "../../monitoring/events.ts";
 import { COMPONENT_LABEL } from "../../names.ts";
 import { isOfRemovalAccount } from "../../render/removal-account.ts";
 import { isRolledBack } from "../../revisions/moves.ts";
-import { isRecord } from "../../revisions/record.ts";
+import { isRevisionRecord } from "../../revisions/record.ts";
 import type { Plan } from "../decide/plan.ts";
 
 interface Why {
@@ -23,7 +23,7 @@ export function whyWritten({ sync, object, live }: ChangeSetEntry, plan: Plan, m
   if (sync === "extra") return { text: "no longer wanted" };
   if (sync === "max-unavailable") return { text: "maxUnavailable follows the dead nodes" };
   if (live && isLastApplied(object, live)) return repairOf(`an edit by ${sanitize(lastEditor(live) ?? "someone", 60)}`);
-  if (isRecord(object) || isOfRemovalAccount(object, plan.owner)) return { text: "bookkeeping" };
+  if (isRevisionRecord(object) || isOfRemovalAccount(object, plan.owner)) return { text: "bookkeeping" };
   const name = object.metadata.labels?.[COMPONENT_LABEL];
   // Such an object first appears when the cluster starts to serve its kind.
   const isFollowingCluster = kindNamed(object.kind).isCustom;

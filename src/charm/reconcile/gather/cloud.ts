@@ -3,7 +3,7 @@ import { digest } from "../../../base/digest.ts";
 import { attempt } from "../../../base/result.ts";
 import { meetsAll } from "../../../health/placement.ts";
 import type { Need } from "../../../openstack/needs.ts";
-import { keyOfNeed, resourceOf } from "../../../openstack/needs.ts";
+import { keyOfNeed } from "../../../openstack/needs.ts";
 import { survey } from "../../../openstack/survey.ts";
 import { isCheckDue, nextCheck } from "../../cloud-check/check.ts";
 import { identityOf, needsOf, suspicionOf } from "../../cloud-check/needs.ts";
@@ -48,9 +48,9 @@ export async function withCloudCheck(
 
   const session = await logins.confirm(login.credentials, deadline);
   if (session.finding?.reason === "LoginRefused") return { ...facts, logins: logins.known };
-  const kinds = [...new Set(all.map(resourceOf))];
+  const lookups = [...new Set(all.map(({ lookup }) => lookup))];
   const found = session.value
-    ? { value: await survey(session.value, kinds, nodes.map(identityOf), deadline.within(SURVEY_MS)) }
+    ? { value: await survey(session.value, lookups, nodes.map(identityOf), deadline.within(SURVEY_MS)) }
     : session;
   const cloud = nextCheck(last, inquiry, found, Date.now());
   return { ...facts, logins: logins.known, state: withChange(state, { outcomes: { cloud } }) };

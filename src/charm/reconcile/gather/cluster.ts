@@ -1,8 +1,8 @@
 import { allInOrder } from "../../../base/concurrency.ts";
 import type { Finding } from "../../../base/finding.ts";
 import type { Notice } from "../../../base/notice.ts";
+import { dependentNotices } from "../../../dependents/notices.ts";
 import { readDependents } from "../../../dependents/read.ts";
-import type { Served } from "../../../dependents/warnings.ts";
 import {
   type Listing,
   type Observed,
@@ -19,13 +19,13 @@ import { kindNamed } from "../../../kube/kinds.ts";
 import { findObject, idOf, isWorkload, mountedSecrets, reference } from "../../../kube/objects.ts";
 import type { KubeObject, Node, Resource } from "../../../kube/types.ts";
 import type { Credentials } from "../../../openstack/credentials.ts";
-import { dependentNotices } from "../../../watcher/verdict.ts";
-import { readLoginUsers } from "../../components/dependents.ts";
+import { readLoginUsers, servedBy } from "../../components/dependents.ts";
 import { type Inventory, NODES, referenceTo } from "../../components/inventory.ts";
 import { minorOf, RELEASES } from "../../components/releases.ts";
 import { runningCredentials } from "../../login/running.ts";
 import { CONTROL_PLANE_LABEL, FORMAT_ANNOTATION, NAMESPACE } from "../../names.ts";
 import { recordReference } from "../../revisions/record.ts";
+import type { Spec } from "../../spec/read.ts";
 import { requireKnownFormat } from "../../state/format.ts";
 import { maskFreeText } from "../../tuning/free-text.ts";
 
@@ -49,8 +49,9 @@ export interface Observation extends Observed, Pick<Listing, "unavailable"> {
   readonly withLoginUsers?: readonly string[];
 }
 
-export async function observe(client: KubeClient, inventory: Inventory, served: Served): Promise<Observation> {
+export async function observe(client: KubeClient, inventory: Inventory, spec: Spec | undefined): Promise<Observation> {
   const { objectQueries, podQueries, templateQueries, proofQueries } = inventory;
+  const served = servedBy(inventory.components, spec?.settings);
   const [{ found, unavailable }, namespace, dependents] = await allInOrder([
     readAll(client, [NODES, ...podQueries, ...objectQueries, ...templateQueries, ...proofQueries]),
     client.get(reference("Namespace", NAMESPACE)),
@@ -72,7 +73,7 @@ export async function observe(client: KubeClient, inventory: Inventory, served: 
     ...observed,
     unavailable: await withUnservedKinds(client, unavailable),
     defaultClasses: observed.objects.some(isDefaultClass) ? await readDefaultClasses(client) : [],
-    failing: dependentNotices(dependents, observed, served),
+    failing: dependentNotices(dependents, observed.objects, served, client.now),
     dependentsFault: dependents.fault,
     unlabelled: unlabelled.map(({ kind, metadata }) => ({
       kind,

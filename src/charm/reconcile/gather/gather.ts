@@ -4,7 +4,6 @@ import type { Finding } from "../../../base/finding.ts";
 import { attempt, attemptAsync } from "../../../base/result.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import { withCloudFacts } from "../../cloud-check/check.ts";
-import { servedBy } from "../../components/dependents.ts";
 import { configuredLogin, servicesNeeded } from "../../login/login.ts";
 import type { Logins } from "../../login/logins.ts";
 import type { LoginPolicy } from "../../login/policy.ts";
@@ -89,10 +88,7 @@ async function readCluster(
   const { inventory, inputs } = sources;
   const client = await sources.connect(deadline);
   if (!client) return {};
-  const served = servedBy(inventory.components, inputs.spec?.settings);
-  const { value: observation, finding: fault } = await attemptAsync(() =>
-    observe(client, inventory, served, inputs.spec),
-  );
+  const { value: observation, finding: fault } = await attemptAsync(() => observe(client, inventory, inputs.spec));
   return { client, observation, fault };
 }
 

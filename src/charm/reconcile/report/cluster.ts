@@ -71,7 +71,7 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
   return {
     findings: [...findings.map(attributed), ...health.findings],
     notices: [
-      ...observation.failing.map((it) => withComponent(it, inventory)),
+      ...observation.failing,
       ...rewriteNotices(changes ?? [], snapshot),
       ...uncheckedNotices(observation, plan, state),
       ...secondDefault(observation),
@@ -129,11 +129,6 @@ function uncheckedNotices(
     ),
     ...leftOut.flatMap((cause): Notice[] => (cause ? [{ reason: "LeftOut", message: `left out: ${cause}` }] : [])),
   ];
-}
-
-function withComponent(notice: Notice, { components }: Inventory): Notice {
-  const aspect = notice.reason === "ServiceFailing" ? "loadBalancers" : "driver";
-  return { ...notice, component: components.find((it) => it.serves?.([])[aspect])?.name };
 }
 
 function secondDefault({ defaultClasses }: Observation): Notice[] {

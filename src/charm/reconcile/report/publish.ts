@@ -112,7 +112,7 @@ async function superviseWatcher(
     namespace: NAMESPACE,
     namePrefixes: WORKLOADS.map(({ name }) => name),
     assessOptions: inventory.assessOptions,
-    served: servedBy(inventory.components, inputs.spec?.settings),
+    more: servedBy(inventory.components, inputs.spec?.settings).map(({ component, driver }) => ({ component, driver })),
     desired: changes && desiredIn(changes),
   };
   const reported = {

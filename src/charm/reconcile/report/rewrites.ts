@@ -7,11 +7,11 @@ import { fitsDaemon } from "../../../health/placement.ts";
 import { rolloutOf } from "../../../health/rollout.ts";
 import type { Snapshot } from "../../../health/snapshot.ts";
 import { type ChangeSet, having } from "../../../kube/diff.ts";
-import { holdsOurConfiguration, maxUnavailableOf } from "../../../kube/match.ts";
+import { hasOurConfiguration, maxUnavailableOf } from "../../../kube/match.ts";
 import { findObject, namesOf, podSpecOf, shortName, tagOf } from "../../../kube/objects.ts";
 import type { KubeObject } from "../../../kube/types.ts";
 import { podsOnDeadNodes } from "../../render/desired.ts";
-import { isRecord } from "../../revisions/record.ts";
+import { isRevisionRecord } from "../../revisions/record.ts";
 
 // What policies and people have done to our objects that we leave standing, and what it costs.
 
@@ -31,7 +31,7 @@ function kept(changes: ChangeSet): Kept[] {
 export function rewriteFindings(changes: ChangeSet, snapshot: Snapshot): Finding[] {
   return kept(changes).flatMap((entry) => {
     const { object, live } = entry;
-    if (holdsOurConfiguration(object, live) || isRecord(object))
+    if (hasOurConfiguration(object, live) || isRevisionRecord(object))
       return (entry.isPinned && stoppedRollout(entry, snapshot)) || [];
     const what = object.kind === "Secret" ? "its data" : "the Secret that it mounts";
     return blocked("Rewritten", `${shortName(object)}: a policy changes ${what}`, {

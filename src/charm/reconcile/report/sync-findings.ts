@@ -6,7 +6,7 @@ import { idOf, isWorkload, kubectl, shortName } from "../../../kube/objects.ts";
 import { RENDERED_HASH } from "../../../kube/owner.ts";
 import { APPLICATION_LABEL } from "../../names.ts";
 import { selfTestOwner } from "../../render/removal-account.ts";
-import { isRecord } from "../../revisions/record.ts";
+import { isRevisionRecord } from "../../revisions/record.ts";
 import type { Outcomes } from "../../state/generated/schemas.ts";
 import type { State } from "../../state/state.ts";
 import { hmac } from "../../state/state.ts";
@@ -51,7 +51,7 @@ export function syncFindings(
     );
   }
   // A record that is behind says nothing about what runs.
-  const drifted = differing.filter(({ object }) => !isRecord(object));
+  const drifted = differing.filter(({ object }) => !isRevisionRecord(object));
   const [entry] = drifted;
   if (!entry) return [];
   const what = `${names(drifted)} ${WORDS[entry.sync] ?? "is not as configured"}`;
@@ -96,7 +96,7 @@ function digestOf(changes: ChangeSet, state: State): string {
     state,
     // Only the leader moves a record on, so the records differ from unit to unit.
     desiredIn(changes)
-      .filter((object) => !isRecord(object))
+      .filter((object) => !isRevisionRecord(object))
       .map(({ metadata }) => metadata.annotations?.[RENDERED_HASH]),
   );
 }

@@ -1,9 +1,14 @@
 import { expect, test } from "vitest";
-import { blocked, waiting } from "../../../../src/base/finding.ts";
+import { advising, blocked, waiting } from "../../../../src/base/finding.ts";
 import { HOUR_MS } from "../../../../src/base/time.ts";
 import { cloudNotices, isCheckDue, nextCheck, projectFault } from "../../../../src/charm/cloud-check/check.ts";
 
-const QUESTION = { login: "l", asked: "q", nodeCount: 3, needs: [{ kind: "subnet", value: "a", option: "subnet-id" }] };
+const QUESTION = {
+  login: "l",
+  asked: "q",
+  nodeCount: 3,
+  needs: [{ lookup: { kind: "subnet", isById: true }, value: "a", option: "subnet-id" }],
+};
 const LOGIN = { credentials: { login: { region: "r" }, secretOption: "password" } };
 const FOUND = { listed: { subnet: [{ id: "1", name: "a" }] }, unknownNodes: [], faults: [] };
 const recordOf = (survey = {}, previous = undefined) =>
@@ -30,7 +35,10 @@ test("a name that has gone keeps its id, and is looked for in every hook", () =>
 });
 
 test("a check that is forbidden is a notice, and is repeated only hourly", () => {
-  const record = recordOf({ listed: {}, faults: [blocked("BalancerFailed", "Neutron forbids it (403); ask")] });
+  const record = recordOf({
+    listed: {},
+    faults: [advising(blocked("BalancerFailed", "Neutron forbids it (403)"), "ask")],
+  });
   expect(record.dueAt).toBe(HOUR_MS);
   expect([record.faults, cloudNotices(record, new Set())[0].message]).toEqual([
     {},

@@ -32,7 +32,7 @@ describe("a requested balancer", () => {
     ["is sound, and the hook has logged in anyway", { stored: SOUND }, { hasSession: true }, "ensure"],
     ["has changed", { stored: { ...SOUND, digest: "old" } }, {}, "ensure"],
     ["failed last time", { stored: FAILED }, {}, "ensure"],
-    ["failed, in the peer hook that its record caused", { stored: FAILED }, { mayRetry: false }, "answer"],
+    ["failed, in the peer hook that its balancer caused", { stored: FAILED }, { mayRetry: false }, "answer"],
     ["has no members yet", { served: layoutWith() }, {}, "answer"],
     ["cannot be served", { served: { objection: { fault: "no" } } }, {}, "answer"],
   ])("that %s", ([, facts, timing, action]) => {
@@ -40,12 +40,12 @@ describe("a requested balancer", () => {
   });
 
   test("only gains members while some of its units may not have joined", () => {
-    expect(step({ isWhole: false })).toMatchObject({ layout: { addOnly: true }, record: { digest: "partial" } });
+    expect(step({ isWhole: false })).toMatchObject({ layout: { addOnly: true }, balancer: { digest: "partial" } });
   });
 
   test("keeps the address that an earlier charm sent, but not that of one which is being deleted", () => {
-    expect(step({ sentAddress: "5.6.7.8" }).record.address).toBe("5.6.7.8");
-    expect(step({ sentAddress: "5.6.7.8", stored: { ...SOUND, fate: "deleting" } }).record.address).toBeUndefined();
+    expect(step({ sentAddress: "5.6.7.8" }).balancer.address).toBe("5.6.7.8");
+    expect(step({ sentAddress: "5.6.7.8", stored: { ...SOUND, fate: "deleting" } }).balancer.address).toBeUndefined();
   });
 });
 
@@ -55,19 +55,19 @@ describe("the cloud's answer", () => {
 
   test("is passed on, and checked again in a day", () => {
     expect(afterEnsure(step(), { value: { address: "1.2.3.4" } }, NOW)).toEqual({
-      record: { ...SOUND, dueAt: NOW + DAY_MS },
+      balancer: { ...SOUND, dueAt: NOW + DAY_MS },
       answer: { address: "1.2.3.4" },
     });
   });
 
   test("says nothing about a sound balancer if it is an outage", () => {
     const check = step({ stored: SOUND }, { hasSession: true });
-    expect(afterEnsure(check, outage, NOW)).toEqual({ record: { ...SOUND, dueAt: NOW + HOUR_MS } });
+    expect(afterEnsure(check, outage, NOW)).toEqual({ balancer: { ...SOUND, dueAt: NOW + HOUR_MS } });
   });
 
   test("never takes a sent address away", () => {
     expect(afterEnsure(step({ sentAddress: "5.6.7.8" }), fault, NOW)).toMatchObject({
-      record: { finding: { message: "load balancer api: quota" } },
+      balancer: { finding: { message: "load balancer api: quota" } },
       answer: { address: "5.6.7.8" },
     });
     expect([fault, outage].map((it) => afterEnsure(step(), it, NOW).answer)).toEqual([
@@ -86,8 +86,8 @@ test.for([
   ["its consumer's data cannot be read", SOUND, "unknown", false, "none"],
   ["it was kept earlier", { ...BARE, fate: "kept" }, "withdrawn", false, "none"],
   ["its deletion is unfinished", { ...SOUND, fate: "deleting" }, "unknown", false, "delete"],
-])("a balancer that is no longer requested, when %s", ([, record, status, keepsAll, action]) => {
-  expect(releaseAction(record, status, keepsAll, { mayRetry: true })).toBe(action);
+])("a balancer that is no longer requested, when %s", ([, balancer, status, keepsAll, action]) => {
+  expect(releaseAction(balancer, status, keepsAll, { mayRetry: true })).toBe(action);
 });
 
 test("a failed deletion is remembered, unless the balancer cannot exist", () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import type { BalancerRecords } from "../../../../src/charm/provides/load-balancers/requests.ts";
+import type { BalancerStates } from "../../../../src/charm/provides/load-balancers/requests.ts";
 import {
   readRequestedBalancers,
   withLeavingConsumers,
@@ -41,7 +41,7 @@ function modelOf({ hook = "config-changed", related = { 1: "a" }, request = API,
   } as unknown as Model;
 }
 
-const demandsIn = (situation: Situation, records: BalancerRecords = {}) =>
+const demandsIn = (situation: Situation, records: BalancerStates = {}) =>
   readRequestedBalancers(modelOf(situation), OPTIONS, records);
 const servedFor = (request: unknown) => demandsIn({ request })[0].served;
 

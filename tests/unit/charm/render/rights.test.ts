@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
-import { cinderCsi } from "../../../../src/charm/components/cinder-csi.ts";
+import { cinderCsi } from "../../../../src/charm/components/cinder-csi/component.ts";
 import { chosenRelease } from "../../../../src/charm/components/releases.ts";
 import type { Json } from "../../../support/cluster/api.ts";
 import { CONTROLLER, CSI_CONTROLLER, CSI_NODES } from "../../../support/objects.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { blocked } from "../../../../src/base/finding.ts";
 import { DAY_MS } from "../../../../src/base/time.ts";
-import { cloudController } from "../../../../src/charm/components/cloud-controller.ts";
+import { cloudController } from "../../../../src/charm/components/cloud-controller/component.ts";
 import { wantedRevision } from "../../../../src/charm/render/render.ts";
 import { promoted, retried, retryAt, rolledBack, withWanted } from "../../../../src/charm/revisions/moves.ts";
 import { renderInput } from "../../../support/rendered.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { storageClassesOf } from "../../../../src/charm/components/storage-classes.ts";
+import { storageClassesOf } from "../../../../src/charm/components/cinder-csi/storage-classes.ts";
 import { proxyOf } from "../../../../src/charm/spec/options.ts";
 import { bypasses } from "../../../../src/openstack/transport.ts";
 import { complaintOf, read, SINGLES } from "../../../support/credentials/read.ts";

@@ -1,8 +1,12 @@
 import { expect, test } from "vitest";
-import { judgeNeed } from "../../../src/openstack/needs.ts";
+import { CATALOG_TYPE, VOLUME_TYPE, ZONES_FIT } from "../../../../src/charm/components/cinder-csi/cloud.ts";
+import { METHOD, SUBNET } from "../../../../src/charm/components/cloud-controller/cloud.ts";
+import { verdictOfNeed } from "../../../../src/openstack/needs.ts";
+
+const LOOKUPS = [CATALOG_TYPE, VOLUME_TYPE, ZONES_FIT, METHOD, SUBNET];
 
 const named = (...names: string[]) => names.map((name, index) => ({ id: `id-${index}`, name }));
-const zones = (volumeZones: string[], nodeZones: string[]) => ({ "volume zone": named(...volumeZones), nodeZones });
+const zones = (volumeZones: string[], nodeZones: string[]) => ({ zones: named(...volumeZones), nodeZones });
 
 test.each([
   ["subnet", "id-0", { subnet: named("a") }, undefined],
@@ -25,11 +29,11 @@ test.each([
     zones(["nova"], ["az1"]),
     "o: Nova has no zone nova, so no pod could use its volumes; set ignore-volume-az=true",
   ],
-  ["method", "ovn SOURCE_IP_PORT", { provider: named("ovn") }, undefined],
+  ["method", "ovn SOURCE_IP_PORT", { method: named("ovn") }, undefined],
   [
     "method",
     "amphora SOURCE_IP_PORT",
-    { provider: named("amphora", "ovn") },
+    { method: named("amphora", "ovn") },
     "o: provider amphora lacks SOURCE_IP_PORT; use SOURCE_IP, or set lb-provider=ovn",
   ],
   [
@@ -39,10 +43,14 @@ test.each([
     "o: releases before 1.34 need volumev3 in the catalog; set o=1.34, or have it added",
   ],
 ])("the %s %j among %j", (kind, value, listed, expected) => {
-  const { fault, id } = judgeNeed({ kind, value, option: "o" }, listed);
+  const { fault, id } = verdictOfNeed(
+    { lookup: LOOKUPS.find((it) => it.kind === kind), value, option: "o" },
+    listed,
+    listed,
+  );
   expect(fault?.message ?? id).toBe(expected);
 });
 
 test("what could not be listed is not judged", () => {
-  expect(judgeNeed({ kind: "subnet", value: "a", option: "o" }, {})).toBeUndefined();
+  expect(verdictOfNeed({ lookup: SUBNET, value: "a", option: "o" }, {})).toBeUndefined();
 });

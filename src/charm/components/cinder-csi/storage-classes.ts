@@ -1,13 +1,13 @@
 import { distance } from "fastest-levenshtein";
-import { invalidOption } from "../../base/finding.ts";
-import { cleanText, plainKey, truthOf } from "../../base/input.ts";
-import { isMapping } from "../../base/json.ts";
-import { cloudName, DNS_NAME, oneOf, shaped } from "../../base/option-values.ts";
-import { shownName } from "../../base/redact.ts";
-import { nearest } from "../../base/text.ts";
-import { parseYaml } from "../../base/yaml.ts";
-import type { Labels } from "../../kube/types.ts";
-import type { Config } from "../generated/config.ts";
+import { invalidOption } from "../../../base/finding.ts";
+import { cleanText, plainKey, truthOf } from "../../../base/input.ts";
+import { isMapping } from "../../../base/json.ts";
+import { cloudName, DNS_NAME, oneOf, shaped } from "../../../base/option-values.ts";
+import { shownName } from "../../../base/redact.ts";
+import { nearest } from "../../../base/text.ts";
+import { parseYaml } from "../../../base/yaml.ts";
+import type { Labels } from "../../../kube/types.ts";
+import type { Config } from "../../generated/config.ts";
 
 export const MAIN_CLASS = "csi-cinder-default";
 /** cdk-addons' class. Claims may still name it, and it is never ours to change or delete. */

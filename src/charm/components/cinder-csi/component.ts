@@ -1,40 +1,27 @@
 import { posix } from "node:path";
-import { invalidOption } from "../../base/finding.ts";
-import type { Mapping } from "../../base/json.ts";
-import { shaped } from "../../base/option-values.ts";
-import { idOf, podSpecOf, reference } from "../../kube/objects.ts";
-import type { Container, KubeObject, Labels, Requirement, VolumeSpec } from "../../kube/types.ts";
-import { NOVA, type ServiceNeed } from "../../openstack/catalog.ts";
-import type { Setting } from "../../openstack/gcfg.ts";
-import type { Need } from "../../openstack/needs.ts";
-import type { Config } from "../generated/config.ts";
-import type {
-  Component,
-  FurtherRight,
-  LoginUsers,
-  NeedsOrigin,
-  RenderContext,
-  Running,
-  WorkloadDefinition,
-} from "./component.ts";
-import { flagValue, isFlagOn } from "./flags.ts";
-import { chosenRelease, isAtLeast, minorOf, type Release } from "./releases.ts";
+import { invalidOption } from "../../../base/finding.ts";
+import type { Mapping } from "../../../base/json.ts";
+import { shaped } from "../../../base/option-values.ts";
+import { idOf, reference } from "../../../kube/objects.ts";
+import type { KubeObject, Requirement, VolumeSpec } from "../../../kube/types.ts";
+import { NOVA } from "../../../openstack/catalog.ts";
+import { settingsOfSection } from "../../../openstack/cloud-conf.ts";
+import { keysOfType, SHARED_SECTIONS } from "../../../openstack/known-settings.ts";
+import type { Config } from "../../generated/config.ts";
+import type { Component, FurtherRight, RenderContext, WorkloadDefinition } from "../component.ts";
+import { flagValue, isFlagOn } from "../flags.ts";
+import { chosenRelease, isAtLeast } from "../releases.ts";
+import { fromTemplate } from "../templates.ts";
+import { CINDER_CAUSES, CINDER_LOG_LINES } from "./causes.ts";
+import { CINDER, cloudNeeds, ignoresZones } from "./cloud.ts";
+import { DRIVER, NODE_WORKLOAD, PLUGIN, ZONE_LABEL } from "./names.ts";
+import { inlineVolumeUsers, loginFlags, runsWithoutLogin } from "./node-login.ts";
 import { MAIN_CLASS, type StorageClass, storageClassesOf } from "./storage-classes.ts";
-import { fromTemplate } from "./templates.ts";
 
-export const DRIVER = "cinder.csi.openstack.org";
-const ZONE_LABEL = `topology.${DRIVER}/zone`;
 const MOST_REPLICAS = 9;
 /** A Lease must expire (15 s) and be taken (5 s), and its new holder settle, before the next replica goes. */
 const TAKEOVER_SECONDS = 30;
 const METADATA_SERVICE = "169.254.169.254";
-const PLUGIN = { podLabel: "app", container: "cinder-csi-plugin" };
-const CINDER: ServiceNeed = {
-  types: ["volumev3", "block-storage", "block-store", "volume"],
-  title: "Cinder v3 (volumev3)",
-  option: "enable-cinder-csi",
-  cure: "set enable-cinder-csi=false",
-};
 
 const LEASES = {
   "csi-provisioner": "cinder-csi-openstack-org",
@@ -42,8 +29,6 @@ const LEASES = {
   "csi-resizer": "external-resizer-cinder-csi-openstack-org",
   "csi-snapshotter": "external-snapshotter-leader-cinder-csi-openstack-org",
 };
-const NODE_ONLY = "provide-controller-service";
-const NO_CLIENT = "node-service-no-os-client";
 
 const RESIZER = { role: "csi-resizer-role", container: "csi-resizer" };
 const READ = ["get", "list", "watch"];
@@ -64,24 +49,26 @@ const FURTHER_RIGHTS: readonly FurtherRight[] = [
 ];
 
 export const CSI_CONTROLLER: WorkloadDefinition = {
-  ...PLUGIN,
+  podLabel: "app",
+  container: PLUGIN,
   kind: "Deployment",
   name: "csi-cinder-controllerplugin",
   shortName: "csi-controller",
   title: "CSI controller",
   leases: LEASES,
+  replicasOption: "csi-controller-replicas",
 };
 
 export const CSI_NODES: WorkloadDefinition = {
-  ...PLUGIN,
+  podLabel: "app",
+  container: PLUGIN,
   kind: "DaemonSet",
-  name: "csi-cinder-nodeplugin",
+  name: NODE_WORKLOAD,
   shortName: "csi-node",
   title: "CSI nodes",
   withoutLogin: {
     reads: ["Metadata", "node-volume-attach-limit", "rescan-on-resize"],
-    applies: (release, plugin) =>
-      isAtLeast(release, "v1.32.0") || (isNodeOnly(plugin) && isFlagOn(plugin, NO_CLIENT) === true),
+    applies: runsWithoutLogin,
   },
 };
 
@@ -95,6 +82,8 @@ interface CinderOptions {
 /** The Cinder CSI driver, which makes, attaches and mounts volumes, and its storage classes. */
 export const cinderCsi: Component = {
   name: "cinder-csi",
+  title: "Cinder CSI",
+  enabledBy: "enable-cinder-csi",
   listedAs: "cinder-csi-driver",
   releaseOption: "storage-release",
   options: [
@@ -125,19 +114,36 @@ export const cinderCsi: Component = {
   ],
   workloads: [CSI_CONTROLLER, CSI_NODES],
   furtherRights: FURTHER_RIGHTS,
-  confSections: ["Global", "Metadata", "BlockStorage"],
+  confSections: {
+    ...SHARED_SECTIONS,
+    BlockStorage: {
+      keys: {
+        "node-volume-attach-limit": "number",
+        ...keysOfType("boolean", "rescan-on-resize ignore-volume-az ignore-volume-microversion"),
+      },
+    },
+  },
   directHosts: [METADATA_SERVICE],
-  assessOptions: { driver: { workload: CSI_NODES.name, name: DRIVER, option: "kubelet-dir" } },
+  storage: {
+    driver: DRIVER,
+    zoneLabel: ZONE_LABEL,
+    mainClass: MAIN_CLASS,
+    controller: CSI_CONTROLLER,
+    nodePlugin: CSI_NODES,
+    // Cinder takes no snapshot of an attached volume without this.
+    snapshotParameters: { "force-create": "true" },
+  },
+  causes: CINDER_CAUSES,
+  logLines: CINDER_LOG_LINES,
 
-  isEnabled: (config) => config["enable-cinder-csi"],
   configure(config) {
     const options = readOptions(config);
     const release = chosenRelease("storage-release", config["storage-release"]);
-    return { release, render: (context) => render(options, context) };
+    const settings = settingsOfSection("BlockStorage", { "ignore-volume-az": config["ignore-volume-az"] && "true" });
+    return { release, settings, render: (context) => render(options, context) };
   },
   services: () => [NOVA, CINDER],
   cloudNeeds,
-  serves: () => ({ driver: DRIVER }),
   dependents: () => ({ query: { kind: "PersistentVolume" }, nameOf: servedVolume }),
   loginUsers: inlineVolumeUsers,
   cureFor: ({ cause }) => (cause === "HostPathMissing" ? "set kubelet-dir" : undefined),
@@ -198,43 +204,6 @@ function render(
   ];
 }
 
-/** Whether the node plugin logs in unless it is told not to. v1.30.0 and v1.31.0 cannot be told. */
-function hasOptionalLogin(release: Release): boolean {
-  return !isAtLeast(release, "v1.32.0") && isAtLeast(release, `v1.${release.minor}.1`);
-}
-
-function loginFlags(release: Release, hasInlineVolumes = false): string[] {
-  if (isAtLeast(release, "v1.32.0")) return [`--${NODE_ONLY}=false`];
-  return hasOptionalLogin(release) ? [`--${NODE_ONLY}=false`, `--${NO_CLIENT}=${!hasInlineVolumes}`] : [];
-}
-
-function isNodeOnly(plugin: Container | undefined): boolean {
-  return isFlagOn(plugin, NODE_ONLY) === false;
-}
-
-/**
- * The node plugin itself makes an inline volume in 1.30, and deletes one in 1.30 and 1.31. No selector finds such pods,
- * so all are read while a plugin has the login. Without it none can start, and only those that wait are read.
- */
-function inlineVolumeUsers(release: Release, running: readonly Running[]): LoginUsers | undefined {
-  if (!hasOptionalLogin(release)) return undefined;
-  const logsIn = (it: Running | undefined): boolean => {
-    const plugin = podSpecOf(it).containers?.find(({ name }) => name === PLUGIN.container);
-    return !isNodeOnly(plugin) || isFlagOn(plugin, NO_CLIENT) === false;
-  };
-  const hasLogin = logsIn(running.find(({ metadata }) => metadata.name === CSI_NODES.name));
-  const pods = running.filter(({ metadata }) => metadata.labels?.[PLUGIN.podLabel] === CSI_NODES.name);
-  const mayBeMounted = hasLogin || pods.some(logsIn);
-  const canMake = release.minor === 30;
-  if (!mayBeMounted && !canMake) return undefined;
-  const unfinished = canMake ? "status.phase!=Succeeded,status.phase!=Failed" : "status.phase=Running";
-  return {
-    query: { kind: "Pod", fieldSelector: mayBeMounted ? unfinished : "status.phase=Pending" },
-    hasLogin,
-    needsLogin: (pod) => podSpecOf(pod).volumes?.some(({ csi }) => csi?.driver === DRIVER) ?? false,
-  };
-}
-
 /** A class whose zone is among `podZones` schedules its pods there. */
 function renderClass(storageClass: StorageClass, podZones: readonly string[]): KubeObject[] {
   const { zone, allowedZones, parameters, mountOptions, isDefault } = storageClass;
@@ -247,48 +216,6 @@ function renderClass(storageClass: StorageClass, podZones: readonly string[]): K
     mountOptions: mountOptions.length > 0 ? mountOptions : undefined,
     allowedTopologies: values.length > 0 ? [{ matchLabelExpressions: [{ key: ZONE_LABEL, values }] }] : undefined,
   });
-}
-
-function ignoresZones(settings: readonly Setting[]): boolean {
-  return settings.some(({ key, value }) => key === "ignore-volume-az" && value === "true");
-}
-
-function cloudNeeds(settings: readonly Setting[], objects: readonly KubeObject[], { release }: NeedsOrigin): Need[] {
-  const args = objects.flatMap((object) => podSpecOf(object).containers ?? []).flatMap((it) => it.args ?? []);
-  const hasTopology = args.includes("--feature-gates=Topology=true");
-  const classes = objects.filter(({ kind }) => kind === "StorageClass");
-  return [
-    ...((minorOf(release) ?? 34) < 34
-      ? [{ kind: "service", value: "volumev3", option: "storage-release" } as const]
-      : []),
-    ...classes.flatMap((it) => classNeeds(it, hasTopology, ignoresZones(settings))),
-  ];
-}
-
-function classNeeds(
-  { metadata, parameters, allowedTopologies }: KubeObject,
-  hasTopology: boolean,
-  isZoneIgnored: boolean,
-): Need[] {
-  const { availability: zone = "", type } = (parameters ?? {}) as Labels;
-  const option = metadata.name === MAIN_CLASS ? "availability-zone" : "storage-classes";
-  type Term = {
-    readonly matchLabelExpressions?: readonly { readonly key?: string; readonly values?: readonly string[] }[];
-  };
-  const terms = ([allowedTopologies ?? []].flat() as (Term | null)[]).flatMap(
-    (term) => term?.matchLabelExpressions ?? [],
-  );
-  const allowed = terms.flatMap((it) => (it?.key === ZONE_LABEL ? (it.values ?? []) : []));
-  const need = (kind: Need["kind"], value: string, of = option): Need => ({ kind, value, option: of });
-  // Without a zone of its own, a class asks Cinder for the node's.
-  const volumeZones = zone ? [zone] : hasTopology ? allowed : [];
-  const needsFit = hasTopology && (zone ? !isZoneIgnored : allowed.length === 0);
-  return [
-    ...(type ? [need("volume type", type, "storage-classes")] : []),
-    ...allowed.filter((it) => it !== zone).map((it) => need("server zone", it)),
-    ...volumeZones.map((it) => need("volume zone", it)),
-    ...(needsFit ? [need("zones", zone)] : []),
-  ];
 }
 
 function nodeTerms(matchExpressions: readonly Requirement[]): Mapping | undefined {

@@ -7,6 +7,7 @@ import { hasCode } from "../kube/errors.ts";
 import { FollowedCluster } from "./follow.ts";
 import { logger } from "./log.ts";
 import { MetricsServer } from "./metrics-server.ts";
+import type { FollowMore } from "./protocol.ts";
 import { type LastReported, type WatcherConfig, watcherFiles } from "./protocol.ts";
 import { Schedule } from "./schedule.ts";
 
@@ -37,11 +38,11 @@ function readLastReported(): LastReported | undefined {
   }
 }
 
-async function watch(): Promise<void> {
+async function watch(followMore: FollowMore): Promise<void> {
   const { unit, target, metricsPort, secrets } = (await json(process.stdin)) as WatcherConfig;
   secrets.forEach(registerSecret);
   log(`started as process ${process.pid}`);
-  const cluster = target && (await FollowedCluster.follow(target));
+  const cluster = target && (await FollowedCluster.follow(target, followMore));
   const metrics = metricsPort === undefined ? undefined : new MetricsServer(metricsPort, files.port);
   const schedule = new Schedule();
   for (let reported = readLastReported(); reported; await sleep(TICK_MS), reported = readLastReported()) {
@@ -63,8 +64,11 @@ async function watch(): Promise<void> {
   log("ending: the unit no longer names this process");
 }
 
-process.on("uncaughtException", (error) => {
-  log(`failed: ${error.stack}`);
-  process.exit(1);
-});
-void watch().then(() => process.exit(0));
+/** The whole of a watcher's program. */
+export function runWatcher(followMore: FollowMore = () => () => []): void {
+  process.on("uncaughtException", (error) => {
+    log(`failed: ${error.stack}`);
+    process.exit(1);
+  });
+  void watch(followMore).then(() => process.exit(0));
+}

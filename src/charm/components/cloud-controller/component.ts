@@ -1,15 +1,17 @@
-import { invalidOption } from "../../base/finding.ts";
-import { idOf, podSpecOf, reference } from "../../kube/objects.ts";
-import type { KubeObject, ServiceSpec } from "../../kube/types.ts";
-import { NEUTRON, NOVA, type ServiceNeed } from "../../openstack/catalog.ts";
-import { servesBalancers } from "../../openstack/cloud-conf.ts";
-import type { Setting } from "../../openstack/gcfg.ts";
-import { kindOfSetting, type Need } from "../../openstack/needs.ts";
-import { CONTROL_PLANE_LABEL } from "../names.ts";
-import type { Component, NeedsOrigin, RenderContext, WorkloadDefinition } from "./component.ts";
-import { isFlagOn } from "./flags.ts";
-import { chosenRelease, isAtLeast } from "./releases.ts";
-import { fromTemplate } from "./templates.ts";
+import { invalidOption } from "../../../base/finding.ts";
+import { idOf, podSpecOf, reference } from "../../../kube/objects.ts";
+import type { KubeObject, ServiceSpec } from "../../../kube/types.ts";
+import { NEUTRON, NOVA } from "../../../openstack/catalog.ts";
+import type { Setting } from "../../../openstack/gcfg.ts";
+import { CONTROL_PLANE_LABEL } from "../../names.ts";
+import { readBalancerOptions } from "../balancer-options.ts";
+import type { Component, RenderContext, WorkloadDefinition } from "../component.ts";
+import { isFlagOn } from "../flags.ts";
+import { chosenRelease, isAtLeast } from "../releases.ts";
+import { fromTemplate } from "../templates.ts";
+import { CONTROLLER_LOG_LINES, SERVICE_CAUSES } from "./causes.ts";
+import { cloudNeeds, lookupOf, OCTAVIA_NEED } from "./cloud.ts";
+import { balancerSettings, CONTROLLER_SECTIONS, servesBalancers, settingOf } from "./settings.ts";
 
 const LEASE = "cloud-controller-manager";
 
@@ -20,19 +22,15 @@ export const CLOUD_CONTROLLER: WorkloadDefinition = {
   title: "cloud controller",
   podLabel: "k8s-app",
   container: "openstack-cloud-controller-manager",
+  defaultClusterName: "kubernetes",
   leases: { "openstack-cloud-controller-manager": LEASE },
-};
-
-const OCTAVIA: ServiceNeed = {
-  types: ["load-balancer"],
-  title: "Octavia (load-balancer)",
-  option: "lb-enabled",
-  cure: "set lb-enabled=false",
 };
 
 /** The cloud controller manager, which initialises nodes and gives Services their load balancers. */
 export const cloudController: Component = {
   name: "cloud-controller",
+  title: "the cloud controller",
+  enabledBy: "enable-cloud-controller",
   listedAs: "openstack-cloud-controller-manager",
   releaseOption: "manager-release",
   options: [
@@ -57,45 +55,25 @@ export const cloudController: Component = {
       isNeeded: (it) => isFlagOn(it, "enable-leader-migration") === true,
     },
   ],
-  confSections: ["Global", "LoadBalancer", "LoadBalancerClass", "Networking", "Route", "Metadata"],
-  assessOptions: { provider: { workload: CLOUD_CONTROLLER.name, prefix: "openstack://" } },
+  confSections: CONTROLLER_SECTIONS,
+  provider: { workload: CLOUD_CONTROLLER.name, prefix: "openstack://" },
+  causes: SERVICE_CAUSES,
+  logLines: CONTROLLER_LOG_LINES,
 
-  isEnabled: (config) => config["enable-cloud-controller"],
-  configure: (config) => ({ release: chosenRelease("manager-release", config["manager-release"]), render }),
-  services: (settings) => [NOVA, NEUTRON, ...(servesBalancers(settings) ? [OCTAVIA] : [])],
+  configure: (config) => ({
+    release: chosenRelease("manager-release", config["manager-release"]),
+    settings: balancerSettings(readBalancerOptions(config)),
+    render,
+  }),
+  services: (settings) => [NOVA, NEUTRON, ...(servesBalancers(settings) ? [OCTAVIA_NEED] : [])],
   cloudNeeds,
   validate,
-  serves: (settings) => ({ loadBalancers: servesBalancers(settings) }),
+  lookupOf,
+  servesBalancers,
   dependents: (settings) =>
     servesBalancers(settings) ? { query: { kind: "Service" }, nameOf: servedService } : undefined,
   cureFor: ({ cause, cure }) => (cause === "ForeignProviderId" ? `set node-selector, or ${cure}` : undefined),
 };
-
-function cloudNeeds(settings: readonly Setting[], _: unknown, { options = {} }: NeedsOrigin): Need[] {
-  if (!servesBalancers(settings)) return [];
-  const named = settings.flatMap((setting): Need[] => {
-    const { key, value } = setting;
-    const kind = kindOfSetting(setting);
-    const option = `${options[key]}`.trim().toLowerCase() === value.toLowerCase() ? key : `extra-cloud-conf's ${key}`;
-    return kind && value ? [{ kind, value, option }] : [];
-  });
-  // The program asks for amphora unless told otherwise, whatever the cloud's own default is.
-  const provider = named.find(({ kind }) => kind === "provider") ?? {
-    kind: "provider",
-    value: "amphora",
-    option: "lb-provider",
-  };
-  const method: Need = {
-    kind: "method",
-    value: `${provider.value} ${settingOf(settings, "lb-method")}`,
-    option: "lb-method",
-  };
-  return [...named, provider, method];
-}
-
-function settingOf(settings: readonly Setting[], key: string): string | undefined {
-  return settings.findLast((it) => it.key === key)?.value;
-}
 
 function validate(settings: readonly Setting[], objects: readonly KubeObject[]): void {
   const method = settingOf(settings, "lb-method");
