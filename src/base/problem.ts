@@ -20,3 +20,7 @@ export class Problem extends Error {
     this.reason = reason;
   }
 }
+
+export function withCure({ message, cure }: { readonly message: string; readonly cure?: string }): string {
+  return cure ? `${message}; ${cure}` : message;
+}

@@ -22,9 +22,13 @@ const known = new Set<string>();
 
 /** From now on `redact` masks this value, in the spellings that logs give it. */
 export function registerSecret(secret: string | undefined): void {
-  if (!secret?.trim()) return;
-  known.add(secret).add(JSON.stringify(secret).slice(1, -1)).add(encodeURIComponent(secret.toWellFormed()));
-  known.add(toBase64(secret));
+  for (const spelling of spellingsOf(secret)) known.add(spelling);
+}
+
+/** A secret as it is, in JSON, in a URL and in base64. A blank one has no spelling to mask. */
+export function spellingsOf(secret: string | undefined): string[] {
+  if (!secret?.trim()) return [];
+  return [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed()), toBase64(secret)];
 }
 
 /** The values that are masked, for a child process that must mask the same. */
@@ -37,14 +41,20 @@ export function registeredSecrets(): string[] {
  * to be one of its words would give the password away.
  */
 export function redact(text: string): string {
+  let masked = maskValues(text, registeredSecrets());
+  for (const pattern of [LABELLED, LAST_ON_LINE, BEARER]) masked = masked.replace(pattern, `$1${MASK}`);
+  return masked.replace(URL_LOGIN, `$1${MASK}@`);
+}
+
+/** Masks these values and nothing else. */
+export function maskValues(text: string, secrets: readonly string[]): string {
   let masked = text;
-  for (const secret of registeredSecrets().sort((a, b) => b.length - a.length)) {
+  for (const secret of secrets.toSorted((a, b) => b.length - a.length)) {
     if (!masked.includes(secret)) continue;
     const pattern = secret.length < DISTINCTIVE_LENGTH ? asWholeWord(secret) : secret;
     masked = masked.replaceAll(pattern, MASK);
   }
-  for (const pattern of [LABELLED, LAST_ON_LINE, BEARER]) masked = masked.replace(pattern, `$1${MASK}`);
-  return masked.replace(URL_LOGIN, `$1${MASK}@`);
+  return masked;
 }
 
 /** Matches a short secret only as a whole word: masking "k8s" in registry.k8s.io would spoil the text and give the password away. */

@@ -1,8 +1,8 @@
-import { Problem } from "../base/problem.ts";
+import { Problem, withCure } from "../base/problem.ts";
 import { redact, sanitize } from "../base/redact.ts";
 import { messageOf } from "../base/text.ts";
 import { Action, ActionFailure, flatten, type Results } from "./action.ts";
-import { type Environment, isRemoval, readEnvironment } from "./environment.ts";
+import { type Environment, readEnvironment } from "./environment.ts";
 import { Model } from "./model.ts";
 import { HookToolError, type Runner, runHookTool } from "./runner.ts";
 import { type Status, worstStatus } from "./status.ts";
@@ -32,7 +32,7 @@ export abstract class Charm {
     return false;
   }
 
-  /** Runs for `stop` and again for `remove`. */
+  /** Runs as the unit is removed: for `stop`, and again for `remove`. A `stop` that only replaces a pod runs nothing. */
   remove(): void | Promise<void> {}
 }
 
@@ -59,18 +59,14 @@ export async function dispatch(
 ): Promise<void> {
   const tools = new HookTools(run);
   const model = new Model(environment, tools);
-  const charm = new charmClass(model);
-  const { kind, name, secretUri, secretRevision } = environment.event;
+  const { kind } = environment.event;
   try {
-    if (kind === "action") await runAction(charm, environment, tools).finally(() => model.flushLeaderWrites());
-    else if (isRemoval(environment.event)) await charm.remove();
-    else if (name === "secret-remove" && secretUri && secretRevision) {
-      if (removesOneRevision(environment.jujuVersion)) model.secrets.removeRevision(secretUri, secretRevision);
-    } else if (!charm.ignoresHook()) model.setStatus(await statusOfReconcile(charm));
+    if (kind === "action") await runAction(charmClass, model, tools).finally(() => model.flushLeaderWrites());
+    else await runHook(charmClass, model);
   } catch (error) {
     // Juju retries a failed hook, which cures a fault of the agent's own. For any other fault a unit in
     // error would only stop taking the config change, refresh or removal that cures it.
-    if (rethrow || (error instanceof HookToolError && kind === "hook")) throw error;
+    if (rethrow || (error instanceof HookToolError && !error.isMisuse && kind === "hook")) throw error;
     model.log("ERROR", trace(error));
     const message = `internal error: ${sanitize(messageOf(error), 110)}; see juju debug-log`;
     if (kind === "action") tools.actionFail(message);
@@ -78,21 +74,33 @@ export async function dispatch(
   }
 }
 
-async function statusOfReconcile(charm: Charm): Promise<Status> {
+async function runHook(charmClass: CharmClass, model: Model): Promise<void> {
+  const { event, jujuVersion } = model.environment;
+  const { name, secretUri, secretRevision } = event;
+  const isLast = name === "stop" || name === "remove";
+  // On Kubernetes, `stop` also comes when the unit's pod is replaced, and the unit lives on.
+  if (isLast && !model.isLeaving) return;
   try {
-    return worstStatus(await charm.reconcile());
+    if (isLast) return await new charmClass(model).remove();
+    if (name === "secret-remove" && secretUri && secretRevision) {
+      if (removesOneRevision(jujuVersion)) model.secrets.removeRevision(secretUri, secretRevision);
+      return;
+    }
+    const charm = new charmClass(model);
+    if (!charm.ignoresHook()) model.setStatus(worstStatus(await charm.reconcile()));
   } catch (error) {
-    if (error instanceof Problem) return { name: error.severity, message: withCure(error) };
-    throw error;
+    if (!(error instanceof Problem)) throw error;
+    // The status goes with the unit, and only the log stays.
+    if (isLast) model.log("ERROR", withCure(error));
+    model.setStatus({ name: error.severity, message: withCure(error) });
   }
 }
 
-function withCure({ message, cure }: Problem): string {
-  return cure ? `${message}; ${cure}` : message;
-}
-
-async function runAction(charm: Charm, { event: { name }, jujuVersion }: Environment, tools: HookTools): Promise<void> {
+async function runAction(charmClass: CharmClass, model: Model, tools: HookTools): Promise<void> {
+  const { event, jujuVersion } = model.environment;
+  const { name } = event;
   try {
+    const charm = new charmClass(model);
     const handler = Object.hasOwn(charm.actions, name) ? charm.actions[name] : undefined;
     if (!handler) throw new ActionFailure(`this charm has no action ${name}`);
     tools.actionSet(flatten(await handler(new Action(tools, jujuVersion))));

@@ -26,6 +26,8 @@ export interface Environment {
   readonly unitDir: string;
   readonly event: JujuEvent;
   readonly proxy: ProxySettings;
+  /** For a unit that runs in a pod, the URL of that cluster's API. */
+  readonly kubernetesApi?: string;
 }
 
 /** @internal */
@@ -39,6 +41,7 @@ export function readEnvironment(variables: Readonly<Record<string, string | unde
   };
   const unit = required("JUJU_UNIT_NAME");
   const charmDir = required("JUJU_CHARM_DIR");
+  const host = optional("KUBERNETES_SERVICE_HOST");
   const [folder, name = ""] = (optional("JUJU_DISPATCH_PATH") ?? "hooks/update-status").split("/");
   return {
     unit,
@@ -61,12 +64,9 @@ export function readEnvironment(variables: Readonly<Record<string, string | unde
       https: optional("JUJU_CHARM_HTTPS_PROXY") ?? "",
       noProxy: optional("JUJU_CHARM_NO_PROXY") ?? "",
     },
+    kubernetesApi:
+      host && `https://${host.includes(":") ? `[${host}]` : host}:${optional("KUBERNETES_SERVICE_PORT") ?? 443}`,
   };
-}
-
-/** A machine charm gets these two hooks only as its unit is removed. */
-export function isRemoval({ kind, name }: JujuEvent): boolean {
-  return kind === "hook" && (name === "stop" || name === "remove");
 }
 
 export function applicationOf(unit: string): string {

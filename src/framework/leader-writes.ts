@@ -3,15 +3,19 @@
  * and leadership has moved by its end. An action can outlast the leader's lease, so its writes are made last.
  */
 export class LeaderWrites {
-  readonly #isDeferred: () => boolean;
+  readonly #isLeader: () => boolean;
+  readonly #isDeferred: boolean;
   readonly #pending: (() => void)[] = [];
 
-  constructor(isDeferred: () => boolean) {
+  constructor(isLeader: () => boolean, isDeferred: boolean) {
+    this.#isLeader = isLeader;
     this.#isDeferred = isDeferred;
   }
 
-  make(write: () => void): void {
-    if (this.#isDeferred()) this.#pending.push(write);
+  /** A follower's write is a bug in the charm. Left to Juju, it would fail the hook on every retry. */
+  make(what: string, write: () => void): void {
+    if (!this.#isLeader()) throw new Error(`only the leader may ${what}, so test model.isLeader first`);
+    if (this.#isDeferred) this.#pending.push(write);
     else write();
   }
 

@@ -1,7 +1,10 @@
-import { complaint, type Validator } from "../base/json.ts";
-import { applicationOf, type Environment, isRemoval } from "./environment.ts";
+import { complaint, type Mapping, type Validator } from "../base/json.ts";
+import { Problem } from "../base/problem.ts";
+import { registerSecret } from "../base/redact.ts";
+import { applicationOf, type Environment } from "./environment.ts";
 import type { CloudSpec, GoalState } from "./generated/schemas.ts";
 import { LeaderWrites } from "./leader-writes.ts";
+import { type Port, portNames } from "./ports.ts";
 import { Relation } from "./relation.ts";
 import { HookToolError, unlessRefused } from "./runner.ts";
 import { Secrets } from "./secrets.ts";
@@ -15,6 +18,16 @@ const NO_GOAL =
   "goal-state fails, so the charm assumes that a unit will stay and cleans nothing up on removal; " +
   "look for a relation to an offer that no longer exists";
 
+/** Each list may be empty, as it is until the unit's machine or pod has an address. */
+export interface Addresses {
+  /** To listen on. */
+  readonly bind: readonly string[];
+  /** To give to others, best first. */
+  readonly ingress: readonly string[];
+  /** The CIDRs that others see this unit's traffic come from. */
+  readonly egress: readonly string[];
+}
+
 /** What a charm sees of Juju during one hook or action. Each hook tool is a process, so reads are lazy and kept. */
 export class Model {
   readonly environment: Environment;
@@ -22,7 +35,10 @@ export class Model {
   readonly state: UnitState;
   readonly #tools: HookTools;
   readonly #relations = new Map<string, readonly Relation[]>();
-  readonly #leaderWrites = new LeaderWrites(() => this.environment.event.kind === "action" && this.isLeader);
+  readonly #leaderWrites: LeaderWrites;
+  #config: Mapping | undefined;
+  /** Juju shows a change of these only after the hook. */
+  #ports: ReadonlySet<string> | undefined;
   #leader: boolean | undefined;
   /** Null if Juju cannot say. */
   #goal: GoalState | null | undefined;
@@ -31,6 +47,7 @@ export class Model {
   constructor(environment: Environment, tools: HookTools) {
     this.environment = environment;
     this.#tools = tools;
+    this.#leaderWrites = new LeaderWrites(() => this.isLeader, environment.event.kind === "action");
     this.secrets = new Secrets(tools, this.#leaderWrites);
     this.state = new UnitState(tools);
     // Only the departed hooks say so, and the hooks after them must still know.
@@ -39,9 +56,10 @@ export class Model {
 
   /** The charm's options. `isValid` is generated from config.yaml. */
   config<T>(isValid: Validator<T>): T {
-    const config = this.#tools.configGet();
+    this.#config ??= this.#tools.configGet();
+    const config = { ...this.#config };
     if (isValid(config)) return config;
-    throw new HookToolError("config-get", complaint(isValid));
+    throw new Problem(`option ${complaint(isValid)}`, { cure: "correct it with juju config", reason: "InvalidOption" });
   }
 
   get isLeader(): boolean {
@@ -63,7 +81,7 @@ export class Model {
   /** True once this unit is being removed. It then sees its relations empty, though they live on. */
   get isLeaving(): boolean {
     const { unit, event } = this.environment;
-    if (isRemoval(event) || this.state.get(LEAVING) !== undefined) return true;
+    if ((event.kind === "hook" && event.name === "remove") || this.state.get(LEAVING) !== undefined) return true;
     return this.#goalState?.units[unit]?.status === "dying";
   }
 
@@ -105,7 +123,7 @@ export class Model {
         .relationIds(endpoint)
         .filter((id) => !(id === relationId && name.endsWith("-relation-broken")))
         .sort((a, b) => number(a) - number(b))
-        .map((id) => new Relation(id, this.#tools, this.environment, this.#leaderWrites))
+        .map((id) => new Relation(id, this.#tools, this.environment, this.#leaderWrites, this.secrets))
         .filter((relation) => !relation.hasVanished);
     this.#relations.set(endpoint, relations);
     return relations;
@@ -114,6 +132,48 @@ export class Model {
   /** The model's cloud and credential. Undefined without `juju trust`, or on a cloud that has no credential. */
   cloud(): CloudSpec | undefined {
     return unlessRefused(/permission denied|not found|not valid|not supported/, () => this.#tools.credentialGet());
+  }
+
+  /** This unit's addresses on the network that the endpoint is bound to. */
+  addresses(endpoint: string): Addresses {
+    try {
+      const network = unlessRefused(/no network config/, () => this.#tools.networkGet(endpoint)) ?? {};
+      const bound = (network["bind-addresses"] ?? []).flatMap(({ addresses }) => addresses ?? []);
+      // Juju 4.0 can list an empty address first.
+      return {
+        bind: bound.flatMap(({ value }) => value || []),
+        ingress: (network["ingress-addresses"] ?? []).filter(Boolean),
+        egress: (network["egress-subnets"] ?? []).filter(Boolean),
+      };
+    } catch (error) {
+      const isUndeclared = error instanceof HookToolError && /undefined (binding|endpoint)/.test(error.message);
+      throw isUndeclared ? new Error(`metadata.yaml has no endpoint ${endpoint}`) : error;
+    }
+  }
+
+  /** Opens these ports of the unit, and closes all its others. */
+  setPorts(ports: readonly Port[]): void {
+    const wanted = portNames(ports);
+    const opened = this.#ports ?? new Set(this.#tools.openedPorts());
+    for (const port of opened.difference(wanted)) this.#tools.closePort(port);
+    for (const port of wanted.difference(opened)) this.#tools.openPort(port);
+    this.#ports = wanted;
+  }
+
+  /** For the rest of this hook, shows `[redacted]` for this value in statuses, logs and an action's output. */
+  mask(secret: string): void {
+    registerSecret(secret);
+    this.#tools.mask(secret);
+  }
+
+  /** Runs a hook tool that has no method here, and returns what it printed. Arguments are public, so give secrets as `input`. */
+  hookTool(tool: string, args: readonly string[] = [], input?: string): string {
+    try {
+      return this.#tools.call(tool, args, input);
+    } catch (error) {
+      const isUnknown = error instanceof HookToolError && error.message.endsWith(`${tool} ENOENT`);
+      throw isUnknown ? new HookToolError(tool, "this Juju has no such hook tool", true) : error;
+    }
   }
 
   /** Shows a status at once: for the unit and, from a leader that stays, for the application. */

@@ -3,9 +3,16 @@ import { spawnSync } from "node:child_process";
 /** Runs one hook tool and returns what it printed. The test harness replaces this and nothing else. */
 export type Runner = (tool: string, args: readonly string[], input?: string) => string;
 
+/** The exit status of a hook tool that cannot parse its arguments. */
+const WRONG_ARGUMENTS = 2;
+
 export class HookToolError extends Error {
-  constructor(tool: string, stderr: string) {
+  /** The call itself was wrong, so that it would fail again on every retry. */
+  readonly isMisuse: boolean;
+
+  constructor(tool: string, stderr: string, isMisuse = false) {
     super(`${tool}: ${stderr.replace(/^ERROR /, "").trim()}`);
+    this.isMisuse = isMisuse;
   }
 }
 
@@ -17,7 +24,8 @@ export const runHookTool: Runner = (tool, args, input) => {
     maxBuffer: Infinity,
   });
   if (status === 0) return stdout;
-  throw new HookToolError(tool, stderr || error?.message || (signal ? `killed by ${signal}` : `exit status ${status}`));
+  const why = stderr || error?.message || (signal ? `killed by ${signal}` : `exit status ${status}`);
+  throw new HookToolError(tool, why, status === WRONG_ARGUMENTS);
 };
 
 /** For calls whose refusal is an answer, such as a secret that was never granted. */

@@ -19,6 +19,20 @@ GoalState:
         type: object
         additionalProperties: *goal
 
+Network:
+  type: object
+  properties:
+    bind-addresses:
+      type: array
+      items:
+        type: object
+        properties:
+          addresses:
+            type: [array, "null"]
+            items: { type: object, properties: { value: { type: string } } }
+    ingress-addresses: { type: array, items: { type: string } }
+    egress-subnets: { type: array, items: { type: string } }
+
 CloudSpec:
   description: The model's cloud and its credential, as credential-get prints them.
   type: object

@@ -2,8 +2,17 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { complaint, isMapping, type Mapping, parseJson, type Validator } from "../base/json.ts";
+import { maskValues, spellingsOf } from "../base/redact.ts";
 import { argument, inBatches } from "./arguments.ts";
-import { type CloudSpec, type GoalState, isCloudSpec, isDatabag, isGoalState } from "./generated/schemas.ts";
+import {
+  type CloudSpec,
+  type GoalState,
+  isCloudSpec,
+  isDatabag,
+  isGoalState,
+  isNetwork,
+  type Network,
+} from "./generated/schemas.ts";
 import { HookToolError, type Runner } from "./runner.ts";
 import type { Status } from "./status.ts";
 
@@ -19,9 +28,20 @@ const flag = (name: string, on: boolean): string[] => (on ? [name] : []);
 /** One thin, typed method per hook tool. Data goes by stdin or a private file, and free text after `--`. */
 export class HookTools {
   readonly #run: Runner;
+  readonly #masked: string[] = [];
 
   constructor(run: Runner) {
     this.#run = run;
+  }
+
+  /** From now on, no status, log line or action's output shows this value. */
+  mask(secret: string): void {
+    this.#masked.push(...spellingsOf(secret));
+  }
+
+  /** Any tool, for those that have no method here. */
+  call(tool: string, args: readonly string[], input?: string): string {
+    return this.#run(tool, args, input);
   }
 
   configGet(): Mapping {
@@ -38,6 +58,22 @@ export class HookTools {
 
   credentialGet(): CloudSpec {
     return this.#read("credential-get", [], isCloudSpec);
+  }
+
+  networkGet(endpoint: string): Network {
+    return this.#read("network-get", [endpoint], isNetwork);
+  }
+
+  openedPorts(): string[] {
+    return this.#read("opened-ports", [], isStrings, []);
+  }
+
+  openPort(port: string): void {
+    this.#run("open-port", [port]);
+  }
+
+  closePort(port: string): void {
+    this.#run("close-port", [port]);
   }
 
   relationIds(endpoint: string): string[] {
@@ -96,20 +132,24 @@ export class HookTools {
     this.#withSecretFiles("secret-set", [id], content);
   }
 
+  secretGrant(uri: string, relationId: string): void {
+    this.#run("secret-grant", [uri, "-r", relationId]);
+  }
+
   secretRemove(uri: string, revision: number): void {
     this.#run("secret-remove", [uri, "--revision", `${revision}`]);
   }
 
   statusSet({ name, message }: Status, scope: "unit" | "application"): void {
-    this.#run("status-set", [...flag("--application", scope === "application"), name, "--", argument(message)]);
+    this.#run("status-set", [...flag("--application", scope === "application"), name, "--", this.#shown(message)]);
   }
 
   applicationVersionSet(version: string): void {
-    this.#run("application-version-set", ["--", argument(version)]);
+    this.#run("application-version-set", ["--", this.#shown(version)]);
   }
 
   jujuLog(level: LogLevel, text: string): void {
-    this.#run("juju-log", ["-l", level, "--", argument(text)]);
+    this.#run("juju-log", ["-l", level, "--", this.#shown(text)]);
   }
 
   actionGet(): Mapping {
@@ -117,16 +157,20 @@ export class HookTools {
   }
 
   actionSet(results: Databag): void {
-    const pairs = Object.entries(results).map(([key, value]) => argument(`${key}=${value}`));
+    const pairs = Object.entries(results).map(([key, value]) => argument(`${key}=${maskValues(value, this.#masked)}`));
     for (const batch of inBatches(pairs)) this.#run("action-set", batch);
   }
 
   actionLog(text: string): void {
-    this.#run("action-log", ["--", argument(text)]);
+    this.#run("action-log", ["--", this.#shown(text)]);
   }
 
   actionFail(message: string): void {
-    this.#run("action-fail", ["--", argument(message)]);
+    this.#run("action-fail", ["--", this.#shown(message)]);
+  }
+
+  #shown(text: string): string {
+    return argument(maskValues(text, this.#masked));
   }
 
   /** `empty` stands in for the `null` that several tools print when they have nothing. */

@@ -4,6 +4,8 @@ import type { HookTools } from "./tools.ts";
 export const PLACEHOLDER = "framework-placeholder";
 /** Juju's limit for one value. A longer one is stored in parts. */
 const LONGEST_VALUE = 65_536;
+const LONGEST_KEY = 256;
+const LARGEST_STATE = 2 * 1024 * 1024;
 
 /** Strings that Juju keeps for this unit, on the controller. A hook that fails or is killed stores nothing. */
 export class UnitState {
@@ -24,6 +26,7 @@ export class UnitState {
     if (this.get(key) === value) return;
     const parts = split(value).map((text, index) => [partKey(key, index), text] as const);
     const surplus = this.#storedKeys(key).slice(parts.length);
+    requireStorable([...new Map([...this.#values, ...parts])].filter(([part]) => !surplus.includes(part)));
     this.#tools.stateSet(Object.fromEntries(parts));
     for (const [part, text] of parts) this.#values.set(part, text);
     this.#deleteKeys(surplus);
@@ -52,6 +55,14 @@ export class UnitState {
     this.#loaded ??= new Map(Object.entries(this.#tools.stateGet()));
     return this.#loaded;
   }
+}
+
+/** Left to Juju, a state beyond its limits would fail the hook on every retry. */
+function requireStorable(entries: readonly (readonly [string, string])[]): void {
+  if (entries.some(([key]) => key === "" || Buffer.byteLength(key) > LONGEST_KEY))
+    throw new Error(`a key of the unit's state must have 1 to ${LONGEST_KEY} bytes`);
+  if (Buffer.byteLength(JSON.stringify(Object.fromEntries(entries))) > LARGEST_STATE)
+    throw new Error("the unit's state would be over Juju's limit of 2 MiB");
 }
 
 function partKey(key: string, index: number): string {

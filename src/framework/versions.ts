@@ -3,7 +3,7 @@
 const GO_ESCAPE = /\\(?:[abfnrtv"\\]|x[0-7][\da-f]|u[\da-f]{4}|U00(?:0[\da-f]|10)[\da-f]{4})/g;
 const CONTROLS: Readonly<Record<string, string>> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
 
-function isBefore(version: string, other: string): boolean {
+export function isBefore(version: string, other: string): boolean {
   const numbers = (text: string): number[] => (text.match(/\d+/g) ?? []).map(Number);
   const ours = numbers(version);
   const differences = numbers(other).map((number, index) => (ours[index] ?? 0) - number);

@@ -9,6 +9,12 @@ import { type Declared, endpointOf, type RelationState, type SecretState, type S
 const RESULT_KEY = /^(?!std(out|err)(-encoding)?$)[a-z0-9]([a-z0-9-]*[a-z0-9])?$/;
 const SECRET_KEY = /^[a-z](-?[a-z0-9]){2,}$/;
 
+const RELATION_TOOLS = /^relation-(list|get|set)$/;
+const SECRET_TOOLS = /^secret-(get|info-get|add|set|grant|remove)$/;
+
+/** By hook tool, what it prints. One that throws fails as a hook tool does. */
+export type ToolStubs = Readonly<Record<string, (args: readonly string[], input?: string) => string>>;
+
 /** Answers hook tools from a state, by Juju's rules, and records what the charm did. */
 export class MemoryAgent {
   state: State;
@@ -19,8 +25,10 @@ export class MemoryAgent {
   failure: string | undefined;
   readonly #declared: Declared;
   readonly #params: Mapping;
+  readonly #stubs: ToolStubs;
 
-  constructor(state: State, declared: Declared, params: Mapping) {
+  constructor(state: State, declared: Declared, params: Mapping, stubs: ToolStubs = {}) {
+    this.#stubs = stubs;
     this.state = state;
     this.#declared = declared;
     this.#params = params;
@@ -28,7 +36,8 @@ export class MemoryAgent {
 
   readonly run: Runner = (tool, args, input) => {
     try {
-      return JSON.stringify(this.#answer(tool, args, input ?? "{}") ?? null);
+      const stub = Object.hasOwn(this.#stubs, tool) ? this.#stubs[tool] : undefined;
+      return stub ? stub(args, input) : JSON.stringify(this.#answer(tool, args, input ?? "{}") ?? null);
     } catch (error) {
       throw new HookToolError(tool, (error as Error).message);
     }
@@ -37,8 +46,8 @@ export class MemoryAgent {
   #answer(tool: string, args: readonly string[], input: string): unknown {
     const { state } = this;
     const last = args.at(-1) ?? "";
-    if (tool.startsWith("relation-") && tool !== "relation-ids") return this.#relationTool(tool, args, input);
-    if (tool.startsWith("secret-")) return this.#secretTool(tool, args);
+    if (RELATION_TOOLS.test(tool)) return this.#relationTool(tool, args, input);
+    if (SECRET_TOOLS.test(tool)) return this.#secretTool(tool, args);
     switch (tool) {
       case "config-get":
         return { ...defaultsOf(this.#declared.options), ...state.config };
@@ -48,7 +57,17 @@ export class MemoryAgent {
         return this.#goalState();
       case "credential-get":
         return state.cloud ?? refuse("cannot access cloud credentials: permission denied");
+      case "network-get":
+        return this.#network(last);
+      case "opened-ports":
+        return state.ports ?? [];
+      case "open-port":
+        return this.#update({ ports: [...new Set(state.ports).add(last)] });
+      case "close-port":
+        return this.#update({ ports: state.ports?.filter((port) => port !== last) });
       case "relation-ids":
+        // Juju answers with an empty list, which would hide a misspelt name from every test.
+        if (!this.#declared.endpoints.includes(last)) refuse(`metadata.yaml has no endpoint ${last}`);
         return state.relations.filter((relation) => endpointOf(relation) === last).map(({ id }) => id);
       case "state-get":
         return Object.keys(state.stored).length > 0 ? state.stored : null;
@@ -72,7 +91,7 @@ export class MemoryAgent {
       case "action-set":
         return this.#setResults(args);
       default:
-        return refuse("the harness does not know this tool");
+        return refuse("the harness does not know this tool; give it an answer in its option `tools`");
     }
   }
 
@@ -103,11 +122,11 @@ export class MemoryAgent {
     if (tool === "secret-get") return named().content;
     if (!leader) refuse("this unit is not the leader");
     if (tool === "secret-info-get") return { [named().uri]: { label } };
-    if (tool === "secret-remove") {
-      const secret = named();
-      const revisions = secret.revisions?.filter((number) => number !== Number(flagValue(args, "--revision")));
-      return this.#update({ secrets: secrets.map((other) => (other === secret ? { ...secret, revisions } : other)) });
-    }
+    const change = (changes: Partial<SecretState>): void =>
+      this.#update({ secrets: secrets.map((other) => (other === named() ? { ...other, ...changes } : other)) });
+    if (tool === "secret-grant") return change({ grants: [...new Set(named().grants).add(flagValue(args, "-r"))] });
+    if (tool === "secret-remove")
+      return change({ revisions: named().revisions?.filter((it) => it !== Number(flagValue(args, "--revision"))) });
     const content: Databag = JSON.parse(readFileSync(flagValue(args, "--file"), "utf8"));
     if (tool === "secret-add" && Object.keys(content).length === 0) refuse("empty secret value not valid");
     for (const key of Object.keys(content)) if (!SECRET_KEY.test(key)) refuse(`key "${key}" not valid`);
@@ -117,6 +136,18 @@ export class MemoryAgent {
     return this.#update({
       secrets: [...secrets.filter((other) => other !== secret), { ...secret, content, ...revisions }],
     });
+  }
+
+  #network(endpoint: string): unknown {
+    const { endpoints, extraBindings } = this.#declared;
+    if (![...endpoints, ...extraBindings, "juju-info"].includes(endpoint))
+      refuse(`undefined binding name "${endpoint}"`);
+    const { address: value = "192.0.2.1" } = this.state;
+    return {
+      "bind-addresses": [{ addresses: [{ value }] }],
+      "ingress-addresses": [value],
+      "egress-subnets": [`${value}/${value.includes(":") ? 128 : 32}`],
+    };
   }
 
   #goalState(): unknown {

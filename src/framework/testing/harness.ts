@@ -1,14 +1,15 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { parse } from "yaml";
+import { copiedFiles, readYaml } from "../../base/charm-folder.ts";
 import type { Mapping } from "../../base/json.ts";
 import { type CharmClass, dispatch } from "../charm.ts";
 import { applicationOf, type JujuEvent } from "../environment.ts";
 import type { Status } from "../status.ts";
 import type { Databag } from "../tools.ts";
 import { PLACEHOLDER } from "../unit-state.ts";
-import { defaultsOf, MemoryAgent } from "./agent.ts";
+import { defaultsOf, MemoryAgent, type ToolStubs } from "./agent.ts";
+import { impossibleHook, impossibleParams, withRelation } from "./events.ts";
 import { type Declared, impossibilities, type State } from "./state.ts";
 
 export interface Outcome {
@@ -31,11 +32,15 @@ export interface HarnessOptions {
   readonly jujuVersion?: string;
   /** By default `test`. */
   readonly modelName?: string;
+  /** Answers for the hook tools that the charm runs with `model.hookTool`. */
+  readonly tools?: ToolStubs;
 }
 
 /** Runs a charm in memory: a state and one event go in, and a new state comes out. */
 export class Harness {
   readonly #charm: CharmClass;
+  readonly #root: string;
+  readonly #files: readonly string[];
   readonly #declared: Declared;
   readonly #options: HarnessOptions;
 
@@ -44,6 +49,8 @@ export class Harness {
     this.#options = options;
     this.#charm = charm;
     this.#declared = readDeclared(root);
+    this.#root = root;
+    this.#files = copiedFiles(root);
   }
 
   /** `about` names a relation hook's relation, as in `{ relationId: "db:7" }`, or a secret hook's secret. */
@@ -57,25 +64,35 @@ export class Harness {
     return this.#run({ kind: "action", name }, state, { ...defaultsOf(declared), ...params });
   }
 
-  async #run(event: JujuEvent, given: Partial<State>, params: Mapping): Promise<Outcome> {
+  async #run(wanted: JujuEvent, given: Partial<State>, params: Mapping): Promise<Outcome> {
     const blank = { leader: true, config: {}, relations: [], secrets: [], stored: {}, dying: [] };
     const before: State = { unit: `${this.#declared.name}/0`, ...blank, ...given };
-    const faults = impossibilities(before, this.#declared);
+    const { jujuVersion = "3.6.12", modelName = "test", tools } = this.#options;
+    const event = withRelation(wanted, before);
+    const faults = [
+      ...impossibilities(before, this.#declared),
+      ...(event.kind === "hook"
+        ? impossibleHook(event, before, this.#declared)
+        : impossibleParams(this.#declared.actions[event.name] ?? null, params, jujuVersion)),
+    ];
     if (faults.length > 0) throw new Error(`Juju cannot produce this state: ${faults.join("; ")}`);
-    const agent = new MemoryAgent(before, this.#declared, params);
+    const agent = new MemoryAgent(before, this.#declared, params, tools);
     const unitDir = mkdtempSync(join(tmpdir(), "charm-harness-"));
     const environment = {
       unit: before.unit,
       application: applicationOf(before.unit),
       modelUuid: "00000000-0000-4000-8000-0123456789ab",
-      modelName: this.#options.modelName ?? "test",
-      jujuVersion: this.#options.jujuVersion ?? "3.6.12",
+      modelName,
+      jujuVersion,
       charmDir: join(unitDir, "charm"),
       unitDir,
       event,
       proxy: { http: "", https: "", noProxy: "" },
     };
     try {
+      // Only what the packer would copy, so that a test misses the same files as a deployment.
+      for (const file of this.#files)
+        cpSync(join(this.#root, file), join(environment.charmDir, file), { dereference: true });
       await dispatch(this.#charm, environment, agent.run, this.#options);
     } finally {
       rmSync(unitDir, { recursive: true });
@@ -87,10 +104,12 @@ export class Harness {
 }
 
 function readDeclared(root: string): Declared {
-  const read = <T>(file: string): Partial<T> =>
-    (existsSync(join(root, file)) && (parse(readFileSync(join(root, file), "utf8"), { merge: true }) as T)) || {};
-  type Metadata = { name: string } & Record<"peers" | "provides" | "requires", Mapping>;
-  const { name, peers, provides, requires } = read<Metadata>("metadata.yaml");
+  const read = <T>(file: string): Partial<T> => readYaml(join(root, file)) ?? {};
+  type Metadata = { name: string } & Record<
+    "peers" | "provides" | "requires" | "extra-bindings" | "storage" | "containers",
+    Mapping
+  >;
+  const { name, peers, provides, requires, storage, containers, ...metadata } = read<Metadata>("metadata.yaml");
   if (name === undefined) throw new Error(`${root} holds no metadata.yaml with a name`);
   return {
     name,
@@ -98,5 +117,8 @@ function readDeclared(root: string): Declared {
     actions: read<Declared["actions"]>("actions.yaml") as Declared["actions"],
     peers: Object.keys(peers ?? {}),
     endpoints: Object.keys({ ...peers, ...provides, ...requires }),
+    extraBindings: Object.keys(metadata["extra-bindings"] ?? {}),
+    storage: Object.keys(storage ?? {}),
+    containers: Object.keys(containers ?? {}),
   };
 }

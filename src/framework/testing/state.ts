@@ -19,6 +19,8 @@ export interface SecretState {
   readonly content: Databag;
   /** The numbers of an owned secret's revisions that Juju still holds, newest last. Unset, they are not tracked. */
   readonly revisions?: readonly number[];
+  /** The ids of the relations over which an owned secret is shared. */
+  readonly grants?: readonly string[];
 }
 
 /** All that Juju holds for one unit. */
@@ -35,6 +37,10 @@ export interface State {
   readonly dying: readonly string[];
   /** Set for a charm that has `juju trust`. */
   readonly cloud?: CloudSpec;
+  /** Those that are open, such as `80/tcp`. */
+  readonly ports?: readonly string[];
+  /** The unit's address on every endpoint. By default 192.0.2.1. */
+  readonly address?: string;
   readonly unitStatus?: Status;
   readonly applicationStatus?: Status;
   readonly workloadVersion?: string;
@@ -44,9 +50,19 @@ export interface State {
 export interface Declared {
   readonly name: string;
   readonly options: Readonly<Record<string, { readonly type: string; readonly default?: unknown }>>;
-  readonly actions: Readonly<Record<string, { readonly params?: Record<string, { readonly default?: unknown }> }>>;
+  readonly actions: Readonly<Record<string, DeclaredAction | null>>;
   readonly peers: readonly string[];
   readonly endpoints: readonly string[];
+  /** The names that have a network and no relation. */
+  readonly extraBindings: readonly string[];
+  readonly storage: readonly string[];
+  readonly containers: readonly string[];
+}
+
+interface DeclaredAction {
+  readonly params?: Record<string, { readonly default?: unknown }>;
+  readonly required?: readonly string[];
+  readonly additionalProperties?: boolean;
 }
 
 export function endpointOf({ id }: RelationState): string {
@@ -72,11 +88,15 @@ export function impossibilities(state: State, declared: Declared): string[] {
   const relations = state.relations.flatMap((relation, index) => {
     const { id, remoteApplication, data } = relation;
     const endpoint = endpointOf(relation);
+    const namesake = state.relations
+      .slice(0, index)
+      .find((other) => other.id !== id && other.id.split(":")[1] === id.split(":")[1]);
     const strangers = Object.keys(data).filter((owner) => ![ours, remoteApplication].includes(applicationOf(owner)));
     return [
       !declared.endpoints.includes(endpoint) && `metadata.yaml has no endpoint ${endpoint}`,
       endpoint === id && `relation id ${id} lacks its number`,
       state.relations.findIndex((other) => other.id === id) < index && `relation ${id} appears twice`,
+      namesake !== undefined && `relations ${namesake.id} and ${id} have the same number`,
       declared.peers.includes(endpoint) !== (remoteApplication === ours) &&
         `${id}: a peer relation, and no other, is with ${ours} itself`,
       ...strangers.map((owner) => `${id}: ${owner} is on neither side`),

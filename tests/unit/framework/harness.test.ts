@@ -1,3 +1,6 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Ajv } from "ajv";
 import { describe, expect, test } from "vitest";
 import { ActionFailure, Charm } from "../../../src/framework/index.ts";
 import { Harness } from "../../../src/framework/testing/index.ts";
@@ -6,15 +9,23 @@ import { folderWith } from "../../support/packaging/folders.ts";
 const ID = "9m4e2mr0ui3e8a215n4g";
 const anything = () => true;
 const root = folderWith({
-  "metadata.yaml": "name: app\nrequires: { db: { interface: db } }\npeers: { peers: { interface: peers } }",
+  "metadata.yaml": `name: app
+requires: { db: { interface: db } }
+peers: { peers: { interface: peers } }
+storage: { data: { type: filesystem } }
+containers: { web: { resource: image } }`,
+  "package.json": '{ "charm": { "files": ["rules"] } }',
+  "rules/alerts.yaml": "groups: []",
+  "notes.txt": "not packed",
   "config.yaml": "options: { port: { type: int, default: 80 }, host: { type: string } }",
-  "actions.yaml": "go: { params: { times: { type: integer, default: 2 }, note: { type: string } } }\nbare:",
+  "actions.yaml":
+    "go: { params: { times: { type: integer, default: 2 }, note: { type: string } } }\nbare:\nstrict: { additionalProperties: false }",
 });
 const db = (data = {}, id = "db:7") => ({ id, remoteApplication: "pg", data });
 const peers = (data = {}) => ({ id: "peers:0", remoteApplication: "app", data });
 
 /** A harness for a charm made of these functions, each of which gets the model. */
-function harness({ reconcile = (_) => [], remove = (_) => {}, go = (_, __) => ({}) }, folder = root) {
+function harness({ reconcile = (_) => [], remove = (_) => {}, go = (_, __) => ({}) }, folder = root, options = {}) {
   class Subject extends Charm {
     override readonly actions = { go: (action) => go(action, this.model), bare: () => ({}) };
     reconcile() {
@@ -24,7 +35,7 @@ function harness({ reconcile = (_) => [], remove = (_) => {}, go = (_, __) => ({
       return remove(this.model);
     }
   }
-  return new Harness(Subject, folder);
+  return new Harness(Subject, folder, options);
 }
 
 /** What `read` sees of the model in one hook. */
@@ -44,7 +55,7 @@ describe("status", () => {
     [["maintenance:a", "blocked:b", "blocked:c"], "blocked:b"],
   ])("of %j, %s is set once", async (offered, worst) => {
     const status = (text) => ({ name: text.split(":")[0], message: text.split(":")[1] });
-    const { state, statusHistory } = await harness({ reconcile: () => offered.map(status) }).hook("any-new-hook");
+    const { state, statusHistory } = await harness({ reconcile: () => offered.map(status) }).hook("update-status");
     expect([statusHistory, state.applicationStatus]).toEqual([[status(worst)], status(worst)]);
   });
 
@@ -68,8 +79,15 @@ describe("status", () => {
   });
 
   test.each(["stop", "remove"])("%s runs remove and not reconcile", async (hook) => {
-    const { state, statusHistory } = await harness({ remove: (model) => model.state.set("ran", "yes") }).hook(hook);
+    const remove = (model) => model.state.set("ran", "yes");
+    const { state, statusHistory } = await harness({ remove }).hook(hook, { dying: ["app/0"] });
     expect([state.stored, statusHistory]).toEqual([{ ran: "yes" }, []]);
+  });
+
+  test("a stop that only replaces the unit's pod runs nothing", async () => {
+    const note = (model) => model.state.set("ran", "yes");
+    const { state, statusHistory } = await harness({ reconcile: note, remove: note }).hook("stop");
+    expect([state.stored, statusHistory]).toEqual([{}, []]);
   });
 });
 
@@ -112,7 +130,7 @@ describe("the model", () => {
       harness({}).hook("peers-relation-departed", { relations }, { relationId: "peers:0", departingUnit });
     const read = (model) => [model.isLeaving, model.plannedUnits];
     expect(await seen(read, (await departed("app/0")).state)).toEqual([true, 2]);
-    expect(await seen(read, {}, "stop")).toEqual([true, 0]);
+    expect(await seen(read, {}, "remove")).toEqual([true, 0]);
     expect(await seen(read, { ...(await departed("app/1")).state, dying: ["app/1"] })).toEqual([false, 2]);
   });
 
@@ -149,16 +167,116 @@ describe("the model", () => {
 
   test.each([
     [
-      "relation-set: cannot write relation settings",
+      "only the leader may write the application's",
       false,
       (m) => m.relations("db")[0].write("application", { a: "1" }),
     ],
-    ["secret-info-get: this unit is not the leader", false, (m) => m.secrets.saveOwn("l", { key: "v" })],
-    ['secret-add: key "ca" not valid', true, (m) => m.secrets.saveOwn("l", { ca: "v" })],
-    ["secret-add: empty secret value not valid", true, (m) => m.secrets.saveOwn("l", {})],
-    ["state-set: max allowed key length (256) exceeded", true, (m) => m.state.set("k".repeat(257), "x")],
-  ])("what Juju refuses fails the hook: %s", async (message, leader, reconcile) => {
-    await expect(harness({ reconcile }).hook("start", { leader, relations: [db()] })).rejects.toThrow(message);
+    ["only the leader may save the application's secret", false, (m) => m.secrets.saveOwn("l", { key: "v" })],
+    ["only the leader may share a secret", false, (m) => m.relations("db")[0].shareSecret("key", "l")],
+    ["no secret has the label l", true, (m) => m.relations("db")[0].shareSecret("key", "l")],
+    ["the secret key db_password needs 3 or more", true, (m) => m.secrets.saveOwn("l", { db_password: "v" })],
+    ["a secret needs at least one key", true, (m) => m.secrets.saveOwn("l", {})],
+    ["the secret is over Juju's limit", true, (m) => m.secrets.saveOwn("l", { key: "x".repeat(750_001) })],
+    ["a key of the unit's state must have 1 to 256 bytes", true, (m) => m.state.set("k".repeat(257), "x")],
+    ["the unit's state would be over Juju's limit", true, (m) => m.state.set("k", "x".repeat(2 ** 21))],
+    ["metadata.yaml has no endpoint bd", true, (m) => m.addresses("bd")],
+  ])("what Juju would refuse on every retry only blocks: %s", async (message, leader, reconcile) => {
+    const { state } = await harness({ reconcile }).hook("start", { leader, relations: [db()] });
+    expect(state).toMatchObject({ secrets: [], relations: [db()], unitStatus: { name: "blocked" } });
+    expect(state.unitStatus.message).toContain(`internal error: ${message}`);
+  });
+
+  test("ports are opened and closed to match, in any spelling", async () => {
+    const reconcile = (model) => {
+      model.setPorts([22]);
+      model.setPorts([80, "80/TCP", "53/udp", "8000-8009", "443-443", "icmp"]);
+    };
+    const { state } = await harness({ reconcile }).hook("start", { ports: ["80/tcp", "81/tcp"] });
+    expect(state.ports.toSorted()).toEqual(["443/tcp", "53/udp", "80/tcp", "8000-8009/tcp", "icmp"]);
+  });
+
+  test.each([
+    [[70_000], '"70000" is not a port; use 1 to 65535, as in 80, 53/udp or 8000-8009'],
+    [["--help"], '"--help" is not a port; use 1 to 65535, as in 80, 53/udp or 8000-8009'],
+    [["80-90", 85], "the ports 80-90/tcp and 85/tcp overlap; give each port once"],
+  ])("the ports %j block, and change nothing", async (ports, message) => {
+    const { state } = await harness({ reconcile: (model) => model.setPorts(ports) }).hook("start", { ports: ["icmp"] });
+    expect([state.unitStatus, state.ports]).toEqual([{ name: "blocked", message }, ["icmp"]]);
+  });
+
+  test("the unit has its address on every endpoint", async () => {
+    expect(await seen((model) => model.addresses("db"), { address: "10.0.0.7" })).toEqual({
+      bind: ["10.0.0.7"],
+      ingress: ["10.0.0.7"],
+      egress: ["10.0.0.7/32"],
+    });
+  });
+
+  test("a hook and an action can each make a secret and share it", async () => {
+    const share = (model) => {
+      model.secrets.saveOwn("login", { password: "p" });
+      model.relations("db")[0].shareSecret("login-secret", "login");
+    };
+    const subject = harness({ reconcile: share, go: (_, model) => share(model) ?? {} });
+    const given = { relations: [db()] };
+    for (const { state } of [await subject.hook("start", given), await subject.action("go", given)]) {
+      const uri = state.secrets[0].uri.replace(":", "://00000000-0000-4000-8000-0123456789ab/");
+      expect(state).toMatchObject({
+        secrets: [{ grants: ["db:7"] }],
+        relations: [db({ app: { "login-secret": uri } })],
+      });
+    }
+  });
+
+  describe("relation data through a check", () => {
+    const properties = {
+      port: { type: "integer" },
+      password: { type: "string", minLength: 3 },
+      tls: { type: "boolean", default: false },
+      hosts: { type: "array", items: { type: "string" } },
+      version: { enum: [1, 2] },
+    };
+    const isDatabase = new Ajv({ useDefaults: true }).compile({ type: "object", properties, required: ["port"] });
+    const read = (model) => model.relations("db")[0].read("pg", isDatabase);
+
+    test.each([
+      [{ password: "123" }, undefined],
+      [{ port: "5432" }, { port: 5432, tls: false }],
+      [
+        { port: "1", password: "1e50", tls: "true", hosts: '["a"]', version: "2", other: "7" },
+        { port: 1, password: "1e50", tls: true, hosts: ["a"], version: 2, other: "7" },
+      ],
+    ])("%j is %j", async (pg, value) => {
+      expect(await seen(read, { relations: [db({ pg })] })).toEqual(value);
+    });
+
+    test.each([
+      [{ port: "high" }, "port must be integer"],
+      [{ port: "1", password: "12" }, "password must NOT have fewer than 3 characters"],
+      [{ port: "1", hosts: "[1]" }, "hosts.0 must be string"],
+    ])("%j blocks, and only the key is named", async (pg, fault) => {
+      const { state } = await harness({ reconcile: read }).hook("start", { relations: [db({ pg })] });
+      const message = `pg sent invalid data on db:7: ${fault}; correct that application, or remove the relation`;
+      expect(state.unitStatus).toEqual({ name: "blocked", message });
+    });
+  });
+
+  test("a masked value reaches no status, log or output of an action", async () => {
+    const value = "s3cr3t/with+signs";
+    const go = (action, model) => {
+      model.mask(value);
+      model.setStatus({ name: "waiting", message: `a ${value}` });
+      model.log("INFO", `b ${encodeURIComponent(value)}`);
+      action.log(`c ${btoa(value)}`);
+      throw new ActionFailure(`d ${value}`, { key: value });
+    };
+    expect(await harness({ go }).action("go")).toMatchObject({
+      statusHistory: [{ message: "a [redacted]" }],
+      logs: [{ text: "b [redacted]" }],
+      actionLogs: ["c [redacted]"],
+      failure: "d [redacted]",
+      results: { key: "[redacted]" },
+    });
   });
 });
 
@@ -206,7 +324,7 @@ describe("the harness", () => {
   test("lists every fault of a state that Juju cannot produce", async () => {
     const state = {
       config: { port: 1.5, colour: "red" },
-      relations: [db({ "other/0": {} }), db(), db({}, "db"), db({}, "web:1"), db({}, "peers:2")],
+      relations: [db({ "other/0": {} }), db(), db({}, "db"), db({}, "web:1"), db({}, "peers:1")],
       secrets: [{ uri: "secret:short", content: {} }],
     };
     const faults = [
@@ -216,11 +334,66 @@ describe("the harness", () => {
       "relation db:7 appears twice",
       "relation id db lacks its number",
       "metadata.yaml has no endpoint web",
-      "peers:2: a peer relation, and no other, is with app itself",
+      "relations web:1 and peers:1 have the same number",
+      "peers:1: a peer relation, and no other, is with app itself",
       "secret:short does not end in a secret's id, which is 20 lower-case letters and digits",
     ];
     await expect(harness({}).hook("start", state)).rejects.toThrow(
       new Error(`Juju cannot produce this state: ${faults.join("; ")}`),
+    );
+  });
+
+  const own = { uri: `secret:${ID}`, label: "l", content: { key: "v" } };
+  test.each([
+    ["config-chnaged", {}, {}, "there is no hook config-chnaged (the nearest is config-changed)"],
+    ["web-relation-joined", {}, {}, "metadata.yaml has no endpoint web"],
+    ["db-relation-joined", {}, {}, "db-relation-joined needs a relation on db in the state, and its id as relationId"],
+    ["db-relation-joined", { relations: [db(), peers()] }, { relationId: "peers:0" }, "needs a relation on db"],
+    ["db-relation-joined", { relations: [db(), db({}, "db:8")] }, {}, "and its id as relationId"],
+    ["secret-changed", { secrets: [own] }, {}, "secret-changed needs a secret in the state, and its URI as secretUri"],
+    ["secret-rotate", { secrets: [{ ...own, label: undefined }] }, { secretUri: ID }, "only for a secret that we own"],
+    ["secret-expired", { secrets: [own] }, { secretUri: ID }, "secret-expired needs a secretRevision"],
+    ["db-pebble-ready", {}, {}, "metadata.yaml has no container db"],
+    ["logs-storage-attached", {}, {}, "metadata.yaml has no storage logs"],
+  ])("refuses %s in %j about %j", async (hook, state, about, message) => {
+    await expect(harness({}).hook(hook, state, about)).rejects.toThrow(message);
+  });
+
+  test.each(["web-pebble-ready", "data-storage-attached", "watcher-wake"])("runs %s", async (hook) => {
+    expect(await seen((model) => model.environment.event.name, {}, hook)).toBe(hook);
+  });
+
+  test("a relation hook is about the endpoint's only relation", async () => {
+    const about = (model) => model.environment.event.relationId;
+    expect(await seen(about, { relations: [db(), peers()] }, "db-relation-changed")).toBe("db:7");
+  });
+
+  test.each([
+    ["strict", { other: 1 }, "3.6.12", "the action has no parameter other"],
+    ["go", { other: 1 }, "4.0.5", "the action has no parameter other"],
+    ["go", { times: "2" }, "3.6.12", "parameter times must be integer"],
+  ])("refuses the action %s with %j on Juju %s", async (action, params, jujuVersion, message) => {
+    await expect(harness({}, root, { jujuVersion }).action(action, {}, params)).rejects.toThrow(message);
+  });
+
+  test("fails on a misspelt endpoint", async () => {
+    await expect(seen((model) => model.relations("bd"))).rejects.toThrow("metadata.yaml has no endpoint bd");
+  });
+
+  test("gives the charm the files that would be packed, and no others", async () => {
+    const read = ({ environment: { charmDir } }) => [
+      readFileSync(join(charmDir, "rules/alerts.yaml"), "utf8"),
+      ["metadata.yaml", "notes.txt"].map((name) => existsSync(join(charmDir, name))),
+    ];
+    expect(await seen(read)).toEqual(["groups: []", [true, false]]);
+  });
+
+  test("answers any other hook tool from a stub", async () => {
+    const reconcile = (model) => [{ name: "active", message: model.hookTool("storage-list", ["data"], "in") }];
+    const tools = { "storage-list": (args, input) => `${args}/0 ${input}` };
+    expect((await harness({ reconcile }, root, { tools }).hook("start")).state.unitStatus.message).toBe("data/0 in");
+    await expect(harness({ reconcile }).hook("start")).rejects.toThrow(
+      "storage-list: the harness does not know this tool; give it an answer in its option `tools`",
     );
   });
 

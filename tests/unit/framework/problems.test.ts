@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { Charm, Problem } from "../../../src/framework/index.ts";
 import { Harness } from "../../../src/framework/testing/index.ts";
 import { ROOT } from "../../support/paths.ts";
@@ -51,4 +51,39 @@ test("an unused revision of our secret is removed without a reconcile, by the le
     );
   expect(await remove(true)).toMatchObject({ statusHistory: [], state: { secrets: [{ revisions: [2] }] } });
   expect(await remove(false)).toMatchObject({ statusHistory: [], state: { secrets: [{ revisions: [1, 2] }] } });
+});
+
+describe.for([
+  ["a problem", new Problem("no access", { cure: "give some" }), "no access; give some"],
+  ["a bug", new Error("oops"), "internal error: oops; see juju debug-log"],
+])("%s", ([_, error, message]) => {
+  const fail = () => {
+    throw error;
+  };
+  const charmWith = (fields: () => object) =>
+    class extends Charm {
+      reconcile = () => [];
+      self = Object.assign(this, fields());
+    };
+
+  test.for([
+    ["the constructor", fail, "start"],
+    ["ignoresHook", () => ({ ignoresHook: fail }), "start"],
+    ["remove", () => ({ remove: fail }), "remove"],
+  ])("in %s becomes the status", async ([_, fields, hook]) => {
+    const { state } = await new Harness(charmWith(fields), ROOT).hook(hook);
+    expect(state.unitStatus).toEqual({ name: "blocked", message });
+  });
+
+  test("in the constructor fails an action", async () => {
+    expect((await new Harness(charmWith(fail), ROOT).action("diagnose")).failure).toBe(message);
+  });
+
+  test("in remove is logged, since the status goes with the unit", async () => {
+    const { logs } = await new Harness(
+      charmWith(() => ({ remove: fail })),
+      ROOT,
+    ).hook("remove");
+    expect(logs).toEqual([{ level: "ERROR", text: expect.stringContaining(error.message) }]);
+  });
 });

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { Charm, dispatch } from "../../../src/framework/charm.ts";
 import { readEnvironment } from "../../../src/framework/environment.ts";
 import { Model } from "../../../src/framework/model.ts";
-import { HookToolError } from "../../../src/framework/runner.ts";
+import { HookToolError, runHookTool } from "../../../src/framework/runner.ts";
 import { HookTools } from "../../../src/framework/tools.ts";
 
 const ID = "9m4e2mr0ui3e8a215n4g";
@@ -75,7 +75,11 @@ describe("secrets", () => {
   );
 
   test("content that was just saved is read back, though Juju's label still leads to the old", () => {
-    const { model } = agent({ "secret-get": { key: "old" }, "secret-info-get": { [ID]: { revision: 1 } } });
+    const { model } = agent({
+      "is-leader": true,
+      "secret-get": { key: "old" },
+      "secret-info-get": { [ID]: { revision: 1 } },
+    });
     model.secrets.saveOwn("state", { key: "new" });
     expect(model.secrets.own("state")).toEqual({ key: "new" });
   });
@@ -123,7 +127,7 @@ describe("calls", () => {
       "juju-log -l WARNING -- goal-state fails, so the charm assumes that a unit will stay and cleans nothing up on " +
         "removal; look for a relation to an offer that no longer exists",
     ]);
-    expect(seenIn("stop")).toEqual([true, 1, undefined]);
+    expect(seenIn("remove")).toEqual([true, 1, undefined]);
   });
 
   class Reader extends Charm {
@@ -136,6 +140,38 @@ describe("calls", () => {
   test("a fault of the agent fails a hook, so that Juju retries it", async () => {
     const { run } = agent({ "is-leader": new Error(OUTAGE) });
     await expect(dispatch(Reader, environment(), run)).rejects.toThrow(`is-leader: ${OUTAGE}`);
+  });
+
+  test("a call that Juju cannot parse only blocks, since a retry would fail alike", async () => {
+    const { run, calls } = agent({ "is-leader": false });
+    const misused = (tool, args) =>
+      tool === "wrong" ? runHookTool("sh", ["-c", "echo no such flag >&2; exit 2"]) : run(tool, args);
+    const calling = (tool) =>
+      class extends Charm {
+        reconcile = () => [{ name: "active", message: this.model.hookTool(tool) }];
+      };
+    await dispatch(calling("wrong"), environment(), misused);
+    expect(calls).toContain("status-set blocked -- internal error: sh: no such flag; see juju debug-log");
+    await dispatch(calling("no-such-tool"), environment(), (tool, args) =>
+      (tool === "no-such-tool" ? runHookTool : run)(tool, args),
+    );
+    expect(calls).toContain(
+      "status-set blocked -- internal error: no-such-tool: this Juju has no such hook tool; see juju debug-log",
+    );
+  });
+
+  test("an empty address is left out, and a unit without a network has none", () => {
+    const network = {
+      "bind-addresses": [{ addresses: [{ value: "" }] }, { addresses: null }],
+      "ingress-addresses": ["", "10.0.0.1"],
+    };
+    expect(agent({ "network-get": network }).model.addresses("db")).toEqual({
+      bind: [],
+      ingress: ["10.0.0.1"],
+      egress: [],
+    });
+    const { model } = agent({ "network-get": new Error('no network config found for binding "db"') });
+    expect(model.addresses("db")).toEqual({ bind: [], ingress: [], egress: [] });
   });
 
   test.each([

@@ -174,6 +174,14 @@ describe("the environment", () => {
     });
   });
 
+  test.each([
+    ["10.1.0.1", "https://10.1.0.1:6443"],
+    ["fd00::1", "https://[fd00::1]:6443"],
+  ])("in a pod, has the cluster's API at %s", (host, url) => {
+    const pod = { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: "6443" };
+    expect(readEnvironment({ ...always, ...pod }).kubernetesApi).toBe(url);
+  });
+
   test("a bare juju-exec of dispatch is an update-status", () => {
     expect(readEnvironment(always).event).toEqual({ kind: "hook", name: "update-status" });
   });
