@@ -21,7 +21,8 @@ export interface Report {
   call?: { tool: string; args: string[]; input: string };
   stdout?: string;
   stderr?: string;
-  exit?: { code: number; isIdle: boolean };
+  /** The hook has exited, and the thread can serve another. */
+  code?: number;
 }
 
 const MOST_IDLE = 3;
@@ -46,7 +47,7 @@ export function runInThread(context: Context, variables: Bag, signal: AbortSigna
     Object.assign(ending, { code: 137, killed: true });
     void worker.terminate();
   };
-  const onMessage = async ({ call, stdout = "", stderr = "", exit }: Report) => {
+  const onMessage = async ({ call, stdout = "", stderr = "", code }: Report) => {
     if (ending.killed) return;
     ending.stdout += stdout;
     ending.stderr += stderr;
@@ -56,10 +57,10 @@ export function runInThread(context: Context, variables: Bag, signal: AbortSigna
       Atomics.store(answered, 0, 1);
       Atomics.notify(answered, 0);
     }
-    if (!exit?.isIdle) return;
+    if (code === undefined) return;
     worker.off("message", onMessage).off("error", onError).off("exit", onExit).unref();
     if (idle.push(thread) > MOST_IDLE) void idle.shift()?.worker.terminate();
-    onExit(exit.code);
+    onExit(code);
   };
   const onError = (error: Error) => {
     ending.stderr += `${error.stack}\n`;
