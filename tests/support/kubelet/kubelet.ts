@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type Api, ApiError, ignore, type Json, nameOf } from "../cluster/api.ts";
 import type { Cluster } from "../cluster/cluster.ts";
+import { Lock } from "../juju/lock.ts";
 import type { Server } from "../openstack/tenant.ts";
 import { DRIVER, LEASES } from "../programs/lease.ts";
 import { inParallel, waitFor } from "../wait.ts";
@@ -54,8 +55,9 @@ export class Kubelet {
   #version = "";
   #addServers: KubeletOptions["addServers"];
   #servers = new Map<string, string>();
-  /** The nodes whose CSINode lists the driver. */
-  #registered = new Set<string>();
+  /** The nodes whose CSINode lists the driver, and the pod that serves it there. */
+  #registered = new Map<string, Pod>();
+  #registering = new Map<string, Lock>();
   #logs!: Awaited<ReturnType<typeof serveLogs>>;
   #rules: Rule[] = [];
   #holds = new Set<Hold>();
@@ -292,7 +294,7 @@ export class Kubelet {
       if (!pod.isStopped && pod.reported)
         await this.#api.patchStatus("Pod", name, { metadata: { uid: metadata.uid }, status: pod.stop() });
       pod.isStopped = true;
-      if (workload === NODE_PLUGIN) await this.#register(node, false);
+      if (workload === NODE_PLUGIN) await this.#register(pod, false);
       this.#holdElections(pod);
       if (!hold) await this.#remove(pod);
       return;
@@ -304,8 +306,7 @@ export class Kubelet {
     const choose = (container: string) => unmounted ?? this.#choose({ ...subject, container });
     const status = pod.advance(choose, this.#backdateMs);
     for (const event of pod.unsentEvents.splice(0)) await this.#api.create(event);
-    if (workload === NODE_PLUGIN)
-      await this.#register(node, pod.ready && nodes.findsKubelet(pod.object, this.rootDirs));
+    if (workload === NODE_PLUGIN) await this.#register(pod, pod.ready && nodes.findsKubelet(pod.object, this.rootDirs));
     const report = JSON.stringify(status);
     if (report !== pod.reported) {
       await this.#api.patchStatus("Pod", name, { metadata: { uid: metadata.uid }, status });
@@ -367,12 +368,20 @@ export class Kubelet {
   }
 
   /** The kubelet lists a driver for as long as its registrar's socket is there. */
-  async #register(node: string, isThere: boolean) {
-    if (this.#registered.has(node) === isThere) return;
-    const drivers = isThere ? [{ name: DRIVER, nodeID: this.#servers.get(node) ?? node }] : [];
-    await this.#api.apply({ kind: "CSINode", metadata: { name: node }, spec: { drivers } }, "kubelet");
-    if (isThere) this.#registered.add(node);
-    else this.#registered.delete(node);
+  #register(pod: Pod, isThere: boolean) {
+    const node = pod.object.spec.nodeName;
+    const lock = this.#registering.get(node) ?? new Lock();
+    this.#registering.set(node, lock);
+    return lock.hold(async () => {
+      const serving = this.#registered.get(node);
+      // A stopped pod's successor can start before that pod has gone.
+      if (pod.isStopped && serving !== pod) return;
+      const drivers = isThere ? [{ name: DRIVER, nodeID: this.#servers.get(node) ?? node }] : [];
+      if (Boolean(serving) !== isThere)
+        await this.#api.apply({ kind: "CSINode", metadata: { name: node }, spec: { drivers } }, "kubelet");
+      if (isThere) this.#registered.set(node, pod);
+      else this.#registered.delete(node);
+    });
   }
 
   /** Replaces the node's taints of one key. */
