@@ -7,7 +7,7 @@ import { startedPods } from "../support/changes.ts";
 import { crashLoop, PASSWORD, type World, waitFor, world } from "../support/index.ts";
 import { remains } from "../support/lifecycle.ts";
 import { CONTROLLER, generations, ourObjects, READY } from "../support/objects.ts";
-import { FIRST_RELEASE, hasRelease, packedRelease } from "../support/releases.ts";
+import { FIRST_RELEASE, hasRelease, packedRelease, UNUSED_ROLES } from "../support/releases.ts";
 
 describe.runIf(hasRelease(FIRST_RELEASE))(`after a refresh from ${FIRST_RELEASE}`, () => {
   const library = startLibrary();
@@ -54,7 +54,12 @@ describe.runIf(hasRelease(FIRST_RELEASE))(`after a refresh from ${FIRST_RELEASE}
 
   test("the objects, the identity and the load balancers are the same, and each workload has rolled once", async () => {
     expect(before.balancers).toHaveLength(1);
-    expect(await picture()).toMatchObject({ ...before, generations: [2, 2, 2] });
+    const after = await picture();
+    const [kept, gone] = [true, false].map((isKept) =>
+      Object.entries(before.objects).filter(([id]) => id in after.objects === isKept),
+    );
+    expect(gone.map(([id]) => id).sort()).toEqual(UNUSED_ROLES);
+    expect(after).toMatchObject({ ...before, objects: Object.fromEntries(kept), generations: [2, 2, 2] });
     expect(w.juju.debugLog.filter(({ level }) => level === "WARNING" || level === "ERROR")).toEqual([]);
   });
 

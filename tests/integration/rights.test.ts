@@ -6,7 +6,7 @@ import { configure, confsOf } from "../support/changes.ts";
 import { type Json, PASSWORD, type World, waitFor, waiting, world } from "../support/index.ts";
 import { CONTROLLER, CSI_CONTROLLER, CSI_NODES, ourObjects, READY, rollsOf } from "../support/objects.ts";
 import { DRIVER, LEASES } from "../support/programs/lease.ts";
-import { hasRelease, packedRelease, WIDE_RELEASE } from "../support/releases.ts";
+import { hasRelease, packedRelease, UNUSED_ROLES, WIDE_RELEASE } from "../support/releases.ts";
 
 let w: World;
 beforeAll(async () => {
@@ -27,12 +27,6 @@ async function may(account: string, verb: string, path: string, name?: string) {
 }
 
 describe.runIf(hasRelease(WIDE_RELEASE))(`a refresh from ${WIDE_RELEASE}`, () => {
-  const UNUSED = [
-    "ClusterRole/csi-nodeplugin-role",
-    "ClusterRole/system:cloud-node-controller",
-    "ClusterRoleBinding/csi-nodeplugin-binding",
-    "ClusterRoleBinding/system:cloud-node-controller",
-  ];
   const roles = async () => Object.keys(await ourObjects(w.api)).filter((id) => id.startsWith("ClusterRole"));
 
   async function deployWide(config: Json) {
@@ -63,10 +57,10 @@ describe.runIf(hasRelease(WIDE_RELEASE))(`a refresh from ${WIDE_RELEASE}`, () =>
       ]);
     expect(await withdrawn()).toEqual(Array(10).fill(true));
     const before = await roles();
-    expect(before).toEqual(expect.arrayContaining(UNUSED));
+    expect(before).toEqual(expect.arrayContaining(UNUSED_ROLES));
 
     expect(await rollsOf(w.api, refresh)).toEqual([1, 1, 1]);
-    expect(await roles()).toEqual(before.filter((id) => !UNUSED.includes(id)));
+    expect(await roles()).toEqual(before.filter((id) => !UNUSED_ROLES.includes(id)));
     await expect.poll(withdrawn).toEqual(Array(10).fill(false));
     for (const [container, lease] of Object.entries(LEASES)) {
       const account = container === CONTROLLER ? "cloud-controller-manager" : "csi-cinder-controller-sa";

@@ -11,6 +11,14 @@ export const FIRST_RELEASE = "a45178f";
 /** The last commit whose roles and pods were as wide as upstream's. */
 export const WIDE_RELEASE = "5aab289";
 
+/** What it and the releases before it made, and a refresh deletes. */
+export const UNUSED_ROLES = [
+  "ClusterRole/csi-nodeplugin-role",
+  "ClusterRole/system:cloud-node-controller",
+  "ClusterRoleBinding/csi-nodeplugin-binding",
+  "ClusterRoleBinding/system:cloud-node-controller",
+];
+
 /** False in a copy without the project's history, such as a shallow clone. */
 export function hasRelease(commit: string) {
   return spawnSync("git", ["cat-file", "-e", `${commit}^{commit}`], { cwd: ROOT }).status === 0;
