@@ -38,7 +38,7 @@ diagnose:
 plan:
   description: >-
     Shows what the given options, or a change that `paused` holds back, would do to objects, pods, load balancers and
-    clients, and what would refuse it. It changes nothing. Leader only.
+    clients, what it would take from users, and what would refuse it. It changes nothing. Leader only.
   parallel: true
   additionalProperties: false
   params:
@@ -50,6 +50,11 @@ plan:
       description: >-
         A YAML map of options, such as '{lb-method: SOURCE_IP}'. Give `juju run` the flag --string-args with it. null
         stands for an option's default, and an option that holds YAML can be nested.
+confirm-change:
+  description: >-
+    Lets a change go ahead that the charm holds because it would take something from users, and lists what it affects.
+    Leader only.
+  additionalProperties: false
 adopt:
   description: >-
     Takes over another owner's objects that have our names, and hands the nodes that joined before the external cloud

@@ -110,7 +110,7 @@ options:
     type: boolean
     default: true
     description: >-
-      Try changed credentials on Keystone before they reach the cluster or a client, and again once a day. Turn it
+      Try changed credentials on Keystone before they reach the cluster or a client, and again every hour. Turn it
       off if only the cluster can reach Keystone.
   web-proxy-enable:
     type: boolean
@@ -234,7 +234,8 @@ options:
     type: boolean
     default: false
     description: >-
-      Give the Services' load balancers no floating IP unless they ask for one.
+      Give no Service's load balancer a floating IP, whatever the Service asks for. Turning it on deletes the floating
+      IPs that they have, so the charm first asks for confirm-change.
   lb-method:
     type: string
     default: ROUND_ROBIN

@@ -89,6 +89,21 @@ export function invalidOption(option: string, fault: string, cure: string): Find
   return new FindingError(blocked("InvalidOption", `${option}: ${fault}; ${cure}`));
 }
 
+/** The stages of an ordinary rollout. */
+const PROGRESS: readonly Reason[] = [
+  "RollingOut",
+  "NotObserved",
+  "Starting",
+  "AwaitingNodes",
+  "NoLeader",
+  "Settling",
+  "OldPods",
+];
+
+export function isProgress({ severity, reason }: Finding): boolean {
+  return severity === "waiting" && PROGRESS.includes(reason);
+}
+
 export function hasReason(findings: readonly Finding[], ...reasons: Reason[]): boolean {
   return findings.some(({ reason }) => reasons.includes(reason));
 }

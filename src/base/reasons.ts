@@ -14,6 +14,7 @@ export const REASONS = [
   "WrongProject",
   "NotInCloud",
   "ZoneMismatch",
+  "ConsentNeeded",
   "CloudUnreachable",
   "ClientsUnserved",
   "BalancerFailed",
@@ -69,6 +70,7 @@ export type Reason = (typeof REASONS)[number];
 export type Cause =
   | "DryRun"
   | "ForeignProviderId"
+  | "FormerBalancer"
   | "HostPathMissing"
   | "NoMatchingNode"
   | "NoProviderId"
@@ -92,7 +94,9 @@ export const NOTICE_REASONS = [
   "KeystoneUnreachable",
   "BalancerUnhealthy",
   "BalancerSources",
+  "ConsentedLoss",
   "NodesNotInNova",
+  "NodeDeletionOff",
   "NodesLeftOut",
   "PolicyRewrite",
   "CredentialOverridden",

@@ -1,4 +1,4 @@
-import type { CST, Document, Node, YAMLError } from "yaml";
+import type { CST, Document, Node, ScalarTag, Tags, YAMLError } from "yaml";
 import { type FindingError, invalidOption } from "./finding.ts";
 import { loadYaml } from "./load-yaml.cjs";
 
@@ -7,16 +7,40 @@ const MOST_VALUES = 200_000;
 const MOST_TEXT = 4 * 1024 * 1024;
 /** Aliases are limited because the library walks the whole document to look each one up. */
 const MOST_ALIASES = 500;
+/** kubectl follows YAML 1.1 in these, though not in its dates and its numbers of base 60. */
+const KUBECTL_TAGS: readonly ScalarTag[] = [
+  {
+    tag: "tag:yaml.org,2002:bool",
+    default: true,
+    test: /^(y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE)$/,
+    resolve: () => true,
+  },
+  {
+    tag: "tag:yaml.org,2002:bool",
+    default: true,
+    test: /^(n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/,
+    resolve: () => false,
+  },
+  { tag: "tag:yaml.org,2002:int", default: true, test: /^[-+]?0[0-7]+$/, resolve: (text) => Number.parseInt(text, 8) },
+  {
+    tag: "tag:yaml.org,2002:int",
+    default: true,
+    test: /^[-+]?[1-9][\d_]*$/,
+    resolve: (text) => Number(text.replaceAll("_", "")),
+  },
+];
 const QUOTE = "check the indentation there, and quote values that hold special characters";
 
 /**
  * Reads an option's YAML or JSON. Every scalar is a string or null, so that an id such as 0123 or a password such as
- * 1e5 stays as it was written. With `typed`, numbers and booleans are read as such.
+ * 1e5 stays as it was written. With `typed`, numbers and booleans are read as kubectl reads them.
  */
 export function parseYaml(option: string, raw: string, { typed = false } = {}): unknown {
   const { Composer, isScalar } = loadYaml();
   const text = withoutJsonComments(raw);
-  const schema = typed ? { schema: "core" } : { schema: "failsafe", customTags: ["null" as const] };
+  const schema = typed
+    ? { schema: "core", customTags: (tags: Tags) => [...KUBECTL_TAGS, ...tags] }
+    : { schema: "failsafe", customTags: ["null" as const] };
   // The library's own check of repeated keys takes time by the square of their number.
   const composer = new Composer({
     ...schema,

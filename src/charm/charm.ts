@@ -1,6 +1,7 @@
 import { type Action, type ActionHandler, Charm, Problem, type Results, type Status } from "../framework/index.ts";
 import { stopWatcher } from "../watcher/supervisor.ts";
 import { adopt } from "./actions/adopt.ts";
+import { confirmChange } from "./actions/confirm-change.ts";
 import { diagnose } from "./actions/diagnose.ts";
 import { history } from "./actions/history.ts";
 import { listImages } from "./actions/list-images.ts";
@@ -19,6 +20,7 @@ import { hasFinishedWithPeerData } from "./state/store.ts";
 export class OpenStackIntegrator extends Charm {
   override readonly actions: Readonly<Record<string, ActionHandler>> = {
     adopt: this.#action(adopt),
+    "confirm-change": this.#action(confirmChange),
     diagnose: this.#action(diagnose),
     history: this.#action(history),
     "list-images": this.#action(listImages),

@@ -100,15 +100,17 @@ function workloadFindings(
   return [all.length > 0 ? all : (untilServing(rollout, snapshot, shared) ?? []), unregistered || []].flat();
 }
 
-/** A controller's minReadySeconds leaves time for a takeover, which a standby need not wait out. */
+/** minReadySeconds leaves time for a controller's takeover, and to see a driver register. The last pod need not wait that out. */
 function untilServing(
   rollout: Rollout,
   { leases, now }: Snapshot,
-  { nodes, elections = [] }: Pick<PodContext, "nodes"> & AssessOptions,
+  { nodes, elections = [], driver = [] }: Pick<PodContext, "nodes"> & AssessOptions,
 ): Finding | undefined {
   const own = elections.filter(({ workload }) => workload === rollout.workload.metadata.name);
-  if (own.length === 0 || !leases) return progress(rollout, nodes, now);
-  return progress({ ...rollout, available: rollout.ready }, nodes, now) ?? leaderFinding(rollout, own, leases, now);
+  const unpaced = { ...rollout, available: rollout.ready };
+  if (own.length > 0 && leases) return progress(unpaced, nodes, now) ?? leaderFinding(rollout, own, leases, now);
+  const isDriver = [driver].flat().some(({ workload }) => workload === rollout.workload.metadata.name);
+  return progress(isDriver ? unpaced : rollout, nodes, now);
 }
 
 /** The pods whose faults count. Where no node is Ready, a pod on such a node may be the reason: a network plugin can be waiting for the cloud controller. */

@@ -5,7 +5,7 @@ import { sanitize } from "../base/redact.ts";
 import { admissionRefusal } from "./admission.ts";
 
 /** The server answers 500 to an apply that does not fit its schema, and when a webhook's answer is of no use. */
-const REFUSED_WITH_500 = /failed to create typed (patch|live) object|webhook/;
+const REFUSED_WITH_500 = /failed to create typed (patch|live) object|quantities must match|webhook/;
 
 /** The body of an API error. */
 interface ApiStatus {

@@ -57,6 +57,7 @@ const BUILT_IN: readonly Kind[] = [
     plural: "validatingwebhookconfigurations",
     namespaced: false,
   },
+  { name: "VolumeAttachment", apiVersion: "storage.k8s.io/v1", plural: "volumeattachments", namespaced: false },
   { ...SNAPSHOTS, name: "VolumeSnapshot", plural: "volumesnapshots", namespaced: true },
   { ...SNAPSHOTS, name: "VolumeSnapshotClass", plural: "volumesnapshotclasses", namespaced: false },
   { ...SNAPSHOTS, name: "VolumeSnapshotContent", plural: "volumesnapshotcontents", namespaced: false },

@@ -57,6 +57,7 @@ export type LeaseSpec = Json<k8s.V1LeaseSpec>;
 export type Claim = Json<k8s.V1PersistentVolumeClaim>;
 export type Service = Json<k8s.V1Service>;
 export type ServiceSpec = Json<k8s.V1ServiceSpec>;
+export type AttachmentSpec = Json<k8s.V1VolumeAttachmentSpec>;
 export type VolumeSpec = Json<k8s.V1PersistentVolumeSpec>;
 
 /** The fields of a pod's spec that decide where it can run. */

@@ -3,6 +3,7 @@ import { invalidOption } from "../base/finding.ts";
 import { cleanText, truthOf } from "../base/input.ts";
 import { withoutSecret } from "../base/option-values.ts";
 import { sanitize } from "../base/redact.ts";
+import { attempt } from "../base/result.ts";
 import { isGlobal, readGcfg, type Setting } from "./gcfg.ts";
 import type { Sections } from "./known-settings.ts";
 import { REMOVED_KEYS, UNUSABLE_KEYS, type ValueType } from "./known-settings.ts";
@@ -13,15 +14,17 @@ const LONGEST_VALUE = 4096;
 
 /** The settings in their canonical spelling. Anything that the controllers would ignore or die of is refused. */
 export function readExtraSettings(raw: string, sections: Sections): Setting[] {
-  return readGcfg(OPTION, cleanText(OPTION, raw)).map((setting) => {
-    const [section, keys] = knownSection(setting, sections);
-    const key = setting.key.toLowerCase();
-    const type = Object.hasOwn(keys, key) ? keys[key] : undefined;
-    if (!type) throw unknownKey(section, sanitize(key, LONGEST_NAME), Object.keys(keys), sections);
-    const value = typedValue(key, type, setting.value);
-    if (!isGlobal(setting)) withoutSecret(`${OPTION} (${key})`, `${setting.subsection ?? ""} ${value}`);
-    return { ...setting, section, key, value };
-  });
+  return readGcfg(OPTION, cleanText(OPTION, raw)).map((setting) => canonical(setting, sections));
+}
+
+function canonical(setting: Setting, sections: Sections): Setting {
+  const [section, keys] = knownSection(setting, sections);
+  const key = setting.key.toLowerCase();
+  const type = Object.hasOwn(keys, key) ? keys[key] : undefined;
+  if (!type) throw unknownKey(section, sanitize(key, LONGEST_NAME), Object.keys(keys), sections);
+  const value = typedValue(key, type, setting.value);
+  if (!isGlobal(setting)) withoutSecret(`${OPTION} (${key})`, `${setting.subsection ?? ""} ${value}`);
+  return { ...setting, section, key, value };
 }
 
 function knownSection(
@@ -69,4 +72,10 @@ function typedValue(key: string, type: ValueType, value: string): string {
   return (
     type.find((choice) => choice.toLowerCase() === value.toLowerCase().replaceAll(" ", "")) ?? refuse(type.join(" or "))
   );
+}
+
+/** The settings of any cloud.conf that a program would heed, in their canonical spelling and without the login. */
+export function knownSettings(conf: string, sections: Sections): Setting[] {
+  const all = attempt(() => readGcfg(OPTION, conf)).value ?? [];
+  return all.flatMap((it) => attempt(() => canonical(it, sections)).value ?? []).filter((it) => !isGlobal(it));
 }

@@ -18,11 +18,24 @@ export interface Zones {
   readonly nodeZones?: readonly string[];
 }
 
+/** An object of Kubernetes, as far as this folder knows them. */
+export interface UserObject {
+  readonly kind: string;
+  readonly metadata: {
+    readonly name: string;
+    readonly namespace?: string;
+    readonly annotations?: Readonly<Record<string, string>>;
+  };
+  readonly [field: string]: unknown;
+}
+
 /** What a lookup may ask. */
 export interface Asker {
   open(api: Api): Service;
   readonly account: Account;
   readonly zones: Promise<Zones>;
+  /** The users' objects of one kind in the cluster. */
+  users(kind: string): Promise<readonly UserObject[]>;
 }
 
 /** A kind of thing in the cloud, and how to find out whether one exists. Each component brings its own. */
@@ -34,8 +47,10 @@ export interface Lookup {
   /** The program takes it only by id, so a name is replaced by that. */
   readonly isById?: boolean;
   readonly needsZones?: boolean;
+  /** It is not looked up for a value that the component already runs with. */
+  readonly isOnlyWhenNew?: boolean;
   /** In the place of looking for the value among `names`. Undefined if that cannot be told. */
-  verdict?(need: Need, names: readonly string[], zones: Zones): NeedVerdict | undefined;
+  verdict?(need: Need, names: readonly string[], zones: Zones, all: readonly Named[]): NeedVerdict | undefined;
 }
 
 export interface Need {
@@ -67,7 +82,7 @@ export function verdictOfNeed(need: Need, listed: Listed, zones: Zones = {}): Ne
   const all = listed[kind];
   if (!all) return undefined;
   const names = [...new Set(all.map(({ id = "", name }) => sanitize(name || id, 40)))].sort();
-  if (lookup.verdict) return lookup.verdict(need, names, zones);
+  if (lookup.verdict) return lookup.verdict(need, names, zones, all);
   const [only, ...others] = all.some(({ id }) => id === value) ? [{}] : all.filter(({ name }) => name === value);
   if (only && others.length === 0) return { id: lookup.isById ? only.id : undefined };
   const given = sanitize(value, 40);

@@ -4,10 +4,10 @@ import { attemptAsync, findingsOf } from "../base/result.ts";
 import type { Api } from "./catalog.ts";
 import { NOVA } from "./catalog.ts";
 import type { Session } from "./keystone.ts";
-import type { Listed, Lookup, Named, Zones } from "./needs.ts";
+import type { Asker, Listed, Lookup, Named, Zones } from "./needs.ts";
 import { type CloudObject, Service, tolerating } from "./service.ts";
 
-/** Nodes without a zone label are asked for one by one, up to this many. */
+/** How many servers are asked for one by one. */
 const MOST_SERVERS_READ = 12;
 
 /** What identifies a node in Nova. */
@@ -20,12 +20,22 @@ export interface NodeIdentity {
   readonly zone?: string;
 }
 
+export interface Surveyed extends Pick<Asker, "users"> {
+  readonly nodes: readonly NodeIdentity[];
+  /** The nodes that are not said to be servers. */
+  readonly outside: readonly NodeIdentity[];
+}
+
 export interface Survey extends Zones {
   readonly listed: Listed;
   /** The nodes that are no server of this project. Unset if Nova did not say. */
   readonly unknownNodes?: readonly string[];
   /** The nodes that the cloud controller will not find, as it looks for a server of their name. */
   readonly misnamedNodes?: readonly string[];
+  /** All the nodes that it will not find, by name or by id, those outside included. */
+  readonly absentNodes?: readonly string[];
+  /** Whether only their names tie the nodes to the project's servers, though the nodes report ids. */
+  readonly areNamesakes?: boolean;
   /** Why some of it could not be listed. */
   readonly faults: readonly Finding[];
   readonly novaFault?: Finding;
@@ -35,18 +45,18 @@ export interface Survey extends Zones {
 export async function survey(
   session: Session,
   lookups: readonly Lookup[],
-  nodes: readonly NodeIdentity[],
+  cluster: Surveyed,
   deadline: Deadline,
 ): Promise<Survey> {
   const open = (api: Api): Service => new Service(api, session, deadline);
   const finding = attemptAsync(() =>
     findServers(
       open(NOVA),
-      nodes,
+      cluster,
       lookups.some(({ needsZones }) => needsZones),
     ),
   );
-  const ask = { open, account: session.account, zones: finding.then(({ value }) => value ?? {}) };
+  const ask = { open, users: cluster.users, account: session.account, zones: finding.then(({ value }) => value ?? {}) };
   const requests = [...new Set(lookups.map(({ list }) => list))];
   const [servers, ...lists] = await Promise.all([finding, ...requests.map((list) => attemptAsync(() => list(ask)))]);
   return {
@@ -66,11 +76,13 @@ export async function zonesOf(service: Service): Promise<string[]> {
 
 async function findServers(
   nova: Service,
-  nodes: readonly NodeIdentity[],
+  { nodes, outside }: Surveyed,
   needsZones: boolean,
-): Promise<Pick<Survey, "unknownNodes" | "misnamedNodes"> & Zones> {
+): Promise<Pick<Survey, "unknownNodes" | "misnamedNodes" | "absentNodes" | "areNamesakes"> & Zones> {
   const servers = await nova.list<CloudObject>("servers");
   const ids = new Set(servers.map(({ id }) => id));
+  const unlisted = [...nodes, ...outside].flatMap(({ serverId }) => (serverId && !ids.has(serverId) ? serverId : []));
+  for (const id of await existing(nova, unlisted)) ids.add(id);
   const byName = new Map(servers.map(({ id, name }) => [name, id]));
   const serverOf = ({ name, serverId, machineId }: NodeIdentity): string | undefined =>
     (serverId ? [serverId] : [byName.get(name), machineId]).find((id) => id && ids.has(id));
@@ -78,6 +90,12 @@ async function findServers(
   const found = {
     unknownNodes: names(nodes.filter((node) => !serverOf(node))),
     misnamedNodes: names(nodes.filter(({ name, serverId }) => !serverId && !byName.has(name))),
+    absentNodes: names(
+      [...nodes, ...outside].filter(({ name, serverId }) => (serverId ? !ids.has(serverId) : !byName.has(name))),
+    ),
+    areNamesakes:
+      nodes.some(({ name, machineId }) => machineId && byName.has(name)) &&
+      !nodes.some(({ serverId = "", machineId = "" }) => ids.has(serverId) || ids.has(machineId)),
   };
   if (!needsZones) return found;
   const unlabelled = nodes.flatMap((node) => (node.zone ? [] : (serverOf(node) ?? []))).slice(0, MOST_SERVERS_READ);
@@ -89,4 +107,14 @@ async function findServers(
   ]);
   const nodeZones = [...new Set([...nodes.map(({ zone }) => zone), ...read].flatMap((zone) => zone || []))].sort();
   return { ...found, nodeZones, serverZones: [...new Set([...nodeZones, ...offered])].sort() };
+}
+
+/** While a cell is down Nova's list is short, so only a 404 shows that a server is gone. A sample speaks for the rest. */
+async function existing(nova: Service, ids: readonly string[]): Promise<string[]> {
+  const sample = ids.slice(0, MOST_SERVERS_READ);
+  const answers = await Promise.all(
+    sample.map((id) => attemptAsync(() => nova.get("servers", id).catch(tolerating(404)))),
+  );
+  const there = sample.filter((_, index) => answers[index]?.value || answers[index]?.finding);
+  return there.length > 0 ? [...there, ...ids.slice(MOST_SERVERS_READ)] : [];
 }

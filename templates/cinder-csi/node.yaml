@@ -7,7 +7,8 @@ spec:
   selector:
     matchLabels:
       app: csi-cinder-nodeplugin
-  minReadySeconds: ${settleSeconds}
+  # A pod is ready even if no kubelet finds its driver. The charm sees that after 10 s, and must act before the next pod goes.
+  minReadySeconds: 30
   revisionHistoryLimit: 2
   updateStrategy:
     type: RollingUpdate

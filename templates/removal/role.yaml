@@ -5,7 +5,7 @@ metadata:
   name: ${name}
 rules:
   - apiGroups: [""]
-    resources: [pods, services, persistentvolumes]
+    resources: [pods, services, persistentvolumes, persistentvolumeclaims]
     verbs: [list]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

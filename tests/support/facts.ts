@@ -14,7 +14,7 @@ import type { Json } from "./cluster/api.ts";
 import { hookOf } from "./rendered.ts";
 
 export const NOW = Date.parse("2030-01-01T00:00:00Z");
-const IDENTITY = { format: "1", "outcome-key": "key" };
+const IDENTITY = { format: "1", "outcome-key": "key", "cluster-id": "id" };
 const SERVICES = ["compute", "network", "load-balancer", "volumev3"];
 const ACCOUNT = { regions: ["RegionOne"], services: SERVICES, names: {} };
 
@@ -40,6 +40,17 @@ export interface Scene {
   cloud?: Json;
   /** Whether each workload has a pod that is ready. */
   hasPods?: boolean;
+  /** The users' objects, or why they cannot be listed. */
+  users?: Json;
+  /** What a dry run finds wrong with the first object. */
+  invalid?: string;
+  nodes?: Json[];
+  /** The login's roles. */
+  roles?: string[];
+  /** More of the stored state, and of the observation. */
+  outcomes?: Json;
+  identity?: Json;
+  observed?: Json;
   /** Milliseconds after `NOW`. */
   later?: number;
 }
@@ -50,11 +61,17 @@ const readyPod = ({ metadata, spec }: Json) => ({
   status: { conditions: [{ type: "Ready", status: "True", lastTransitionTime: new Date(NOW - 1e6).toISOString() }] },
 });
 
-function answered(logins: Json, credentials: Json, finding: Json, now: number, projectId = "p") {
+function answered(
+  logins: Json,
+  credentials: Json,
+  finding: Json,
+  now: number,
+  { project: projectId = "p", roles }: Scene = {},
+) {
   const { digest, isConfigured, outcome } = loginOf(logins, credentials);
   return withOutcome(
     logins.outcomes,
-    nextOutcome(outcome, digest, finding ?? { account: { ...ACCOUNT, projectId } }, now),
+    nextOutcome(outcome, digest, finding ?? { account: { ...ACCOUNT, projectId, roles } }, now),
     isConfigured,
   );
 }
@@ -66,19 +83,24 @@ async function factsOf(scene: Scene) {
   const inputs = { ...hook.inputs, hasCluster: true };
   const logins = { ...hook.logins.known, identity: IDENTITY };
   if (inputs.spec && scene.stored !== null)
-    logins.outcomes = answered(logins, inputs.spec.credentials, scene.stored, now, scene.project);
+    logins.outcomes = answered(logins, inputs.spec.credentials, scene.stored, now, scene);
   const login = configuredLogin(logins)?.digest;
   const cloud = { login, faults: {}, ids: {}, nodes: { asked: 3, unknown: 0, unknownNames: [] }, ...scene.cloud };
-  const state = { ...hook.state, identity: IDENTITY, outcomes: { format: 1, cloud } };
-  const observed = withObjects({ now, nodes: [], pods: [] }, live);
+  const state = {
+    ...hook.state,
+    identity: { ...IDENTITY, ...scene.identity },
+    outcomes: { format: 1, cloud, ...scene.outcomes },
+  };
+  const observed = withObjects({ now, nodes: scene.nodes ?? [], pods: [] }, live);
   const snapshot = { ...observed.snapshot, pods: hasPods ? observed.snapshot.workloads.map(readyPod) : [] };
-  const observation = { ...observed, snapshot, clusterId: "id", minor: 34, unavailable: {} };
+  const observation = { ...observed, snapshot, clusterId: "id", minor: 34, unavailable: {}, ...scene.observed };
   const role = roleOf({ isLeader, isLeaving: false }, inputs.controls);
   const facts = { task: { intent, ...scene.task }, role, inputs, inventory: hook.inventory, state, logins, now };
-  const wanted = inputs.spec && attempt(() => wantedOf(inputs.spec, facts, observation));
+  const records = readRecords(live, state);
+  const wanted = inputs.spec && attempt(() => wantedOf(inputs.spec, facts, { observation, records }));
   const revisions = inputs.controls.verifiesCredentials ? wanted?.value?.revisions : undefined;
   const needs = revisions && new Map([...revisions].map(([it, revision]) => [it, needsOf(it, revision)]));
-  return { ...facts, cluster: { observation, records: readRecords(live, state), wanted, needs } };
+  return { ...facts, cluster: { observation, records, wanted, needs } };
 }
 
 /** Decides, and answers each question from the scene. `outline` has each component's decision in a word or two. */
@@ -96,6 +118,15 @@ export async function decided(scene: Scene) {
     if (result.asks === "health") {
       asked.push("health");
       facts.cluster.health = { snapshot: facts.cluster.observation.snapshot, findings: scene.findings ?? [] };
+    } else if (result.asks === "users") {
+      asked.push(result.kind);
+      const { users = [] } = scene;
+      const answer = Array.isArray(users)
+        ? { value: users.filter(({ kind }) => kind === result.kind) }
+        : { finding: users };
+      facts.cluster.users = { ...facts.cluster.users, [result.kind]: answer };
+    } else if (result.asks === "dry-run") {
+      facts.cluster.dryRun = { invalid: scene.invalid && { object: result.objects[0], fault: scene.invalid } };
     } else {
       const { password } = result.credentials.login;
       const finding = scene.keystone?.[password];

@@ -55,7 +55,12 @@ async function unknownToNova(
   if (!inputs.controls.verifiesCredentials || !login) return [];
   const deadline = new Deadline(RECONCILE_MS);
   const session = await logins.confirm(login.credentials, deadline);
-  const { misnamedNodes, novaFault } = await survey(unwrap(session), [], nodes.map(identityOf), deadline);
+  const { misnamedNodes, novaFault } = await survey(
+    unwrap(session),
+    [],
+    { nodes: nodes.map(identityOf), outside: [], users: async () => [] },
+    deadline,
+  );
   if (misnamedNodes) return misnamedNodes;
   throw failure(novaFault, {}, "no node was handed over, as Nova cannot confirm them: ");
 }

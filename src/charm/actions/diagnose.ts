@@ -17,11 +17,10 @@ import { previewOfBalancers } from "../preview/load-balancers.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
 import { RECONCILE_MS, reconcile } from "../reconcile/reconcile.ts";
-import { numbered } from "./numbered.ts";
+import { numbered, someLines } from "./numbered.ts";
 
 const MOST_FINDINGS = 20;
 const MOST_NAMES = 10;
-const MOST_LINES = 50;
 
 /** Reports every finding in full. The cluster, the status and the watcher stay as they are. */
 export async function diagnose(hook: Hook): Promise<Results> {
@@ -45,13 +44,13 @@ export async function diagnose(hook: Hook): Promise<Results> {
     count: findings.length,
     findings: numbered(shown.map((finding) => ({ status: finding.severity, ...inFull(finding) }))),
     notices: numbered(notices.slice(0, MOST_FINDINGS).map((notice) => ({ ...inFull(notice), ...failingIn(notice) }))),
-    restarts: lines(observation && recentRestarts(observation.snapshot)),
+    restarts: someLines(observation && recentRestarts(observation.snapshot)),
     "cluster-name": hook.state.identity?.["cluster-name"],
     releases: observation && `Kubernetes 1.${observation.minor}, OpenStack programs ${assessment?.version || "none"}`,
     "notice-count": notices.length,
     credentials: inputs.spec && describeLogin(inputs.spec.credentials),
-    risks: inputs.spec && lines(loginRisks(inputs.spec.credentials, result.login?.outcome?.account)),
-    "left-after-removal": whyUnknown ? `unknown: ${whyUnknown}` : lines(served?.value),
+    risks: inputs.spec && someLines(loginRisks(inputs.spec.credentials, result.login?.outcome?.account)),
+    "left-after-removal": whyUnknown ? `unknown: ${whyUnknown}` : someLines(served?.value),
   };
 }
 
@@ -78,11 +77,6 @@ function describeLogin({ login, origins = {} }: Credentials): string {
   return Object.entries(login)
     .map(([field, value]) => `${field}: ${shown(field, value)}, from ${origins[field as Field]}`)
     .join("\n");
-}
-
-function lines(texts: readonly string[] = []): string | undefined {
-  const rest = texts.length - MOST_LINES;
-  return [...texts.slice(0, MOST_LINES), ...(rest > 0 ? [`(+${rest} more)`] : [])].join("\n") || undefined;
 }
 
 /** The command to suggest for a finding that is about no object of the cluster. */
@@ -139,8 +133,8 @@ function inFull({
     object,
     nodes: some(nodes),
     pods: some(pods),
-    events: lines(events),
-    log: lines(log),
+    events: someLines(events),
+    log: someLines(log),
     since: time(since),
     "retry-at": time(retryAt),
     next,

@@ -2,6 +2,7 @@ import { Deadline } from "../../base/deadline.ts";
 import type { Result } from "../../base/result.ts";
 import { attemptAsync, unwrap } from "../../base/result.ts";
 import type { Action } from "../../framework/index.ts";
+import { namesOfLooseAddresses, releaseFloatingIps } from "../../openstack/balancer/address.ts";
 import { cloudOf } from "../../openstack/balancer/api.ts";
 import { deleteBalancer } from "../../openstack/balancer/converge.ts";
 import { markedBalancers } from "../../openstack/balancer/octavia.ts";
@@ -30,7 +31,8 @@ export async function orphanedBalancers(
   const deadline = new Deadline(RECONCILE_MS);
   const canLook = role.isLeader && login.outcome?.account?.services.includes("load-balancer");
   const session = canLook && unwrap(await logins.session(login.credentials, deadline));
-  const marked = session ? await markedBalancers(cloudOf(session, deadline), markOf(model.environment)) : [];
+  const [cloud, mark] = [session && cloudOf(session, deadline), markOf(model.environment)];
+  const marked = cloud ? [...(await markedBalancers(cloud, mark)), ...(await namesOfLooseAddresses(cloud, mark))] : [];
   const isWanted = (name: string): boolean =>
     requested.some((wanted) => wanted.name === name) ||
     (name in balancers && balancers[name]?.fate !== "kept" && balancers[name]?.fate !== "deleting");
@@ -51,9 +53,11 @@ export async function scrubBalancers(hook: Hook, result: Reconciled, action: Act
 
 async function scrub(hook: Hook, session: Result<Session>, name: string, tries: number): Promise<void> {
   const identity = { name, mark: markOf(hook.model.environment) };
-  const { finding } = await attemptAsync(() =>
-    deleteBalancer(cloudOf(unwrap(session), new Deadline(RECONCILE_MS), loggingWrites(hook.model, name)), identity),
-  );
+  const { finding } = await attemptAsync(async () => {
+    const cloud = cloudOf(unwrap(session), new Deadline(RECONCILE_MS), loggingWrites(hook.model, name));
+    await deleteBalancer(cloud, identity);
+    await releaseFloatingIps(cloud, identity);
+  });
   if (finding?.reason === "BalancerPending" && tries > 1) return scrub(hook, session, name, tries - 1);
   if (finding) throw failure(finding, {}, `load balancer ${name} is not deleted yet: `);
 }

@@ -10,12 +10,15 @@ import { previewClients } from "../preview/clients.ts";
 import { previewOfBalancers } from "../preview/load-balancers.ts";
 import { type ObjectPreview, previewObjects } from "../preview/objects.ts";
 import { offerToClients } from "../provides/clients.ts";
+import { unconfirmed } from "../reconcile/decide/harms.ts";
 import { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
 import { RECONCILE_MS, reconcile } from "../reconcile/reconcile.ts";
+import { changedInputs } from "../revisions/changed-inputs.ts";
 import { readOptionChanges } from "../spec/option-changes.ts";
 import { numbered } from "./numbered.ts";
 import { requireLeader } from "./run.ts";
+import { warningsOf } from "./warnings.ts";
 
 /** Findings about the load balancers as they are, for which the preview has its own. */
 const OF_BALANCERS: readonly Reason[] = [
@@ -65,16 +68,16 @@ async function preview(hook: Hook, result: Reconciled): Promise<Results> {
     ),
     ...[...objects, ...balancers].flatMap(({ refusal }) => refusal ?? []),
   ];
-  const pods = objects.filter((it) => it.pods?.length);
   const others = [...balancers, ...clients].filter(({ action }) => ["create", "change", "delete"].includes(action));
   return {
-    summary: summaryOf(objects, others.length, refusals),
+    summary: [summaryOf(objects, others.length, refusals), ...remarksOn(result, objects)].join(" "),
+    warnings: warningsOf(unconfirmed(result.decisions.harms)),
     refused: refusals.length > 0,
     refusals: numbered(refusals.map(({ reason, message, cure }) => ({ reason, message, cure }))),
     objects: numbered(
       objects.map(({ id, action, fields }) => ({ object: id, action, fields: fields.join("\n") || undefined })),
     ),
-    pods: numbered(pods.map(podsOf)),
+    pods: numbered(objects.flatMap(podsOf)),
     "load-balancers": numbered(
       balancers.map(({ name, action, firstStep }) => ({ name, action, "first-step": firstStep })),
     ),
@@ -82,24 +85,38 @@ async function preview(hook: Hook, result: Reconciled): Promise<Results> {
   };
 }
 
-function podsOf({ id, action, pods = [] }: ObjectPreview): Results {
-  return {
-    workload: id,
-    action: action === "delete" ? "stop" : "restart",
-    count: pods.length,
-    names: nameSome(pods, 10),
-  };
+function podsOf({ id: workload, restarted = [], stopped = [] }: ObjectPreview): Results[] {
+  return Object.entries({ restart: restarted, stop: stopped }).flatMap(([action, pods]) =>
+    pods.length > 0 ? { workload, action, count: pods.length, names: nameSome(pods, 10) } : [],
+  );
+}
+
+/** What the objects alone do not tell: that a failed change comes back, or that a workload would have nowhere to run. */
+function remarksOn({ facts, decisions }: Reconciled, objects: readonly ObjectPreview[]): string[] {
+  const retried = [...(facts.cluster?.records ?? [])].flatMap(([component, { current, failure }]) => {
+    const { record } = decisions.components.get(component) ?? {};
+    const inputs = failure && record && !record.failure ? changedInputs(component, current, record.current).inputs : [];
+    return inputs.filter((it) => failure?.inputs.includes(it));
+  });
+  return [
+    ...(retried.length > 0
+      ? [`This also applies ${nameSome([...new Set(retried)])}, where an earlier change failed and was rolled back.`]
+      : []),
+    ...objects.flatMap(({ id, fitsNoNode }) => (fitsNoNode ? `No node fits ${id}, so that change would fail.` : [])),
+  ];
 }
 
 function summaryOf(objects: readonly ObjectPreview[], others: number, refusals: readonly Finding[]): string {
   const podCount = (isStopped: boolean): number =>
-    objects.flatMap(({ action, pods = [] }) => ((action === "delete") === isStopped ? pods : [])).length;
+    objects.flatMap((it) => (isStopped ? it.stopped : it.restarted) ?? []).length;
   const effects = [
     objects.length > 0 && `write ${counted(objects.length, "object")}`,
     podCount(false) > 0 && `restart ${counted(podCount(false), "pod")}`,
     podCount(true) > 0 && `stop ${counted(podCount(true), "pod")}`,
     others > 0 && `change ${others} of its load balancers and clients`,
   ].filter(Boolean);
-  const refused = refusals[0] ? `Refused: ${refusals[0].message}. ` : "";
+  const refused = refusals[0]
+    ? `${refusals[0].reason === "ConsentNeeded" ? "Held" : "Refused"}: ${refusals[0].message}. `
+    : "";
   return refused + (effects.length > 0 ? `The charm would ${effects.join(", ")}.` : "Nothing would change.");
 }

@@ -8,7 +8,7 @@ import type { ChangeSet } from "../../kube/diff.ts";
 import { isApiFault } from "../../kube/errors.ts";
 import { KubeWriter } from "../../kube/writer.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
-import { findWorkload } from "../components/inventory.ts";
+import { findWorkload } from "../components/workloads.ts";
 import type { Task } from "../reconcile/decide/facts.ts";
 import type { Plan } from "../reconcile/decide/plan.ts";
 import type { Hook } from "../reconcile/hook.ts";

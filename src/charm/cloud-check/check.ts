@@ -27,6 +27,8 @@ export interface Inquiry {
   readonly suspected?: string;
   readonly needs: readonly Need[];
   readonly nodeCount: number;
+  /** Whether no component runs yet. */
+  readonly isFirst?: boolean;
 }
 
 /** While something is wrong every hook looks again, since mending the cloud gives no hook. */
@@ -35,7 +37,7 @@ export function isCheckDue(check: CloudCheck | undefined, inquiry: Inquiry, now:
   if (inquiry.suspected !== undefined && inquiry.suspected !== check.suspected) return true;
   return (
     Object.keys(check.faults).length > 0 ||
-    isWrongProject(check, false) ||
+    isWrongProject(check, inquiry.isFirst ?? false) ||
     (check.nodes?.asked === 0 && inquiry.nodeCount > 0)
   );
 }
@@ -66,6 +68,8 @@ export function nextCheck(
         unknown: unknownNodes.length,
         unknownNames: unknownNodes.slice(0, MOST_NAMES),
         misnamed: misnamedNodes.slice(0, MOST_NAMES),
+        absent: survey?.absentNodes?.slice(0, MOST_NAMES),
+        areNamesakes: survey?.areNamesakes || undefined,
       }
     : same?.nodes;
   // Keystone's outage has its own notice, unless it keeps a change from being checked.

@@ -10,15 +10,15 @@ import type { NodeIdentity } from "../../openstack/survey.ts";
 import type { Component } from "../components/component.ts";
 import { COMPONENTS } from "../components/list.ts";
 import type { Revision } from "../render/revision.ts";
+import { settingsOf } from "../render/revision.ts";
 import type { CloudCheck } from "./check.ts";
 
 /** The cloud controller initialises a node that Nova knows well within this time. */
 const INITIALISED_MS = 60_000;
 const ZONE_LABELS = [...COMPONENTS.flatMap(({ storage }) => storage?.zoneLabel ?? []), "topology.kubernetes.io/zone"];
 
-export function needsOf(component: Component, { programs, objects, origin }: Revision): Need[] {
-  const settings = Object.values(programs).flatMap((program) => program.settings);
-  const needs = component.cloudNeeds?.(settings, objects, origin) ?? [];
+export function needsOf(component: Component, revision: Revision): Need[] {
+  const needs = component.cloudNeeds?.(settingsOf(revision), revision.objects, revision.origin) ?? [];
   return [...new Map(needs.toReversed().map((need) => [keyOfNeed(need), need])).values()].reverse();
 }
 

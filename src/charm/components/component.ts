@@ -8,6 +8,7 @@ import type {
   Container,
   KubeObject,
   Labels,
+  Node,
   Pod,
   PolicyRule,
   Requirement,
@@ -21,6 +22,7 @@ import type { Setting } from "../../openstack/gcfg.ts";
 import type { Sections } from "../../openstack/known-settings.ts";
 import type { Lookup, Need } from "../../openstack/needs.ts";
 import type { Config } from "../generated/config.ts";
+import type { Change, Hazard } from "./hazards.ts";
 import type { Release } from "./releases.ts";
 
 /** A part of the integration that can be turned on and off, such as Cinder CSI. `list.ts` names them all. */
@@ -37,6 +39,10 @@ export interface Component {
   readonly releaseOption: string;
   /** The other options that shape its objects. A rollback names those that changed. */
   readonly options?: readonly (keyof Config)[];
+  /** Those of them that shape only its classes, which a rollback leaves alone. */
+  readonly classOptions?: readonly (keyof Config)[];
+  /** The keys of cloud.conf that one of them sets under another name. */
+  readonly optionsByKey?: Readonly<Record<string, keyof Config>>;
   /** The Secret in which the charm that it replaces kept cloud.conf. */
   readonly formerSecret?: string;
   /** What that charm made and this one has no use for. `adopt` takes these over, so that they are pruned. */
@@ -54,6 +60,10 @@ export interface Component {
   readonly directHosts?: readonly string[];
   /** Set if it initialises nodes. */
   readonly provider?: AssessOptions["provider"];
+  /** Set if it deletes the nodes that Nova lacks. */
+  readonly nodeDeletion?: NodeDeletion;
+  /** A setting that it starts with only where that changes nothing that users have. It then stays as it runs. */
+  readonly freshDefault?: FreshDefault;
   /** Set if it is a CSI driver. */
   readonly storage?: Storage;
   /** Why the users' objects that it serves can fail, and what its programs' last words mean. Both come before the general ones. */
@@ -66,6 +76,8 @@ export interface Component {
   services(settings: readonly Setting[]): ServiceNeed[];
   /** What these settings and objects name in the cloud. */
   cloudNeeds?(settings: readonly Setting[], objects: readonly KubeObject[], origin: NeedsOrigin): Need[];
+  /** What this change could take from users. */
+  hazards?(change: Change): Hazard[];
   /** Throws if its programs could not work with these settings and objects together. */
   validate?(settings: readonly Setting[], objects: readonly KubeObject[]): void;
   /** What a setting of cloud.conf names in the cloud. */
@@ -78,6 +90,18 @@ export interface Component {
   loginUsers?(release: Release, running: readonly Running[]): LoginUsers | undefined;
   /** The option that cures a finding of the health rules, where the component knows it. */
   cureFor?(finding: Finding): string | undefined;
+}
+
+export interface NodeDeletion {
+  /** Whether it would delete this node once that stops being Ready, given that Nova lacks it. */
+  applies(node: Node, release: Release): boolean;
+  turnedOff(workload: KubeObject): KubeObject;
+}
+
+export interface FreshDefault {
+  readonly setting: Setting;
+  readonly query: Query;
+  affects(object: KubeObject): boolean;
 }
 
 export interface Storage {
@@ -167,6 +191,7 @@ export interface NeedsOrigin {
   /** They tell which option gave a value. */
   readonly options?: Mapping;
   readonly release?: string;
+  readonly clusterName?: string;
 }
 
 export interface Dependents {

@@ -2,6 +2,9 @@ import { allInOrder } from "../../base/concurrency.ts";
 import { attemptAsync } from "../../base/result.ts";
 import type { Served } from "../../dependents/warnings.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { ignoring } from "../../kube/errors.ts";
+import { secretValue } from "../../kube/objects.ts";
+import type { KubeObject } from "../../kube/types.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
 import type { Component, ComponentSpec, Running } from "./component.ts";
 import { releaseFor } from "./releases.ts";
@@ -39,6 +42,23 @@ export async function readLoginUsers(
     if (!users) return [];
     const { value } = await attemptAsync(() => reader.list(users.query, (it) => users.needsLogin(it) || undefined));
     return (value ? value.items.length > 0 : users.hasLogin) ? [component.name] : [];
+  });
+  return (await allInOrder(names)).flat();
+}
+
+/** The names of the components that start afresh, with no object of users that their `freshDefault` would change. */
+export async function readFreshStarts(
+  client: KubeClient,
+  components: readonly Component[],
+  objects: readonly KubeObject[],
+): Promise<string[]> {
+  const names = components.map(async (component) => {
+    const { freshDefault, name } = component;
+    if (!freshDefault || objects.some((it) => secretValue(it, "cloud.conf"))) return [];
+    const affected = await client
+      .list(freshDefault.query, (it) => freshDefault.affects(it) || undefined)
+      .catch(ignoring(403));
+    return affected?.items.length === 0 ? [name] : [];
   });
   return (await allInOrder(names)).flat();
 }

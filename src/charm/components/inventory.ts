@@ -3,14 +3,15 @@ import { explainBy } from "../../base/explanation.ts";
 import type { Environment } from "../../framework/index.ts";
 import type { AssessOptions, Election } from "../../health/snapshot.ts";
 import type { Query } from "../../kube/client.ts";
-import { findObject, isWorkload, podSpecOf, reference } from "../../kube/objects.ts";
+import { isWorkload } from "../../kube/objects.ts";
 import { type Owner, selectorOf } from "../../kube/owner.ts";
-import type { Container, KubeObject, Requirement, Resource } from "../../kube/types.ts";
+import type { KubeObject, Requirement, Resource } from "../../kube/types.ts";
 import type { Sections } from "../../openstack/known-settings.ts";
 import { LOG_LINES } from "../../openstack/log-lines.ts";
 import { APPLICATION_LABEL, CLOUD_CONFIG, MODEL_LABEL, NAMESPACE } from "../names.ts";
 import type { Component, WorkloadDefinition } from "./component.ts";
 import { COMPONENTS } from "./list.ts";
+import { findWorkload } from "./workloads.ts";
 
 /** Those of `cloud-config` and the removal account. */
 const SHARED_KINDS = ["Secret", "ServiceAccount", "ClusterRole", "ClusterRoleBinding"];
@@ -101,20 +102,8 @@ function queriesFor(kind: string, workloads: readonly WorkloadDefinition[], furt
   }));
 }
 
-export function referenceTo({ kind, name }: WorkloadDefinition): Resource {
-  return reference(kind, name, NAMESPACE);
-}
-
 export function configSecretName({ name }: WorkloadDefinition, digest: string): string {
   return `${name}-config-${digest}`;
-}
-
-export function findWorkload(objects: readonly KubeObject[], workload: WorkloadDefinition): KubeObject | undefined {
-  return findObject(objects, referenceTo(workload));
-}
-
-export function mainContainer(objects: readonly KubeObject[], workload: WorkloadDefinition): Container | undefined {
-  return podSpecOf(findWorkload(objects, workload)).containers?.find(({ name }) => name === workload.container);
 }
 
 export function isPodOf({ podLabel, name }: WorkloadDefinition, { metadata }: Pick<Resource, "metadata">): boolean {

@@ -49,10 +49,14 @@ export function configuredLogin(known: KnownLogins): Login | undefined {
   return known.configured && known.identity && loginOf(known, known.configured);
 }
 
-/** The login that the cluster runs on. Where a rollback has left the components on two, it is the one that is not configured. */
+/** The login that the cluster runs on. Where a rollback has left the components on two, it is the one that is refused, or else not configured. */
 export function runningLogin(known: KnownLogins, running: readonly Credentials[]): Login | undefined {
   const logins = running.map((credentials) => loginOf(known, credentials));
-  return logins.find(({ isConfigured }) => !isConfigured) ?? logins[0];
+  return (
+    logins.find(({ outcome }) => outcome?.state === "refused") ??
+    logins.find(({ isConfigured }) => !isConfigured) ??
+    logins[0]
+  );
 }
 
 /** Whether the login works just now. Undefined unless this reconcile has asked Keystone, or a refusal stands. */

@@ -54,7 +54,7 @@ export class Logins {
     if (after.outcome && gapOf(after, needs)) this.#store({ ...after.outcome, hasGap: true }, true);
   }
 
-  /** Forgets the former logins that the cluster does not run on. With a `policy`, it tries the one that it does, if due. */
+  /** Forgets the former logins that the cluster does not run on. With a `policy`, it tries those that it does, if due. */
   async verifyRunning(
     running: readonly Credentials[],
     policy: LoginPolicy | undefined,
@@ -62,12 +62,13 @@ export class Logins {
   ): Promise<void> {
     const digests = running.map((credentials) => loginOf(this.#known, credentials).digest);
     this.#known = { ...this.#known, outcomes: retaining(this.#known.outcomes, digests, Date.now()) };
-    const login = runningLogin(this.#known, running);
-    if (!policy || !login?.outcome || login.isConfigured) return;
-    if (isDue(login.outcome, policy, Date.now())) await this.#tryAndStore(login, deadline);
-    // If Keystone refuses the configured password, someone may be about to set it there. That ends the running one.
-    else if (configuredLogin(this.#known)?.outcome?.state === "refused")
-      await this.confirm(login.credentials, deadline);
+    for (const credentials of policy ? running : []) {
+      const login = loginOf(this.#known, credentials);
+      if (!policy || login.isConfigured) continue;
+      if (isDue(login.outcome, policy, Date.now())) await this.#tryAndStore(login, deadline);
+      // If Keystone refuses the configured password, someone may be about to set it there. That ends the running one.
+      else if (configuredLogin(this.#known)?.outcome?.state === "refused") await this.confirm(credentials, deadline);
+    }
   }
 
   /** Tries the running login. A configured one that was refused waits its hour, unless the running one is refused too. */

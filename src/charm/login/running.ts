@@ -7,8 +7,9 @@ import { fieldsFrom } from "../../openstack/fields.ts";
 import { fromCloudConf } from "../../openstack/forms/file.ts";
 import { readGcfg } from "../../openstack/gcfg.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
-import { findWorkload, WORKLOADS } from "../components/inventory.ts";
+import { WORKLOADS } from "../components/inventory.ts";
 import { COMPONENTS } from "../components/list.ts";
+import { findWorkload } from "../components/workloads.ts";
 import { CLOUD_CONFIG, NAMESPACE } from "../names.ts";
 import type { Login } from "./login.ts";
 

@@ -1,13 +1,15 @@
 import { allInOrder } from "../../base/concurrency.ts";
+import { onlyOurs, readAll } from "../../health/read.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { type ChangeSet, having } from "../../kube/diff.ts";
-import { isWorkload, reference } from "../../kube/objects.ts";
-import { isOurs } from "../../kube/owner.ts";
+import { findObject, isWorkload, reference } from "../../kube/objects.ts";
+import { isOurs, stampKeys } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { cinderCsi } from "../components/cinder-csi/component.ts";
 import { CDK_CLASS } from "../components/cinder-csi/storage-classes.ts";
 import type { Inventory } from "../components/inventory.ts";
-import { NAMESPACE } from "../names.ts";
+import { inventoryOf } from "../components/inventory.ts";
+import { APPLICATION_LABEL, MODEL_LABEL, NAMESPACE } from "../names.ts";
 
 /** The labels by which the former owners find what to apply again or to delete. */
 export const OLD_LABELS = [
@@ -22,10 +24,12 @@ export const OLD_LABELS = [
 export interface AdoptionCandidates {
   /** The objects that have our names, workloads last. */
   readonly objects: readonly KubeObject[];
-  /** Their Secrets and unused roles. Once these are ours, they are pruned like all that we do not render. */
+  /** The other Secrets and objects that they made. Once these are ours, they are pruned like all that we do not render. */
   readonly secrets: readonly KubeObject[];
   /** cdk-addons' storage class. It is never adopted, but loses the labels by which its owner would delete it. */
   readonly cdkClass: KubeObject | undefined;
+  /** Who they are, in words. */
+  readonly owners: readonly string[];
 }
 
 export async function findCandidates(
@@ -44,9 +48,31 @@ export async function findCandidates(
   ]);
   const secrets = await allInOrder(unused.map((it) => client.get(it)));
   const cdkClass = components.includes(cinderCsi) ? await client.get(reference("StorageClass", CDK_CLASS)) : undefined;
+  const rest = (await ofEarlierDeployment(client, foreign)).filter(
+    (it) => !isOurs(it, owner) && !findObject(foreign, it),
+  );
   return {
+    owners: [...new Set(foreign.map(ownerOf))].sort(),
     objects: foreign.toSorted((a, b) => Number(isWorkload(a)) - Number(isWorkload(b))),
-    secrets: secrets.filter(isTheirs),
+    secrets: [...secrets.filter(isTheirs), ...rest],
     cdkClass: isTheirs(cdkClass) ? cdkClass : undefined,
   };
+}
+
+/** All that this charm made under the application and model that these objects name. */
+async function ofEarlierDeployment(client: KubeClient, foreign: readonly KubeObject[]): Promise<KubeObject[]> {
+  const labels = foreign.find((it) => stampKeys(it).length > 0 && it.metadata.labels?.[MODEL_LABEL])?.metadata.labels;
+  if (!labels) return [];
+  const former = inventoryOf(
+    { application: labels[APPLICATION_LABEL] ?? "", modelUuid: labels[MODEL_LABEL] ?? "" },
+    [],
+  );
+  return onlyOurs((await readAll(client, former.objectQueries)).found, former.owner);
+}
+
+function ownerOf({ metadata: { labels = {} } }: KubeObject): string {
+  const [application, model] = [labels[APPLICATION_LABEL], labels[MODEL_LABEL]];
+  if (application) return `the Juju application ${application}${model ? ` in model ${model}` : ""}`;
+  if (OLD_LABELS.some((label) => label.startsWith("cdk") && label in labels)) return "cdk-addons";
+  return labels["app.kubernetes.io/managed-by"] ?? "someone unknown";
 }

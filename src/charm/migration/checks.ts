@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { isMapping } from "../../base/json.ts";
-import { shellWord } from "../../base/text.ts";
+import { nameSome, shellWord } from "../../base/text.ts";
 import { findObject, podSpecOf, reference, shortName } from "../../kube/objects.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { MAIN_CLASS } from "../components/cinder-csi/storage-classes.ts";
@@ -9,6 +9,7 @@ import { runningName } from "../render/cluster-identity.ts";
 import { isDistributionMirror, runningRegistries } from "../render/registry.ts";
 import type { RenderInput } from "../render/render.ts";
 import { DEFAULT_REGISTRY, registryFor } from "../render/render.ts";
+import { droppedOptions } from "../revisions/dropped.ts";
 
 /** The first Kubernetes minor whose cdk-addons lets go of the OpenStack objects. */
 const CDK_RETIRES_AT = 29;
@@ -47,6 +48,7 @@ export function adoptionRefusals(
     providerRefusal(input, relations),
     addonRefusal(theirs, input, relations),
     settingsRefusal(settings, relations),
+    droppedRefusal(theirs, input),
     ...theirs.filter(({ kind }) => kind === "StorageClass").map((live) => classRefusal(live, desired)),
   ].filter((refusal) => refusal !== undefined);
 }
@@ -83,6 +85,16 @@ function settingsRefusal(settings: Settings, { application }: Relations): Refusa
     why: `the cluster runs with another ${options.join(" and ")} than ours`,
     command: `juju config ${application} ${options.map((option) => shellWord(`${option}=${settings[option]}`)).join(" ")}`,
   };
+}
+
+function droppedRefusal(theirs: readonly KubeObject[], { spec, owner }: RenderInput): Refusal | undefined {
+  const dropped = droppedOptions(theirs, spec, owner);
+  return (
+    dropped && {
+      why: `the pods run with ${nameSome(dropped.names, 10)}, which our options lack`,
+      command: dropped.command,
+    }
+  );
 }
 
 /** For a difference that no single option cures. */

@@ -6,8 +6,12 @@ import { fieldChanges, relabel } from "../../kube/take-over.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { KubeWriter } from "../../kube/writer.ts";
 import { CLOUD_CONTROLLER } from "../components/cloud-controller/component.ts";
+import { WORKLOADS } from "../components/inventory.ts";
+import { findWorkload } from "../components/workloads.ts";
+import { mountedConfig } from "../login/running.ts";
 import { ADOPTED_NAME_ANNOTATION, APPLICATION_LABEL, FROZEN_CLIENTS_ANNOTATION } from "../names.ts";
 import { runningName } from "../render/cluster-identity.ts";
+import { secretChanges } from "../render/secret-changes.ts";
 import { type AdoptionCandidates, OLD_LABELS } from "./candidates.ts";
 
 /**
@@ -35,15 +39,26 @@ export async function takeOver(
   }
 }
 
-/** Each object, with the fields that taking it over would change. */
+/** The labels that change on every object, which say nothing about what it does. */
+const OWNERS_LABEL = /^labels\.(juju\.io\/|cdk-|openstack-integrator\.)/;
+
+/** Each object that taking it over would change in more than its owner, with the fields. cloud.conf is shown by key. */
 export async function describeTakeOver(
   client: KubeClient,
-  objects: readonly KubeObject[],
+  { objects, secrets }: AdoptionCandidates,
   desired: readonly KubeObject[],
 ): Promise<string> {
-  const describe = async (live: KubeObject): Promise<string> => {
-    const changes = await fieldChanges(client, findObject(desired, live) ?? live, live, OLD_LABELS);
-    return [idOf(live), ...changes.map((line) => `  ${line}`)].join("\n");
+  const describe = async (live: KubeObject): Promise<string[]> => {
+    const wanted = findObject(desired, live);
+    if (!wanted || live.kind === "Secret") return [];
+    const changes = (await fieldChanges(client, wanted, live, OLD_LABELS)).filter((it) => !OWNERS_LABEL.test(it));
+    const workload = WORKLOADS.find((it) => findWorkload([live], it));
+    const [before, after] = [[...objects, ...secrets], desired].map(
+      (some) => workload && mountedConfig(some, workload),
+    );
+    const lines = [...changes, ...(before && after ? secretChanges(before, after) : [])];
+    return lines.length > 0 ? [idOf(live), ...lines.map((line) => `  ${line}`)] : [];
   };
-  return (await Promise.all(objects.toReversed().map(describe))).join("\n");
+  const lines = (await Promise.all(objects.toReversed().map(describe))).flat();
+  return lines.join("\n") || "only the owner's labels change";
 }

@@ -1,6 +1,6 @@
 import type { Finding } from "../../base/finding.ts";
+import { isProgress } from "../../base/finding.ts";
 import type { Notice } from "../../base/notice.ts";
-import type { Reason } from "../../base/reasons.ts";
 import { holdsSecret } from "../../base/redact.ts";
 import { cut } from "../../base/text.ts";
 import { OPTIONS } from "../generated/config.ts";
@@ -14,16 +14,6 @@ import type { Entry } from "./journal.ts";
 export type Open = NonNullable<Outcomes["open"]>;
 export type Transition = Omit<Entry, "at"> & { readonly isFault?: boolean };
 
-/** The stages of an ordinary rollout, which count as one. */
-const PROGRESS: readonly Reason[] = [
-  "RollingOut",
-  "NotObserved",
-  "Starting",
-  "AwaitingNodes",
-  "NoLeader",
-  "Settling",
-  "OldPods",
-];
 const MOST_OPEN = 50;
 const LONGEST_VALUE = 60;
 /** Options that hold a secret, or may. */
@@ -32,8 +22,7 @@ const HIDDEN = /password|secret$|credential|kubeconfig|^(extra-cloud-conf|extra-
 /** A finding stays the same one while its counts and words change. */
 export function keyOf(it: Finding | Notice): string {
   if (!("severity" in it)) return `${it.reason} ${it.failing?.code ?? ""}`;
-  const isProgress = it.severity === "waiting" && PROGRESS.includes(it.reason) && it.workload;
-  return isProgress ? `rollout ${it.workload}` : `${it.reason} ${it.workload ?? it.component ?? ""}`;
+  return isProgress(it) && it.workload ? `rollout ${it.workload}` : `${it.reason} ${it.workload ?? it.component ?? ""}`;
 }
 
 /** Without `hasAssessed` the cluster could not be read, so nothing that was found in it has been seen to end. */

@@ -1,5 +1,6 @@
 import { allInOrder } from "../../base/concurrency.ts";
 import type { Finding } from "../../base/finding.ts";
+import { nodeNameOf, selects } from "../../health/placement.ts";
 import { rolloutOf } from "../../health/rollout.ts";
 import { onlyImmutableFields } from "../../kube/apply.ts";
 import type { KubeClient } from "../../kube/client.ts";
@@ -8,14 +9,14 @@ import { type ChangeSet, type ChangeSetEntry, having } from "../../kube/diff.ts"
 import { hasCode, ignoring, isRefusal, isTimeout } from "../../kube/errors.ts";
 import { changedFields, describeChange } from "../../kube/field-changes.ts";
 import { extractOurs } from "../../kube/managed-fields.ts";
-import { findObject, idOf, isWorkload, mountedSecrets, namesOf } from "../../kube/objects.ts";
+import { findObject, idOf, isWorkload, mountedSecrets, namesOf, podSpecOf } from "../../kube/objects.ts";
 import { listWebhooks, stallOf } from "../../kube/stalled-webhooks.ts";
-import type { KubeObject } from "../../kube/types.ts";
+import type { KubeObject, Pod } from "../../kube/types.ts";
 import { WORKLOADS } from "../components/inventory.ts";
 import { mountedConfig } from "../login/running.ts";
 import type { Observation } from "../reconcile/gather/cluster.ts";
+import { secretChanges } from "../render/secret-changes.ts";
 import { isRevisionRecord } from "../revisions/record.ts";
-import { secretChanges } from "./secrets.ts";
 
 const DRY_RUNS_MS = 12_000;
 
@@ -25,8 +26,10 @@ export interface ObjectPreview {
   readonly action: "create" | "change" | "replace" | "delete" | "delete when unused";
   /** One line for each field, with its value before and after. */
   readonly fields: readonly string[];
-  /** The pods that would be replaced or, with the workload, deleted. */
-  readonly pods?: readonly string[];
+  /** The pods that would be replaced, and those that would get no successor. */
+  readonly restarted?: readonly string[];
+  readonly stopped?: readonly string[];
+  readonly fitsNoNode?: boolean;
   readonly refusal?: Finding;
 }
 
@@ -57,15 +60,33 @@ async function previewOf(client: KubeClient, entry: ChangeSetEntry, observation:
   const { after, isReplaced, refusal } = await dryRun(client, entry);
   const common = { id: idOf(object), refusal };
   const running = findObject(observation.snapshot.workloads, object);
-  const pods = running && namesOf(rolloutOf(running, observation.snapshot).all);
+  const pods = running ? rolloutOf(running, observation.snapshot).all : [];
   if (sync === "extra")
-    return { ...common, action: object.kind === "Secret" ? "delete when unused" : "delete", fields: [], pods };
+    return {
+      ...common,
+      action: object.kind === "Secret" ? "delete when unused" : "delete",
+      fields: [],
+      stopped: namesOf(pods),
+    };
   // Without the server's answer, only our own fields can be compared.
   const before = live && (after ? live : (extractOurs(live) ?? live));
   const fields = fieldsOf(before ?? predecessorOf(object, observation), after ?? object);
   if (!before) return { ...common, action: "create", fields };
   const rolls = isReplaced || changedFields(before, after ?? object).some(([path]) => path.startsWith("spec.template"));
-  return { ...common, action: isReplaced ? "replace" : "change", fields, pods: rolls ? pods : undefined };
+  const action = isReplaced ? "replace" : "change";
+  if (!rolls) return { ...common, action, fields };
+  const fitting = new Set(namesOf(observation.snapshot.nodes.filter((node) => selects(podSpecOf(object), node))));
+  const isStopped = (pod: Pod): boolean => object.kind === "DaemonSet" && !fitting.has(nodeNameOf(pod) ?? "");
+  // A Deployment keeps its pods until their successors run.
+  const restarted = fitting.size > 0 ? namesOf(pods.filter((pod) => !isStopped(pod))) : [];
+  return {
+    ...common,
+    action,
+    fields,
+    restarted,
+    stopped: namesOf(pods.filter(isStopped)),
+    fitsNoNode: running && fitting.size === 0,
+  };
 }
 
 /** A workload's new Secret is compared with the one that it mounts now. */

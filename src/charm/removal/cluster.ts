@@ -6,12 +6,14 @@ import { hasCode, ignoring, KubeError } from "../../kube/errors.ts";
 import { shortName } from "../../kube/objects.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { KubeWriter } from "../../kube/writer.ts";
+import { clearingCommand } from "../components/clearing.ts";
 import { listDependents } from "../components/dependents.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import { removalAccountName } from "../render/removal-account.ts";
+import { awaitDeletions } from "./deletions.ts";
 import { readLeases, sortLeases } from "./leases.ts";
 import type { RemainingObjects } from "./remaining.ts";
-import { clearingCommand, deleteAll, findRemaining } from "./remaining.ts";
+import { deleteAll, findRemaining } from "./remaining.ts";
 
 const FIRST_PAUSE_MS = 200;
 const LONGEST_PAUSE_MS = 3000;
@@ -28,9 +30,11 @@ type Progress = "done" | "waiting" | "unreachable" | "denied";
 /** Deletes our objects and waits for their pods, or with `keep` only the removal account. Returns whether that is done. */
 export async function clearCluster(hook: Hook, keep: boolean, deadline: Deadline): Promise<boolean> {
   const { model, state, inputs, inventory } = hook;
-  const accesses = [...inputs.clusterAccess, state.removal.access ?? []].flat();
+  const accesses = [...(state.removal.isElsewhere ? [] : inputs.clusterAccess), state.removal.access ?? []].flat();
   if (accesses.length > 0) {
     const clients = await Promise.all(accesses.map((access) => KubeClient.connect(access, deadline)));
+    // By the remove hook, the controllers have gone.
+    if (!keep && model.environment.event.name === "stop") await awaitDeletions(hook, clients, deadline);
     return new ClusterRemoval(hook, clients, keep).run(deadline.sparing(SPARE_MS));
   }
   if (state.identity?.["cluster-id"] && !keep)

@@ -3,8 +3,8 @@ import type { Finding } from "../../base/finding.ts";
 import { attemptAsync, unwrap } from "../../base/result.ts";
 import type { Model } from "../../framework/index.ts";
 import { cloudOf } from "../../openstack/balancer/api.ts";
-import { deleteBalancer } from "../../openstack/balancer/converge.ts";
-import { markOf, withLeavingConsumers } from "../provides/load-balancers/requests.ts";
+import { deleteUnrequested } from "../provides/load-balancers/delete.ts";
+import { withLeavingConsumers } from "../provides/load-balancers/requests.ts";
 import { loggingWrites } from "../provides/load-balancers/serve.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { State } from "../state/state.ts";
@@ -28,7 +28,6 @@ export async function clearBalancers(hook: Hook, toDelete: readonly string[], de
   for (const name of toDelete) {
     const fault = await deleteInTime(hook, name, deadline);
     if (fault) model.log("ERROR", `load balancer ${name} could not be deleted: ${fault.message}; ${cure(name)}`);
-    else model.log("INFO", `deleted load balancer ${name}`);
     if (fault?.severity === "waiting") isDone = false;
   }
   return isDone;
@@ -40,11 +39,7 @@ async function deleteInTime(hook: Hook, name: string, deadline: Deadline): Promi
   const { finding } = await attemptAsync(async () => {
     const session = await hook.logins.session(unwrap(inputs.cloudAccess).credentials, deadline);
     const consumer = state.outcomes.balancers?.[name]?.consumer;
-    await deleteBalancer(
-      cloudOf(unwrap(session), deadline, loggingWrites(model, name)),
-      { name, mark: markOf(model.environment) },
-      consumer,
-    );
+    await deleteUnrequested(model, cloudOf(unwrap(session), deadline, loggingWrites(model, name)), name, consumer);
   });
   const triesAgain = finding?.severity === "waiting" && (await deadline.pause(RETRY_MS));
   return triesAgain ? deleteInTime(hook, name, deadline) : finding;

@@ -2,14 +2,14 @@ import { readAll } from "../../health/read.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { kindNamed } from "../../kube/kinds.ts";
-import { findObject, idOf, isTerminating, isWorkload, reference, shortName } from "../../kube/objects.ts";
-import type { Owner } from "../../kube/owner.ts";
-import { hasOurManager, isOurs, selectorOf } from "../../kube/owner.ts";
+import { findObject, idOf, isTerminating, isWorkload, reference } from "../../kube/objects.ts";
+import { hasOurManager, isOurs } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { KubeWriter } from "../../kube/writer.ts";
 import type { Inventory } from "../components/inventory.ts";
-import { isPodOf, OWNED_KINDS, referenceTo, WORKLOADS } from "../components/inventory.ts";
-import { APPLICATION_LABEL, NAMESPACE } from "../names.ts";
+import { isPodOf, WORKLOADS } from "../components/inventory.ts";
+import { referenceTo } from "../components/workloads.ts";
+import { APPLICATION_LABEL } from "../names.ts";
 import { isOfRemovalAccount, namedBy, removalAccountName } from "../render/removal-account.ts";
 
 export interface RemainingObjects {
@@ -60,25 +60,4 @@ export async function deleteAll(writer: KubeWriter, objects: readonly KubeObject
     results.push(...(await Promise.allSettled(stage.map((object) => writer.delete(object)))));
   }
   for (const result of results) if (result.status === "rejected") throw result.reason;
-}
-
-/** One command line that clears whatever is left. Pods go by selector, as there may be thousands. */
-export function clearingCommand(owner: Owner, left?: RemainingObjects): string {
-  const { objects = [], pods = [] } = left ?? {};
-  const names = (some: readonly KubeObject[]): string => some.map(shortName).join(" ");
-  const held = [...objects, ...pods].filter(({ metadata }) => metadata.finalizers?.length);
-  const unlabelled = objects.filter(
-    ({ kind, metadata }) =>
-      kindNamed(kind).isCustom || Object.keys(owner.labels).some((key) => !metadata.labels?.[key]),
-  );
-  const running = WORKLOADS.filter((workload) => pods.some((pod) => isPodOf(workload, pod)));
-  const steps = [
-    held.length > 0 && `patch ${names(held)} --type=merge -p '{"metadata":{"finalizers":null}}'`,
-    `delete ${OWNED_KINDS.filter((kind) => !kindNamed(kind).isCustom)
-      .join(",")
-      .toLowerCase()} -l ${selectorOf(owner.labels)} --wait=false`,
-    unlabelled.length > 0 && `delete ${names(unlabelled)} --ignore-not-found --wait=false`,
-    ...running.map(({ podLabel, name }) => `delete pod -l ${podLabel}=${name} --force --grace-period=0`),
-  ];
-  return steps.flatMap((step) => (step ? `kubectl -n ${NAMESPACE} ${step}` : [])).join("; ");
 }

@@ -4,12 +4,12 @@ import { Deadline } from "../../base/deadline.ts";
 import { attemptAsync } from "../../base/result.ts";
 import type { Environment, Model } from "../../framework/index.ts";
 import { stopWatcher } from "../../watcher/supervisor.ts";
+import { clearingCommand } from "../components/clearing.ts";
 import { inventoryOf } from "../components/inventory.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import { withHook } from "../reconcile/hook.ts";
 import { clearCluster } from "./cluster.ts";
 import { balancersToDelete, clearBalancers } from "./load-balancers.ts";
-import { clearingCommand } from "./remaining.ts";
 
 /** For `stop` and `remove` together, with a margin below five minutes. */
 const REMOVAL_MS = 285_000;
@@ -47,8 +47,8 @@ function logUntouched(model: Model, why: string): void {
 /** Clears the cluster first, since a load balancer may be the way to it. Returns whether nothing is left to try. */
 async function clearAll(hook: Hook): Promise<boolean> {
   const { model, inputs, state } = hook;
-  const { access, endsAt = Date.now() + REMOVAL_MS } = state.removal;
-  hook.commit({ removal: { access, endsAt } });
+  const { endsAt = Date.now() + REMOVAL_MS } = state.removal;
+  hook.commit({ removal: { ...state.removal, endsAt } });
   const deadline = new Deadline(Math.max(endsAt - Date.now(), LAST_LOOK_MS));
   // Where on-remove cannot be understood, keeping is the choice that can be undone.
   const { value: onRemove = "keep", finding } = inputs.controls.onRemove;

@@ -1,7 +1,7 @@
 import { parseJson } from "../../base/json.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
-import { mainContainer } from "../components/inventory.ts";
+import { mainContainer } from "../components/workloads.ts";
 import type { KubeControlOffer } from "../spec/read.ts";
 import type { KubeControlDefaults } from "../state/generated/schemas.ts";
 import { isKubeControlDefaults } from "../state/generated/schemas.ts";

@@ -8,9 +8,9 @@ import type { Owner } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { isGlobal, readGcfg, type Setting, writeGcfg } from "../../openstack/gcfg.ts";
 import type { Component, ComponentSpec, WorkloadDefinition } from "../components/component.ts";
-import { mainContainer } from "../components/inventory.ts";
 import { isAtLeast, type Release, releaseFor } from "../components/releases.ts";
 import { fromTemplate } from "../components/templates.ts";
+import { mainContainer } from "../components/workloads.ts";
 import { templates } from "../generated/templates.ts";
 import { APPLICATION_LABEL, CLOUD_CONFIG, CONTROL_PLANE_LABEL, NAMESPACE } from "../names.ts";
 import { optionsOf, type Spec } from "../spec/read.ts";
@@ -18,6 +18,7 @@ import type { KubeControlDefaults } from "../state/generated/schemas.ts";
 import { tuned } from "../tuning/tune.ts";
 import type { ClusterIdentity } from "./cluster-identity.ts";
 import { asOurs } from "./ownership.ts";
+import type { Access } from "./revision.ts";
 import { type ProgramConfig, type Revision, sortedSettings } from "./revision.ts";
 
 export const DEFAULT_REGISTRY = "registry.k8s.io";
@@ -53,7 +54,6 @@ export function registryFor({ spec, defaults }: RenderInput): string {
 
 /** The whole, current copy of the configuration, for people and tools. No pod of ours mounts it. */
 export function cloudConfigSecret({ owner, spec, identity }: RenderInput, settings = spec.settings): KubeObject[] {
-  if (spec.components.size === 0) return [];
   const ca = spec.credentials.login["endpoint-tls-ca"];
   const values = {
     digestKey: identity["digest-key"],
@@ -72,8 +72,7 @@ export function settingsInCluster(live: readonly KubeObject[], spec: Spec): Sett
 
 /** An enabled component as the spec asks for it. */
 export function wantedRevision(input: RenderInput, component: Component, configured: ComponentSpec): Revision {
-  const { owner, spec, defaults, identity, projectId } = input;
-  const { login, secretOption } = spec.credentials;
+  const { owner, spec, defaults, identity } = input;
   const { controllerNodes, nodes, tuning } = spec.options;
   const release = releaseOf(input, component);
   const settings = settingsFor(component, release, spec.settings);
@@ -111,9 +110,13 @@ export function wantedRevision(input: RenderInput, component: Component, configu
       component.workloads.map((it) => [it.name, programConfig(it, release, settings, objects)]),
     ),
     proxy: spec.proxy,
-    access: { login, secretOption, projectId },
+    access: accessOf(input),
     origin,
   };
+}
+
+export function accessOf({ spec: { credentials }, projectId }: RenderInput): Access {
+  return { login: credentials.login, secretOption: credentials.secretOption, projectId };
 }
 
 function withFurtherRights(objects: readonly KubeObject[], { furtherRights = [] }: Component): KubeObject[] {

@@ -27,12 +27,16 @@ export interface ProgramConfig {
 export interface Access extends Pick<Credentials, "login" | "secretOption"> {
   /** Unset unless Keystone has named the project. */
   readonly projectId?: string;
+  /** Nodes that this project may lack. While there are any, the component deletes no node. */
+  readonly sparedNodes?: readonly string[];
 }
 
 /** What a revision was made from. It serves only to say what changed. */
 export interface Origin {
   /** Unset for a revision that was read from the cluster. */
   readonly options?: OptionValues;
+  /** Set for such a revision, if it once had a record. */
+  readonly isLost?: boolean;
   readonly release?: string;
   readonly clusterName?: string;
   readonly registry?: string;
@@ -46,12 +50,33 @@ export function settingsDigest({ objects, programs, proxy }: Revision): string {
   return digest([objects, programs, proxy]);
 }
 
-export function loginDigest({ access }: Revision): string {
+/** Of what the pods read or need, which is all that a rollback takes back. */
+export function podsDigest(revision: Revision): string {
+  return settingsDigest({ ...revision, objects: revision.objects.filter((object) => !isClass(object)) });
+}
+
+/** `revision`, with the storage and snapshot classes of `other`. */
+export function withClassesOf(revision: Revision, other: Revision): Revision {
+  const [own, others] = [revision.objects.filter(isClass), other.objects.filter(isClass)];
+  if (digest(own) === digest(others)) return revision;
+  return { ...revision, objects: [...revision.objects.filter((object) => !isClass(object)), ...others] };
+}
+
+function isClass({ kind }: KubeObject): boolean {
+  return kind === "StorageClass" || kind === "VolumeSnapshotClass";
+}
+
+export function settingsOf({ programs }: Revision): Setting[] {
+  return Object.values(programs).flatMap((program) => program.settings);
+}
+
+export function loginDigest({ access }: Pick<Revision, "access">): string {
   return digest(Object.entries(access.login).sort());
 }
 
 export function isSameRevision(a: Revision, b: Revision): boolean {
-  return settingsDigest(a) === settingsDigest(b) && loginDigest(a) === loginDigest(b);
+  const sparesAlike = !a.access.sparedNodes === !b.access.sparedNodes;
+  return a === b || (sparesAlike && settingsDigest(a) === settingsDigest(b) && loginDigest(a) === loginDigest(b));
 }
 
 export function credentialsOf({ access }: Revision): Credentials {

@@ -2,7 +2,9 @@ import { holdsSecret } from "../../base/redact.ts";
 import { shellWord } from "../../base/text.ts";
 import type { Field } from "../../openstack/fields.ts";
 import type { Component } from "../components/component.ts";
+import type { Config } from "../generated/config.ts";
 import type { Revision } from "../render/revision.ts";
+import { podsDigest } from "../render/revision.ts";
 import { FREE_TEXT_OPTIONS } from "../tuning/free-text.ts";
 
 const SECRET_FIELDS: readonly Field[] = ["password", "application-credential-secret"];
@@ -15,11 +17,15 @@ export interface ChangedInputs {
   readonly undo: readonly string[];
 }
 
-/** What the operator, the cluster or a refresh changed between two revisions. */
-export function changedInputs({ releaseOption }: Component, proven: Revision, failed: Revision): ChangedInputs {
+/** What the operator, the cluster or a refresh changed for the pods between two revisions. */
+export function changedInputs(component: Component, proven: Revision, failed: Revision): ChangedInputs {
+  const { releaseOption, classOptions = [] } = component;
   const [before, after] = [proven.origin, failed.origin];
   const options = Object.entries(before.options ?? {}).filter(
-    ([name, value]) => after.options?.[name] !== undefined && after.options[name] !== value,
+    ([name, value]) =>
+      after.options?.[name] !== undefined &&
+      after.options[name] !== value &&
+      !classOptions.includes(name as keyof Config),
   );
   const settings = new Map(options);
   const inputs = [...settings.keys()];
@@ -41,9 +47,13 @@ export function changedInputs({ releaseOption }: Component, proven: Revision, fa
     JSON.stringify(proven.proxy) !== JSON.stringify(failed.proxy)
   )
     inputs.push("the model's proxy");
-  inputs.push(...changedLogin(proven, failed));
-  if (before.templates !== after.templates || inputs.length === 0) inputs.push("the refresh");
-  return { inputs, undo: configArguments(settings) };
+  if (before.isLost) inputs.push("a change whose record is lost");
+  else if (before.templates !== after.templates || inputs.length === 0) inputs.push("the refresh");
+  const isOfLoginAlone = podsDigest(proven) === podsDigest(failed);
+  return {
+    inputs: [...(isOfLoginAlone ? [] : inputs), ...changedLogin(proven, failed)],
+    undo: isOfLoginAlone ? [] : configArguments(settings),
+  };
 }
 
 function changedLogin({ access: before }: Revision, { access: after }: Revision): string[] {
@@ -52,7 +62,8 @@ function changedLogin({ access: before }: Revision, { access: after }: Revision)
   return [...new Set(changed.map((field) => (SECRET_FIELDS.includes(field) ? after.secretOption : field)))];
 }
 
-function configArguments(settings: ReadonlyMap<string, string | number | boolean | null>): string[] {
+/** It leaves out the values that may hold a secret. */
+export function configArguments(settings: ReadonlyMap<string, string | number | boolean | null>): string[] {
   const set = [...settings].flatMap(([name, value]) =>
     value !== null && mayShow(name, `${value}`) ? shellWord(`${name}=${value}`) : [],
   );

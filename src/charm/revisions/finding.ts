@@ -15,7 +15,8 @@ export function rollbackFinding(failure: Failure, application: string): Finding 
   return blocked("RolledBack", `rolled back ${nameSome(inputs)}: ${finding.message}`, {
     ...finding,
     since: at,
-    cure: finding.cure ?? "correct it, or run rollout to try again",
+    // Which selector is at fault, only the inputs tell.
+    cure: (finding.cause !== "NoMatchingNode" && finding.cure) || "correct it, or run rollout to try again",
     retryAt: retry,
     next: undo.length > 0 ? `juju config ${application} ${undo.join(" ")}` : `juju run ${application}/leader rollout`,
   });

@@ -5,11 +5,14 @@ import { withMaxUnavailable } from "../../kube/match.ts";
 import { isWorkload, mountedSecrets, podSpecOf, secretValue, tagOf, withPodSpec } from "../../kube/objects.ts";
 import { RENDERED_HASH } from "../../kube/owner.ts";
 import type { Container, KubeObject, Labels } from "../../kube/types.ts";
+import { knownSettings } from "../../openstack/extra-settings.ts";
+import type { Setting } from "../../openstack/gcfg.ts";
 import { isGlobal, readGcfg } from "../../openstack/gcfg.ts";
 import type { Component } from "../components/component.ts";
-import { findWorkload, mainContainer } from "../components/inventory.ts";
+import { findWorkload, mainContainer } from "../components/workloads.ts";
 import { credentialsIn, mountedConfig } from "../login/running.ts";
 import { CLOUD_CONFIG, COMPONENT_LABEL } from "../names.ts";
+import { runningName } from "../render/cluster-identity.ts";
 import { API_SERVER_HOST, PROXY_SOURCES } from "../render/objects.ts";
 import { type Revision, sortedSettings } from "../render/revision.ts";
 
@@ -47,7 +50,12 @@ export function revisionInCluster(live: readonly KubeObject[], component: Compon
     programs: Object.fromEntries(programs),
     proxy: proxyOf(main, withLogin.secret),
     access: { login: credentials.login, secretOption: credentials.secretOption },
-    origin: { release: main && /^v[\d.]+$/.exec(tagOf(main) ?? "")?.[0] },
+    origin: {
+      release: main && /^v[\d.]+$/.exec(tagOf(main) ?? "")?.[0],
+      clusterName: runningName(live, component.workloads),
+      // The first release kept no records, and its pods mounted cloud-config itself.
+      isLost: !secretNames.includes(CLOUD_CONFIG) || undefined,
+    },
   };
 }
 
@@ -91,4 +99,10 @@ function proxyOf(container: Container | undefined, secret: KubeObject): ProxySet
   const http = secretValue(secret, PROXY_SOURCES.http.key) ?? variableValue("HTTP_PROXY");
   const https = secretValue(secret, PROXY_SOURCES.https.key) ?? variableValue("HTTPS_PROXY");
   return http || https ? { http, https, noProxy: variableValue("NO_PROXY").replace(API_SERVER_HOST, "") } : undefined;
+}
+
+/** What a component's programs read, whoever deployed them. Undefined if they mount no cloud.conf among these objects. */
+export function settingsInPods(objects: readonly KubeObject[], component: Component): Setting[] | undefined {
+  const confs = component.workloads.flatMap((it) => secretValue(mountedConfig(objects, it), "cloud.conf") ?? []);
+  return confs.length > 0 ? confs.flatMap((conf) => knownSettings(conf, component.confSections ?? {})) : undefined;
 }

@@ -1,6 +1,6 @@
 import { cidrsOf } from "../../base/cidrs.ts";
 import { invalidOption } from "../../base/finding.ts";
-import { cloudName, isPort, oneOf, shaped } from "../../base/option-values.ts";
+import { cloudName, isPort, shaped } from "../../base/option-values.ts";
 import type { ProxySettings } from "../../base/proxy.ts";
 import { isProxyUrl } from "../../kube/access.ts";
 import type { Requirement } from "../../kube/types.ts";
@@ -19,7 +19,6 @@ export interface Options {
   readonly clusterName: string;
   readonly controllerNodes: readonly Requirement[];
   readonly nodes: readonly Requirement[];
-  readonly rollsBack: boolean;
   readonly tuning: Tuning;
   readonly balancer: {
     readonly subnet: string;
@@ -46,8 +45,6 @@ export function readOptions(config: Config): Options {
     controllerNodes: requirementsOf("controller-node-selector", config["controller-node-selector"]),
     nodes: selectedNodes(config["node-selector"]),
     tuning: readTuning(config),
-    rollsBack:
-      oneOf("on-failed-rollout", config["on-failed-rollout"].trim() || "rollback", ["rollback", "hold"]) === "rollback",
     balancer: {
       subnet: cloudName("lb-subnet", config["lb-subnet"]),
       floatingNetwork: cloudName("lb-floating-network", config["lb-floating-network"]),

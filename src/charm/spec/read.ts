@@ -10,6 +10,7 @@ import { cloudSettings } from "../../openstack/cloud-conf.ts";
 import { type Credentials, mergeCredentials } from "../../openstack/credentials.ts";
 import { readExtraSettings } from "../../openstack/extra-settings.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
+import { isGlobal } from "../../openstack/gcfg.ts";
 import type { ClusterOffer } from "../../relations/kube-control.ts";
 import type { Component, ComponentSpec } from "../components/component.ts";
 import { ALL_SECTIONS } from "../components/inventory.ts";
@@ -64,6 +65,8 @@ export interface Spec extends CloudAccess {
   readonly typed: OptionValues;
   /** All of cloud.conf. */
   readonly settings: readonly Setting[];
+  /** The part of it that extra-cloud-conf gives, without the login. */
+  readonly extraSettings: readonly Setting[];
   /** Nova's zones, once the cloud has been checked. */
   readonly serverZones?: readonly string[];
 }
@@ -73,6 +76,7 @@ export interface Controls {
   readonly isPaused: boolean;
   readonly watches: boolean;
   readonly verifiesCredentials: boolean;
+  readonly onFailedRollout: Result<"rollback" | "hold">;
   readonly onRemove: Result<"delete" | "keep">;
   readonly metricsPort: Result<number>;
   /** The nodes that are judged. An invalid selector selects all. */
@@ -128,6 +132,7 @@ export function readInputs(model: Model, config: Config, state: State): { readon
       ...options.value,
       credentials: cloud.value.credentials,
       proxy: cloud.value.proxy,
+      extraSettings: cloud.value.extra.filter((it) => !isGlobal(it)),
       settings: cloudSettings(cloud.value.credentials, options.value.ownSettings, cloud.value.extra, ALL_SECTIONS),
     };
   const inputs = {
@@ -150,6 +155,9 @@ function readControls(config: Config): Controls {
     isPaused: config.paused,
     watches: config.watch,
     verifiesCredentials: config["verify-credentials"],
+    onFailedRollout: attempt(() =>
+      oneOf("on-failed-rollout", config["on-failed-rollout"].trim() || "rollback", ["rollback", "hold"]),
+    ),
     onRemove: attempt(() => oneOf("on-remove", config["on-remove"], ["delete", "keep"])),
     metricsPort: attempt(() => {
       const port = config["metrics-port"];
@@ -165,6 +173,7 @@ function readAllOptions(
   config: Config,
   controls: Controls,
 ): Pick<Spec, "options" | "components" | "typed"> & { readonly ownSettings: Setting[] } {
+  unwrap(controls.onFailedRollout);
   unwrap(controls.onRemove);
   unwrap(controls.metricsPort);
   const options = readOptions(config);

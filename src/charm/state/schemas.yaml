@@ -74,6 +74,11 @@ Outcomes:
             unknown: { type: integer }
             unknownNames: { type: array, items: { type: string } }
             misnamed: { type: array, items: { type: string } }
+            absent:
+              description: The nodes that the cloud controller would not find, also outside node-selector.
+              type: array
+              items: { type: string }
+            areNamesakes: { type: boolean, description: Only their names tie the nodes to this project's servers. }
     apply:
       type: object
       required: [digest, since, refusals]
@@ -108,6 +113,21 @@ Outcomes:
         generation: { type: integer }
         holders: { type: array, items: { type: string } }
         login: { type: string }
+    consents:
+      description: Keyed digests of the harms that an operator has confirmed, while they are pending.
+      type: array
+      items: { type: string }
+    losses:
+      description: What users have lost with consent. Each stands while its option keeps this remembered value.
+      type: array
+      items:
+        type: object
+        required: [option, message]
+        properties:
+          option: { type: string }
+          value: { type: string }
+          message: { type: string }
+    isClusterEmpty: { type: boolean, description: The cluster in the identity held nothing of ours when last seen. }
     frozenClients: { type: array, items: { type: string } }
     beacon: { type: string }
     mayNotPostEvents: { type: boolean }
@@ -145,6 +165,7 @@ RemovalPlan:
     format: { type: integer }
     endsAt: { type: number }
     finished: { type: boolean }
+    isElsewhere: { type: boolean, description: The options now name another cluster than the access does. }
     generation: { type: integer, description: Of the token in the access. Unset for the first. }
     access:
       tsType: import("../../../kube/access.ts").ClusterAccess
@@ -228,10 +249,12 @@ StoredRevisions:
             login: { type: object, required: [auth-url, region], additionalProperties: { type: string } }
             secretOption: { type: string }
             projectId: { type: string }
+            sparedNodes: { type: array, items: { type: string } }
         origin:
           type: object
           properties:
             options: { type: object }
+            isLost: { type: boolean }
             release: { type: string }
             clusterName: { type: string }
             registry: { type: string }
@@ -239,6 +262,16 @@ StoredRevisions:
             templates: { type: string }
     proven:
       anyOf: [{ const: current }, *revision]
+    former:
+      type: object
+      required: [revision, until]
+      properties:
+        revision: *revision
+        until: { type: number }
+    baseline:
+      tsType: readonly import("../../revisions/record.ts").Fault[]
+      type: array
+      items: { type: object, required: [reason] }
     failure:
       tsType: import("../../revisions/record.ts").Failure
       type: object

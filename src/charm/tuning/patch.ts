@@ -9,6 +9,7 @@ import type { Container, KubeObject } from "../../kube/types.ts";
 import { WORKLOADS } from "../components/inventory.ts";
 import { CLOUD_CONFIG } from "../names.ts";
 import type { Patch } from "./read.ts";
+import { lostRight } from "./rights.ts";
 
 const OWNERS_KEY = /(^|\.)juju\.io\/|^cdk-addons$/;
 /** The arguments and variables that say which file a program reads, which cluster it serves, and that it elects a leader. */
@@ -74,6 +75,9 @@ export function patched(object: KubeObject, patches: readonly Patch[]): KubeObje
   const option =
     broken?.[0] === REPLICAS && WORKLOADS.find(({ name }) => name === object.metadata.name)?.replicasOption;
   if (broken) throw invalidOption(where, `it changes ${broken[0]}`, option ? `use ${option}` : broken[1]);
+  const lost = lostRight(object, result);
+  if (lost)
+    throw invalidOption(where, `it takes away ${lost}`, "a patch replaces the whole list, so repeat what is there");
   const unknown = podSpecOf(result).containers?.find(({ image }) => typeof image !== "string");
   const names = podSpecOf(object).containers?.map(({ name }) => name) ?? [];
   if (unknown)

@@ -6,6 +6,7 @@ import { literal } from "../../kube/template.ts";
 import type { Container, KubeObject } from "../../kube/types.ts";
 import { flagOf } from "../components/flags.ts";
 import { WORKLOADS } from "../components/inventory.ts";
+import { OPTIONS } from "../generated/config.ts";
 import { patchedOverHardening } from "./hardening.ts";
 import { isPatchOf, patched } from "./patch.ts";
 import type { Tuning } from "./read.ts";
@@ -23,7 +24,7 @@ const REPLACED_BY: Readonly<Record<string, readonly string[]>> = {
 export function tuned(objects: readonly KubeObject[], tuning: Tuning): KubeObject[] {
   return objects.map((object) =>
     isWorkload(object)
-      ? patchedOverHardening(tunedWorkload(object, tuning), tuning.patches)
+      ? withOptionsLast(patchedOverHardening(tunedWorkload(object, tuning), tuning.patches), object, tuning)
       : patched(object, tuning.patches),
   );
 }
@@ -47,6 +48,22 @@ function tunedWorkload(workload: KubeObject, { images, extraArgs, pullSecrets, v
   });
   const secrets = pullSecrets.length > 0 && { imagePullSecrets: pullSecrets.map((name) => ({ name })) };
   return withPodSpec(workload, { ...pod, ...secrets, containers });
+}
+
+/** A patch replaces a container's arguments whole, which must not silence extra-args or a log-verbosity that was set. */
+function withOptionsLast(workload: KubeObject, ours: KubeObject, { extraArgs, verbosity }: Tuning): KubeObject {
+  const pod = podSpecOf(workload);
+  const containers = pod.containers?.map((container) => {
+    if (!podSpecOf(ours).containers?.some(({ name }) => name === container.name)) return container;
+    const { args = [] } = container;
+    const keepsOwn = verbosity === OPTIONS["log-verbosity"]?.default && args.some((it) => flagOf(it) === "v");
+    const extra = namesOf(workload, container).flatMap((name) => extraArgs.get(name) ?? []);
+    const lacking = [...(keepsOwn ? [] : [`--v=${verbosity}`]), ...extra.map(literal)].filter(
+      (it) => !args.includes(it),
+    );
+    return { ...container, args: [...args, ...lacking] };
+  });
+  return withPodSpec(workload, { ...pod, containers });
 }
 
 function requireUnset(container: string, flag: string, ours: readonly string[]): void {

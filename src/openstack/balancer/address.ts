@@ -51,6 +51,15 @@ export async function releaseFloatingIps(cloud: Cloud, identity: Identity): Prom
   for (const { id } of await looseFloatingIps(cloud, identity)) await cloud.neutron.delete("floatingips", id);
 }
 
+/** The names of the balancers whose floating IP we made, and that no longer have it. */
+export async function namesOfLooseAddresses({ neutron, project }: Cloud, mark: string): Promise<string[]> {
+  const prefix = markedFor(mark, "");
+  const loose = (await neutron.list<FloatingIp>("floatingips", project)).filter((it) => !it.port_id);
+  return loose.flatMap(({ description = "" }) =>
+    description.startsWith(prefix) ? description.slice(prefix.length) : [],
+  );
+}
+
 /** The one on its port, else one that we made for it and that has come off. */
 async function floatingIpOf(
   cloud: Cloud,
@@ -62,7 +71,7 @@ async function floatingIpOf(
   return attached ?? (await looseFloatingIps(cloud, identity)).find((it) => it.floating_network_id === network.id);
 }
 
-async function looseFloatingIps({ neutron, project }: Cloud, { mark, name }: Identity): Promise<FloatingIp[]> {
+export async function looseFloatingIps({ neutron, project }: Cloud, { mark, name }: Identity): Promise<FloatingIp[]> {
   const description = markedFor(mark, name);
   const found = await neutron.list<FloatingIp>("floatingips", { ...project, description });
   return found.filter((it) => it.description === description && !it.port_id);

@@ -1,6 +1,7 @@
-import { pending, tolerating } from "../service.ts";
-import { planAddress, RELATE_AGAIN, refused, releaseFloatingIps } from "./address.ts";
+import { CloudError, pending, tolerating } from "../service.ts";
+import { planAddress, RELATE_AGAIN, refused } from "./address.ts";
 import type { Cloud } from "./api.ts";
+import { formerBalancer, formerFinding } from "./former.ts";
 import { convergeFrontends, listenersOf, sourcesOfListeners, wholeListeners } from "./frontends.ts";
 import { convergeGroups, deleteGroups, sourcesOfGroup } from "./groups.ts";
 import { byNameOrId, type Subnet, subnetHolding } from "./networks.ts";
@@ -32,6 +33,8 @@ export async function convergeBalancer(
   ]);
   if (found) requireHarmless(found, spec, subnet);
   else if (published) throw refused(`it is gone from the cloud, and with it ${published}`, RELATE_AGAIN);
+  const former = !found && (await formerBalancer(cloud, spec));
+  if (former) throw new CloudError(formerFinding(former));
   const made = found ?? (await create(cloud, spec, subnet));
   const balancer = made.provisioning_status === "ACTIVE" ? made : await whenIdle(cloud, made.id);
   if (!balancer) throw pending("its namesake has just been deleted");
@@ -72,8 +75,8 @@ async function sourcesFor(
 }
 
 /**
- * Deletes the balancer, its two groups and the floating IP that we made. It can be called again until it returns.
- * With `consumer`, it spares a namesake that was made for another.
+ * Deletes the balancer and its two groups. It can be called again until it returns. With `consumer`, it spares a
+ * namesake that was made for another. The floating IP stays, as an address that is released never comes back.
  */
 export async function deleteBalancer(cloud: Cloud, identity: Identity, consumer?: string): Promise<void> {
   const found = await findBalancer(cloud, identity.name);
@@ -87,7 +90,6 @@ export async function deleteBalancer(cloud: Cloud, identity: Identity, consumer?
     if (left && hasFailed(left)) throw inError(left, "it", "ask the cloud's operator to delete it");
     if (left) throw pending("Octavia has not deleted it yet");
   }
-  await releaseFloatingIps(cloud, identity);
   await deleteGroups(cloud, identity);
 }
 

@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Mapping } from "../../base/json.ts";
+import { HOUR_MS } from "../../base/time.ts";
 import type { CloudObject, Service } from "../service.ts";
 import type { Cloud } from "./api.ts";
 import { type Balancer, change, hasFailed, type Provisioned, requireSoundParts } from "./octavia.ts";
+import { isAmphora } from "./providers.ts";
 import type { Sources } from "./sources.ts";
 import type { BalancerSpec, Frontend, Member, Monitor } from "./spec.ts";
 
@@ -12,6 +14,8 @@ interface Listener extends Provisioned {
   readonly default_pool_id: string | null;
   readonly allowed_cidrs?: readonly string[] | null;
   readonly loadbalancers: readonly CloudObject[];
+  readonly timeout_client_data?: number | null;
+  readonly timeout_member_data?: number | null;
 }
 
 interface Pool extends Provisioned {
@@ -25,6 +29,10 @@ interface LiveMember extends Provisioned {
   readonly protocol_port: number;
   readonly monitor_port: number | null;
 }
+
+/** Octavia's 50 s would cut a quiet watch. The API server itself ends one within an hour, and an idle exec after four. */
+const DATA_TIMEOUT_MS = 4 * HOUR_MS;
+const TIMEOUTS = { timeout_client_data: DATA_TIMEOUT_MS, timeout_member_data: DATA_TIMEOUT_MS };
 
 /** One balancer that is being converged. */
 interface Work {
@@ -45,7 +53,7 @@ export function wholeListeners(spec: BalancerSpec, subnetId: string, sources: So
       healthmonitor: { name, ...frontend.monitor },
       members: memberFields(frontend, subnetId),
     };
-    return { ...listenerFields(spec, frontend, sources), default_pool: pool };
+    return { ...listenerFields(spec, frontend, sources), ...timeoutsFor(spec.provider), default_pool: pool };
   });
 }
 
@@ -74,14 +82,17 @@ export async function convergeFrontends(
   const stale = listeners.filter((it) => isOurs(it, spec) && !spec.frontends.some((wanted) => serves(it, wanted)));
   const inTheWay = stale.filter((it) => spec.frontends.some((wanted) => clashes(it, wanted)));
   for (const listener of inTheWay) await remove(work, listener);
+  const timeouts = timeoutsFor(balancer.provider);
   const served = new Map<string, Frontend>();
   for (const frontend of spec.frontends) {
-    const fields = { ...listenerFields(spec, frontend, sources), loadbalancer_id: balancer.id };
+    const fields = { ...listenerFields(spec, frontend, sources), ...timeouts, loadbalancer_id: balancer.id };
     const listener =
       listeners.find((it) => serves(it, frontend)) ??
       (await work.apply(() => octavia.create<Listener>("listeners", fields)));
     if (!isDeepStrictEqual((listener.allowed_cidrs ?? []).toSorted(), sources))
       await work.apply(() => octavia.update("listeners", listener.id, { allowed_cidrs: sources }));
+    if (timeouts && Math.min(listener.timeout_client_data ?? 0, listener.timeout_member_data ?? 0) < DATA_TIMEOUT_MS)
+      await work.apply(() => octavia.update("listeners", listener.id, timeouts));
     const pool = await convergePool(work, frontend, listener);
     served.set(listener.id, await convergeMembers(work, frontend, pool));
     await convergeMonitor(work, frontend, pool);
@@ -95,6 +106,11 @@ export async function convergeFrontends(
 
 function listenerFields({ name }: BalancerSpec, { suffix, protocol, port }: Frontend, sources: Sources): Mapping {
   return { name: name + suffix, protocol, protocol_port: port, ...(sources.length > 0 && { allowed_cidrs: sources }) };
+}
+
+/** Only a proxy has time-outs. A balancer is made whole without a provider only where that is amphora. */
+function timeoutsFor(provider: string | undefined): Mapping | undefined {
+  return !provider || isAmphora(provider) ? TIMEOUTS : undefined;
 }
 
 function poolPolicy({ algorithm, sticky }: BalancerSpec): Mapping {

@@ -6,7 +6,7 @@ import { type Port, portsAt, type Subnet } from "./networks.ts";
 import type { Balancer } from "./octavia.ts";
 import { OVN } from "./providers.ts";
 import type { Sources } from "./sources.ts";
-import { type BalancerSpec, type Frontend, type Identity, isAnothers } from "./spec.ts";
+import { type BalancerSpec, type Frontend, type Identity, isAnothers, MARK_PREFIX } from "./spec.ts";
 
 interface Rule extends CloudObject {
   readonly direction: string;
@@ -74,7 +74,7 @@ export async function convergeGroups(
 /** What our rules in the members' group admit. Undefined if there is none. */
 export async function sourcesOfGroup(cloud: Cloud, identity: Identity): Promise<Sources | undefined> {
   const rules = (await findGroup(cloud, membersGroup(identity)))?.security_group_rules ?? [];
-  const cidrs = rules.flatMap((rule) => (rule.description === identity.mark && rule.remote_ip_prefix) || []);
+  const cidrs = rules.flatMap((rule) => (isOurRule(rule) && rule.remote_ip_prefix) || []);
   return cidrs.length > 0 ? cidrs : undefined;
 }
 
@@ -88,6 +88,11 @@ function inTurn(work: () => Promise<void>): Promise<void> {
   const turn = lastTurn.then(work, work);
   lastTurn = turn;
   return turn;
+}
+
+/** A rule cannot be changed, so one of an adopted group keeps the former deployment's mark. */
+function isOurRule({ description = "" }: Rule): boolean {
+  return description.startsWith(MARK_PREFIX);
 }
 
 function isDefaultEgress({ direction, protocol, remote_ip_prefix }: Rule): boolean {
@@ -150,7 +155,7 @@ async function convergeGroup(
     };
     rules.push(await neutron.create<Rule>("security-group-rules", fields));
   }
-  const stale = rules.filter((rule) => rule.description === description && !openings.some((it) => admits(rule, it)));
+  const stale = rules.filter((rule) => isOurRule(rule) && !openings.some((it) => admits(rule, it)));
   for (const { id } of stale) await neutron.delete("security-group-rules", id);
   return group;
 }

@@ -26,7 +26,7 @@ interface StatusTree extends Provisioned {
   readonly health_monitor?: Provisioned | null;
 }
 
-async function listBalancers({ octavia, project }: Cloud, name?: string): Promise<Balancer[]> {
+export async function listBalancers({ octavia, project }: Cloud, name?: string): Promise<Balancer[]> {
   const found = await octavia.list<Balancer>("loadbalancers", { ...project, name });
   return found.filter((it) => it.provisioning_status !== "DELETED" && (name === undefined || it.name === name));
 }

@@ -166,7 +166,12 @@ export class Kubelet {
     await this.#addServers?.(servers);
     await inParallel(specs, async (spec) => {
       const providerID = spec.providerID ?? (spec.initialized ? this.#providerId(spec.name) : undefined);
-      await this.#api.create(nodes.nodeObject({ version: this.#version, ...spec, providerID }, this.#logs.port));
+      await this.#api.create(
+        nodes.nodeObject(
+          { version: this.#version, systemUUID: this.#servers.get(spec.name), ...spec, providerID },
+          this.#logs.port,
+        ),
+      );
       this.#nodes.add(spec.name);
       if (!spec.initialized && this.#servers.has(spec.name)) this.#uninitialized.add(spec.name);
     });

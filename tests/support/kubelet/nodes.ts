@@ -23,6 +23,8 @@ export interface NodeSpec {
   providerID?: string;
   /** Entries in `status.images`. A kubelet reports up to 50, which make most of a real node's size. */
   images?: number;
+  /** By default its server's id, as under libvirt. */
+  systemUUID?: string;
 }
 
 export const DEFAULT_NODES: NodeSpec[] = [
@@ -61,7 +63,17 @@ function image(index: number) {
 }
 
 export function nodeObject(
-  { providerID, name, labels, taints = [], version, initialized, joinedEarly, images = 0 }: NodeSpec,
+  {
+    providerID,
+    systemUUID = randomUUID(),
+    name,
+    labels,
+    taints = [],
+    version,
+    initialized,
+    joinedEarly,
+    images = 0,
+  }: NodeSpec,
   port: number,
 ) {
   const resources = { cpu: "16", memory: "65536Mi", "ephemeral-storage": "200Gi", pods: "110" };
@@ -87,7 +99,7 @@ export function nodeObject(
       nodeInfo: {
         kubeletVersion: version,
         machineID: randomUUID().replaceAll("-", ""),
-        systemUUID: randomUUID(),
+        systemUUID,
         bootID: randomUUID(),
         kernelVersion: "6.8.0-50-generic",
         osImage: "Ubuntu 24.04.1 LTS",

@@ -8,8 +8,9 @@ import { NOVA } from "../../../openstack/catalog.ts";
 import { settingsOfSection } from "../../../openstack/cloud-conf.ts";
 import { keysOfType, SHARED_SECTIONS } from "../../../openstack/known-settings.ts";
 import type { Config } from "../../generated/config.ts";
-import type { Component, FurtherRight, RenderContext, WorkloadDefinition } from "../component.ts";
+import type { Component, FurtherRight, RenderContext, Storage, WorkloadDefinition } from "../component.ts";
 import { flagValue, isFlagOn } from "../flags.ts";
+import { storageHazards } from "../hazards.ts";
 import { chosenRelease, isAtLeast } from "../releases.ts";
 import { fromTemplate } from "../templates.ts";
 import { CINDER_CAUSES, CINDER_LOG_LINES } from "./causes.ts";
@@ -72,6 +73,16 @@ export const CSI_NODES: WorkloadDefinition = {
   },
 };
 
+const STORAGE: Storage = {
+  driver: DRIVER,
+  zoneLabel: ZONE_LABEL,
+  mainClass: MAIN_CLASS,
+  controller: CSI_CONTROLLER,
+  nodePlugin: CSI_NODES,
+  // Cinder takes no snapshot of an attached volume without this.
+  snapshotParameters: { "force-create": "true" },
+};
+
 interface CinderOptions {
   readonly kubeletDir: string;
   readonly topology: boolean;
@@ -96,6 +107,7 @@ export const cinderCsi: Component = {
     "storage-classes",
     "csi-controller-replicas",
   ],
+  classOptions: ["availability-zone", "reclaim-policy", "storage-class-default", "storage-classes"],
   formerSecret: "csi-cinder-cloud-config",
   formerObjects: [
     reference("ClusterRole", "csi-nodeplugin-role"),
@@ -124,15 +136,7 @@ export const cinderCsi: Component = {
     },
   },
   directHosts: [METADATA_SERVICE],
-  storage: {
-    driver: DRIVER,
-    zoneLabel: ZONE_LABEL,
-    mainClass: MAIN_CLASS,
-    controller: CSI_CONTROLLER,
-    nodePlugin: CSI_NODES,
-    // Cinder takes no snapshot of an attached volume without this.
-    snapshotParameters: { "force-create": "true" },
-  },
+  storage: STORAGE,
   causes: CINDER_CAUSES,
   logLines: CINDER_LOG_LINES,
 
@@ -144,6 +148,17 @@ export const cinderCsi: Component = {
   },
   services: () => [NOVA, CINDER],
   cloudNeeds,
+  hazards: (change) =>
+    storageHazards(change, STORAGE, {
+      enabledBy: "enable-cinder-csi",
+      classOption: "storage-classes",
+      isAttached: true,
+      serves: (volume) => servedVolume(volume) !== undefined,
+      servingFlags: (container, workload) => [
+        isFlagOn(container, workload === CSI_NODES ? "provide-node-service" : "provide-controller-service") ?? true,
+        flagValue(container, "cloud-name") ?? "",
+      ],
+    }),
   dependents: () => ({ query: { kind: "PersistentVolume" }, nameOf: servedVolume }),
   loginUsers: inlineVolumeUsers,
   cureFor: ({ cause }) => (cause === "HostPathMissing" ? "set kubelet-dir" : undefined),

@@ -1,10 +1,12 @@
 import type { Finding } from "../../../base/finding.ts";
 import { blocked } from "../../../base/finding.ts";
+import { sanitize } from "../../../base/redact.ts";
 import type { ServiceNeed } from "../../../openstack/catalog.ts";
 import { NEUTRON, OCTAVIA } from "../../../openstack/catalog.ts";
 import type { Setting } from "../../../openstack/gcfg.ts";
 import type { Lookup, Need } from "../../../openstack/needs.ts";
 import type { NeedsOrigin } from "../component.ts";
+import { BALANCER_ID } from "./names.ts";
 import { servesBalancers, settingOf } from "./settings.ts";
 
 // What the cloud controller needs of the cloud.
@@ -24,6 +26,28 @@ export const METHOD: Lookup = {
   kind: "method",
   verdict: (need, names) => ({ fault: methodFault(need, names) }),
 };
+
+/** The controller takes any balancer whose name fits one of its Services, so no other cluster of the project may have its name. */
+const CLUSTER_NAME: Lookup = {
+  kind: "cluster name",
+  isOnlyWhenNew: true,
+  async list({ open, users, account }) {
+    const balancers = await open(OCTAVIA).list("loadbalancers", { project_id: account.projectId });
+    const own = new Set((await users("Service")).map(({ metadata }) => metadata.annotations?.[BALANCER_ID]));
+    return balancers.filter(({ id }) => !own.has(id));
+  },
+  verdict({ value, option }, _names, _zones, others) {
+    const taken = others.find(({ name = "" }) => ownerInName(name)?.cluster === value);
+    const message = `${option}: load balancer ${sanitize(taken?.name ?? "", 70)} is of no Service here; choose another name, or delete it`;
+    return taken ? { fault: blocked("NotInCloud", message) } : {};
+  },
+};
+
+/** Of the three parts of a balancer's name or tag, only the cluster's may hold an underscore. */
+export function ownerInName(name: string): { readonly cluster: string; readonly service: string } | undefined {
+  const [, cluster, namespace, service] = /^kube_service_(.+)_([^_]+)_([^_]+)$/.exec(name) ?? [];
+  return cluster ? { cluster, service: `${namespace}/${service}` } : undefined;
+}
 
 /** By key of [LoadBalancer] and its classes. A floating subnet is mostly hidden from projects, so it has none. */
 const LOOKUPS: Readonly<Record<string, Lookup>> = {
@@ -47,7 +71,11 @@ export function lookupOf({ section, key }: Pick<Setting, "section" | "key">): Lo
   return section.startsWith("LoadBalancer") ? LOOKUPS[key] : undefined;
 }
 
-export function cloudNeeds(settings: readonly Setting[], _: unknown, { options = {} }: NeedsOrigin): Need[] {
+export function cloudNeeds(
+  settings: readonly Setting[],
+  _: unknown,
+  { options = {}, clusterName }: NeedsOrigin,
+): Need[] {
   if (!servesBalancers(settings)) return [];
   const named = settings.flatMap((setting): Need[] => {
     const { key, value } = setting;
@@ -66,7 +94,14 @@ export function cloudNeeds(settings: readonly Setting[], _: unknown, { options =
     value: `${provider.value} ${settingOf(settings, "lb-method")}`,
     option: "lb-method",
   };
-  return [...named, provider, method];
+  // A name that the charm has made up is unique.
+  const isChosen = clusterName && options["cluster-name"] !== "";
+  return [
+    ...named,
+    provider,
+    method,
+    ...(isChosen ? [{ lookup: CLUSTER_NAME, value: clusterName, option: "cluster-name" }] : []),
+  ];
 }
 
 function methodFault({ value, option }: Need, providers: readonly string[]): Finding | undefined {

@@ -11,19 +11,22 @@ import { chosenRelease, isAtLeast } from "../releases.ts";
 import { fromTemplate } from "../templates.ts";
 import { CONTROLLER_LOG_LINES, SERVICE_CAUSES } from "./causes.ts";
 import { cloudNeeds, lookupOf, OCTAVIA_NEED } from "./cloud.ts";
+import { NODE_DELETION } from "./controllers.ts";
+import { controllerHazards, hasBalancer } from "./hazards.ts";
+import { PROGRAM, PROVIDER_PREFIX } from "./names.ts";
 import { balancerSettings, CONTROLLER_SECTIONS, servesBalancers, settingOf } from "./settings.ts";
 
 const LEASE = "cloud-controller-manager";
 
 export const CLOUD_CONTROLLER: WorkloadDefinition = {
   kind: "DaemonSet",
-  name: "openstack-cloud-controller-manager",
+  name: PROGRAM,
   shortName: "cloud-controller",
   title: "cloud controller",
   podLabel: "k8s-app",
-  container: "openstack-cloud-controller-manager",
+  container: PROGRAM,
   defaultClusterName: "kubernetes",
-  leases: { "openstack-cloud-controller-manager": LEASE },
+  leases: { [PROGRAM]: LEASE },
 };
 
 /** The cloud controller manager, which initialises nodes and gives Services their load balancers. */
@@ -42,6 +45,7 @@ export const cloudController: Component = {
     "lb-provider",
     "manage-security-groups",
   ],
+  optionsByKey: { enabled: "lb-enabled" },
   formerSecret: "cloud-controller-config",
   formerObjects: ["ClusterRole", "ClusterRoleBinding"].map((kind) => reference(kind, "system:cloud-node-controller")),
   kinds: ["ServiceAccount", "ClusterRole", "ClusterRoleBinding", "DaemonSet"],
@@ -56,7 +60,14 @@ export const cloudController: Component = {
     },
   ],
   confSections: CONTROLLER_SECTIONS,
-  provider: { workload: CLOUD_CONTROLLER.name, prefix: "openstack://" },
+  provider: { workload: CLOUD_CONTROLLER.name, prefix: PROVIDER_PREFIX },
+  nodeDeletion: NODE_DELETION,
+  // Without monitors, a balancer keeps sending to dead nodes, and to those without a pod of a Local Service.
+  freshDefault: {
+    setting: { section: "LoadBalancer", key: "create-monitor", value: "true" },
+    query: { kind: "Service" },
+    affects: hasBalancer,
+  },
   causes: SERVICE_CAUSES,
   logLines: CONTROLLER_LOG_LINES,
 
@@ -67,6 +78,7 @@ export const cloudController: Component = {
   }),
   services: (settings) => [NOVA, NEUTRON, ...(servesBalancers(settings) ? [OCTAVIA_NEED] : [])],
   cloudNeeds,
+  hazards: controllerHazards,
   validate,
   lookupOf,
   servesBalancers,

@@ -2,9 +2,10 @@ import { allInOrder } from "../../../base/concurrency.ts";
 import { attemptAsync } from "../../../base/result.ts";
 import type { Model } from "../../../framework/index.ts";
 import type { Cloud } from "../../../openstack/balancer/api.ts";
-import { convergeBalancer, deleteBalancer } from "../../../openstack/balancer/converge.ts";
+import { convergeBalancer } from "../../../openstack/balancer/converge.ts";
 import { findBalancer, nameInCloud } from "../../../openstack/balancer/octavia.ts";
 import { respond } from "../../../relations/loadbalancer.ts";
+import { deleteUnrequested } from "./delete.ts";
 import {
   type Answered,
   afterDelete,
@@ -78,9 +79,7 @@ async function release(
   const relation = status === "withdrawn" && relationOf(model, balancer);
   if (relation) respond(relation, { name: balancer.request, hash: null }, undefined);
   if (action === "delete") {
-    const identity = { name, mark: markOf(model.environment) };
-    const { finding } = await attemptAsync(() => deleteBalancer(cloud(name), identity, balancer.consumer));
-    if (!finding) model.log("INFO", `deleted load balancer ${name}`);
+    const { finding } = await attemptAsync(() => deleteUnrequested(model, cloud(name), name, balancer.consumer));
     return afterDelete(balancer, finding);
   }
   if (action === "look") {

@@ -27,6 +27,7 @@ import type { Hook } from "../hook.ts";
 import { statusOf } from "../report/status.ts";
 import type { ApplyOptions } from "./cluster.ts";
 import { apply, compare } from "./cluster.ts";
+import { withoutSpentConsents } from "./consents.ts";
 import { serveRelations } from "./relations.ts";
 
 /** What the decisions are carried out with. */
@@ -58,7 +59,10 @@ export async function act(
     actOnCluster(means, client, facts, decisions),
     actOnBalancers(means, facts, decisions, deadline),
   ]);
-  const state = [cluster.change, balancers.change].reduce(withChange, facts.state);
+  const state = [cluster.change, balancers.change, withoutSpentConsents(facts, decisions)].reduce(
+    withChange,
+    facts.state,
+  );
   const objects = cluster.observation?.objects ?? [];
   const served = serveRelations(means.model, { ...facts, state, logins: means.logins.known }, decisions, objects);
   const { observation, changes, fault } = cluster;

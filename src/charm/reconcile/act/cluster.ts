@@ -103,6 +103,7 @@ export async function apply(
   const announcements = fault ? [] : announcementsOf(written, why, observation.objects);
   const outcomes = {
     removalToken: plan.removalToken,
+    isClusterEmpty: (!fault && observation.objects.length === 0) || undefined,
     ...(!fault && { apply: applyOutcome(refusals, changes, untried, state, client.now) }),
     ...(announcements.length > 0 && { mayNotPostEvents: (await announce(writer, announcements)) || undefined }),
   };

@@ -30,10 +30,10 @@ export function cloudVerdict(facts: Facts): CloudVerdict {
   const [check, login, { cluster, inputs }] = [currentCheck(facts), configuredLogin(facts.logins), facts];
   if (!check || !login || !cluster?.needs) return { findings: [], notices: [] };
   const isNew = changesProject(login, cluster);
-  const project = projectFault(check, login, isNew);
+  const isFirst = isFirstDeployment(cluster);
+  const project = projectFault(check, login, isNew || (isFirst && check.nodes !== undefined));
   // If the cluster already runs on this project, keeping the components as they are would protect nothing.
-  if (project && (isNew || ![...cluster.needs.keys()].some((it) => isDeployed(it, cluster.observation.objects))))
-    return { objection: project, findings: [], notices: [] };
+  if (project && (isNew || isFirst)) return { objection: project, findings: [], notices: [] };
   const faults = [...cluster.needs].flatMap(([component, needs]) => faultsOf(component, needs, check));
   const nodes = cluster.observation.snapshot.nodes.filter((node) => meetsAll(node, inputs.controls.nodes));
   return { findings: [project ?? [], faults].flat(), notices: cloudNotices(check, new Set(namesOf(nodes))) };
@@ -48,4 +48,8 @@ export function changesProject(
     const running = records.get(component)?.current ?? revisionInCluster(observation.objects, component);
     return running && !isSameProject(running.access, { ...credentials, projectId: outcome?.account?.projectId });
   });
+}
+
+export function isFirstDeployment({ needs, observation }: ClusterFacts): boolean {
+  return ![...(needs?.keys() ?? [])].some((it) => isDeployed(it, observation.objects));
 }

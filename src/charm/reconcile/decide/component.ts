@@ -1,16 +1,17 @@
 import type { Finding } from "../../../base/finding.ts";
 import { findObject, isWorkload } from "../../../kube/objects.ts";
+import { isDeployed } from "../../components/inventory.ts";
 import { loginOf } from "../../login/login.ts";
 import { objectsOf } from "../../render/objects.ts";
-import type { Revision } from "../../render/revision.ts";
+import { accessOf } from "../../render/render.ts";
 import { credentialsOf } from "../../render/revision.ts";
 import { revisionInCluster } from "../../revisions/from-cluster.ts";
-import { isProven, isRolledBack, promoted, withWanted } from "../../revisions/moves.ts";
-import { hasSameTemplate } from "../../revisions/proof.ts";
+import { isProven, isRolledBack, isSameProject, promoted, withAccess, withWanted } from "../../revisions/moves.ts";
+import { baselineOf, hasSameTemplate } from "../../revisions/proof.ts";
 import type { RevisionRecord } from "../../revisions/record.ts";
 import type { Question } from "./facts.ts";
 import { isQuestion } from "./facts.ts";
-import type { Case, Kept } from "./rules.ts";
+import type { Case, Kept, Rule } from "./rules.ts";
 import { changingWorkloads, RULES } from "./rules.ts";
 
 /** What a component runs next. */
@@ -28,23 +29,31 @@ export type Decision =
 
 /** The component follows the options unless a rule objects. A rule that keeps only its settings leaves the rest to later rules. */
 export function decideComponent(it: Case): Decision | Question {
-  const wanted = it.cluster.wanted?.value?.revisions.get(it.component);
-  const record = wanted && following(it, wanted);
+  const record = followingOptions(it);
   let decision: Decision = record ? { kind: isRolledBack(record) ? "roll-back" : "apply", record } : { kind: "absent" };
-  for (const { name: rule, keeps, objection } of RULES) {
+  for (const rule of RULES) {
+    const { keeps, objection, allowsRollback }: Rule = rule;
     const why: Finding | Question | undefined = objection(it, decision.record);
     if (isQuestion(why)) return why;
     if (!why) continue;
-    if (keeps !== "settings")
-      return { kind: "keep", rule, why, ...(keeps === "revision" ? keptRevision(it) : { keeps }) };
-    if (decision.kind !== "keep") decision = { kind: "keep", rule, why, keeps, record: keptSettings(it, wanted) };
+    const kept = { kind: "keep", rule: rule.name, why } as const;
+    if (keeps === "revision" || (allowsRollback && isRollingBack(it))) return { ...kept, ...keptRevision(it) };
+    if (keeps === "everything") return { ...kept, keeps };
+    if (decision.kind !== "keep") decision = { ...kept, ...keptSettings(it) };
   }
-  return decision;
+  return withBaseline(decision, it);
 }
 
-/** The record once the component is asked for this revision. One with the proven pod templates needs no proof of its own. */
-function following({ component, naming, record }: Case, revision: Revision): RevisionRecord {
-  const next = withWanted(record, revision);
+/** The record that the options ask for. Undefined for a component that is off, and while the options are invalid. */
+export function followingOptions(
+  it: Pick<Case, "component" | "cluster" | "naming" | "record">,
+): RevisionRecord | undefined {
+  const wanted = it.cluster.wanted?.value?.revisions.get(it.component);
+  return wanted && provenIfSame(withWanted(it.record, wanted), it);
+}
+
+/** A revision with the proven pod templates needs no proof of its own. */
+function provenIfSame(next: RevisionRecord, { component, naming }: Pick<Case, "component" | "naming">): RevisionRecord {
   if (!next.proven) return next;
   if (isProven(next)) return promoted(next);
   const proven = objectsOf(next.proven, component, naming);
@@ -52,9 +61,34 @@ function following({ component, naming, record }: Case, revision: Revision): Rev
   return workloads.every((workload) => hasSameTemplate(workload, findObject(proven, workload))) ? promoted(next) : next;
 }
 
-function keptSettings(it: Case, wanted: Revision | undefined): RevisionRecord | undefined {
-  const running = it.record?.current ?? revisionInCluster(it.naming.live, it.component);
-  return running && following(it, { ...running, access: (wanted ?? running).access });
+/** A change from proven pods notes the faults that those already have. */
+function withBaseline(
+  decision: Decision,
+  { component, cluster, naming, record, isForWriting }: Case,
+): Decision | Question {
+  if (!isForWriting || !record || !isProven(record) || !decision.record || isProven(decision.record)) return decision;
+  if (!cluster.health) return { asks: "health" };
+  return {
+    ...decision,
+    record: { ...decision.record, baseline: baselineOf(record, component, naming, cluster.health) },
+  };
+}
+
+function isRollingBack(it: Case): boolean {
+  return it.record !== undefined && isRolledBack(it.record) && changingWorkloads(it, it.record.current).length > 0;
+}
+
+/** The settings that run, with the newest login. Another owner's pods, just after an adoption, can only stay as they are. */
+function keptSettings(it: Case): { readonly keeps: Kept; readonly record?: RevisionRecord } {
+  const { component, cluster, naming } = it;
+  const running = it.record?.current ?? revisionInCluster(naming.live, component);
+  if (!running) return { keeps: isDeployed(component, naming.live) ? "everything" : "settings" };
+  const { input, revisions } = cluster.wanted?.value ?? {};
+  // Nothing has checked a new project for a component that is being turned off.
+  const offered = input && { ...running.access, ...accessOf(input) };
+  const access =
+    revisions?.get(component)?.access ?? (offered && isSameProject(offered, running.access) ? offered : running.access);
+  return { keeps: "settings", record: provenIfSame(withAccess(it.record ?? { current: running }, access), it) };
 }
 
 /** Writing the current revision is safe only if it starts no pod on a refused login, and replaces none but to roll back. */

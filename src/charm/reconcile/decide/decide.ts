@@ -6,12 +6,16 @@ import type { Spec } from "../../spec/read.ts";
 import type { CloudVerdict } from "./cloud.ts";
 import { cloudVerdict } from "./cloud.ts";
 import type { Decision } from "./component.ts";
-import { decideComponent } from "./component.ts";
+import { decideComponent, followingOptions } from "./component.ts";
+import { droppedOnRedeployment, loginDoubts, otherCluster } from "./doubts.ts";
 import type { Facts, Question } from "./facts.ts";
 import { isQuestion, mayReview, namingOf } from "./facts.ts";
+import type { Harm } from "./harms.ts";
+import { harmFinding, harmsOfChange, unconfirmed } from "./harms.ts";
 import type { Plan } from "./plan.ts";
 import { planOf } from "./plan.ts";
 import { reviewed } from "./review.ts";
+import type { Case } from "./rules.ts";
 
 /** All that one reconcile has decided. */
 export interface Decisions {
@@ -22,6 +26,8 @@ export interface Decisions {
   /** What stands against the configured login, or its project. */
   readonly objection?: Finding;
   readonly cloud: CloudVerdict;
+  /** All that needs consent just now, whether or not it has it. */
+  readonly harms: readonly Harm[];
   /** The spec, if it is valid and its login has passed. Only then do other charms and the load balancers get it. */
   readonly verifiedSpec?: Spec;
   /** Whether a follower only assumes that the login has passed. It then sends no credentials. */
@@ -43,21 +49,38 @@ export function decide(facts: Facts): Decisions | Question {
   const ofLogin = loginObjection(facts);
   const cloud = ofLogin ? { findings: [], notices: [] } : cloudVerdict(facts);
   const isLoginAssumed = Boolean(task.trustsCluster) && inputs.hasCluster && ofLogin?.reason === "AwaitingLeader";
-  const objection = isLoginAssumed ? undefined : (ofLogin ?? cloud.objection);
+  const doubts = ofLogin || cloud.objection ? [] : loginDoubts(facts);
+  const [doubt] = unconfirmed(doubts);
+  const objection = isLoginAssumed ? undefined : (ofLogin ?? cloud.objection ?? (doubt && harmFinding(doubt, facts)));
   const verifiedSpec = objection || !facts.state.identity ? undefined : inputs.spec;
   const common = { objection, cloud, verifiedSpec, isLoginAssumed };
   if (!cluster || !facts.state.identity)
-    return { ...common, components: new Map(), writes: writesOf(facts, verifiedSpec, false) };
+    return { ...common, harms: doubts, components: new Map(), writes: writesOf(facts, verifiedSpec, false) };
 
-  const records = forEachComponent((component) => reviewed(component, facts, cluster));
-  if (isQuestion(records)) return records;
-  const hasMoved = COMPONENTS.some((component) => records.get(component) !== cluster.records.get(component));
+  const reviews = forEachComponent((component) => reviewed(component, facts, cluster));
+  if (isQuestion(reviews)) return reviews;
+  const hasMoved = COMPONENTS.some((component) => reviews.get(component)?.record !== cluster.records.get(component));
   const isForWriting = mayReview(facts) && (task.intent !== "follow" || hasMoved);
   const shared = { facts, cluster, objection, isForWriting, naming: namingOf(facts, cluster) };
-  const components = forEachComponent((it) => decideComponent({ ...shared, component: it, record: records.get(it) }));
+  const cases = forEachComponent((component): Case | Question => {
+    const { record, harms: rollbackHarms = [] } = reviews.get(component) ?? {};
+    const it = { ...shared, component, record, rollbackHarms };
+    const harms = cluster.wanted?.value ? harmsOfChange(component, followingOptions(it)?.current, facts, cluster) : [];
+    return isQuestion(harms) ? harms : { ...it, harms };
+  });
+  if (isQuestion(cases)) return cases;
+  const components = forEachComponent((component) => decideComponent(cases.get(component) as Case));
   if (isQuestion(components)) return components;
   const plan = planOf(components, facts, cluster, isForWriting);
-  return { ...common, components, plan, writes: writesOf(facts, verifiedSpec, isForWriting) };
+  const harms = [
+    ...doubts,
+    ...[otherCluster(facts, cluster) ?? [], droppedOnRedeployment(facts, cluster) ?? []].flat(),
+    ...[...cases.values()].flatMap((it) => [
+      ...it.harms,
+      ...(components.get(it.component)?.kind === "apply" ? [] : it.rollbackHarms),
+    ]),
+  ];
+  return { ...common, harms, components, plan, writes: writesOf(facts, verifiedSpec, isForWriting) };
 }
 
 /** Undefined while logins are not verified, and while there is no configured one. */

@@ -1,9 +1,12 @@
 import type { Finding } from "../../../base/finding.ts";
 import type { Result } from "../../../base/result.ts";
 import type { ChangeSetEntry } from "../../../kube/diff.ts";
+import type { KubeObject } from "../../../kube/types.ts";
+import type { Invalidity } from "../../../kube/validity.ts";
 import type { Credentials } from "../../../openstack/credentials.ts";
 import type { Need } from "../../../openstack/needs.ts";
 import type { Component } from "../../components/component.ts";
+import type { UserKind } from "../../components/hazards.ts";
 import type { Inventory } from "../../components/inventory.ts";
 import type { KnownLogins } from "../../login/login.ts";
 import type { LoginPolicy } from "../../login/policy.ts";
@@ -78,10 +81,18 @@ export interface ClusterFacts {
   readonly needs?: ReadonlyMap<Component, readonly Need[]>;
   /** The answer to the question `health`. */
   readonly health?: Health;
+  /** The answers to the question `users`. */
+  readonly users?: Partial<Record<UserKind, Result<readonly KubeObject[]>>>;
+  /** The answer to the question `dry-run`. */
+  readonly dryRun?: { readonly invalid?: Invalidity };
 }
 
 /** A fact that is too dear to gather until a decision turns on it. */
-export type Question = { readonly asks: "health" } | { readonly asks: "login"; readonly credentials: Credentials };
+export type Question =
+  | { readonly asks: "health" }
+  | { readonly asks: "login"; readonly credentials: Credentials }
+  | { readonly asks: "users"; readonly kind: UserKind }
+  | { readonly asks: "dry-run"; readonly objects: readonly KubeObject[] };
 
 export function isQuestion(value: object | undefined): value is Question {
   return value !== undefined && "asks" in value;

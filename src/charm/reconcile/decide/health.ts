@@ -51,7 +51,10 @@ function withCure(finding: Finding): Finding {
   if (finding.cause === "Unauthorized") return { ...finding, cure: "check image-pull-secrets" };
   if (finding.reason === "ImagePull") return { ...finding, cure: "check image-registry" };
   if (finding.cause === "Untolerated") return { ...finding, cure: "set tolerations" };
-  if (finding.cause === "NoMatchingNode") return { ...finding, cure: "label a node or set controller-node-selector" };
+  if (finding.cause === "NoMatchingNode") {
+    const isNodePlugin = COMPONENTS.some(({ storage }) => storage?.nodePlugin.name === finding.workload);
+    return { ...finding, cure: `label a node or set ${isNodePlugin ? "node-selector" : "controller-node-selector"}` };
+  }
   const cure = COMPONENTS.map((component) => component.cureFor?.(finding)).find(Boolean);
   return cure ? { ...finding, cure } : finding;
 }

@@ -48,13 +48,13 @@ export function planOf(
     [...decisions].flatMap(([component, it]) => (it.kind === "keep" && it.keeps === kept ? component : []));
   const records = new Map([...decisions].flatMap(([component, { record }]) => (record ? [[component, record]] : [])));
   const untouched = keeping("everything");
-  if (untouched.length > 0 && records.size === 0) return undefined;
+  if (untouched.length + keeping("settings").length > 0 && records.size === 0) return undefined;
 
   const naming = namingOf(facts, cluster);
   const input = untouched.length + keeping("revision").length === 0 ? cluster.wanted?.value?.input : undefined;
   const kept = input && keeping("settings").length > 0 ? settingsInCluster(naming.live, input.spec) : undefined;
   const objects = [
-    ...(input ? cloudConfigSecret(input, kept) : []),
+    ...(input && records.size > 0 ? cloudConfigSecret(input, kept) : []),
     ...[...records].flatMap(([component, record]) => [
       recordSecret(record, component, { ...naming, state }),
       ...objectsOfRecord(record, component, naming),

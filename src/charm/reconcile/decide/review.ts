@@ -1,73 +1,94 @@
+import type { Finding } from "../../../base/finding.ts";
 import type { Component } from "../../components/component.ts";
 import { freshAnswer, loginOf } from "../../login/login.ts";
-import { credentialsOf } from "../../render/revision.ts";
+import type { Revision } from "../../render/revision.ts";
+import { credentialsOf, loginDigest } from "../../render/revision.ts";
 import { revisionInCluster } from "../../revisions/from-cluster.ts";
-import { isProven, isRolledBack, promoted, retried, retryAt, rolledBack } from "../../revisions/moves.ts";
-import type { Health } from "../../revisions/proof.ts";
-import { proofOf } from "../../revisions/proof.ts";
-import type { Failure, RevisionRecord } from "../../revisions/record.ts";
-import type { Observation } from "../gather/cluster.ts";
+import {
+  expired,
+  isRolledBack,
+  promoted,
+  retried,
+  retryAt,
+  rolledBack,
+  settled,
+  waysBack,
+  withoutBlame,
+} from "../../revisions/moves.ts";
+import { isOpen, proofOf } from "../../revisions/proof.ts";
+import type { RevisionRecord } from "../../revisions/record.ts";
 import type { ClusterFacts, Facts, Question } from "./facts.ts";
-import { mayReview, namingOf } from "./facts.ts";
+import { isQuestion, mayReview, namingOf } from "./facts.ts";
+import type { Harm } from "./harms.ts";
+import { harmsOfChange, unconfirmed } from "./harms.ts";
 
 /** A component's record once its pods have had their say: as stored, proven, or rolled back. */
-export function reviewed(
-  component: Component,
-  facts: Facts,
-  cluster: ClusterFacts,
-): RevisionRecord | Question | undefined {
-  const stored = cluster.records.get(component);
-  if (!mayReview(facts) || !facts.inputs.spec) return stored;
-  if (!stored) return recovered(component, facts, cluster);
-  const record = isRetryDue(stored, component, facts, cluster) ? retried(stored) : stored;
-  if (isProven(record)) return record;
-  if (!cluster.health) return { asks: "health" };
-  const next = movedOn(record, component, facts, { ...cluster, health: cluster.health });
-  if (!next) return record;
-  const mayMove = next.failure && next.failure !== record.failure ? mayReturn(next, next.failure, facts) : true;
-  if (typeof mayMove !== "boolean") return mayMove;
-  return mayMove ? next : record;
+export interface Reviewed {
+  readonly record: RevisionRecord | undefined;
+  /** What a rollback that is due would take from users. It waits while one of these is not confirmed. */
+  readonly harms?: readonly Harm[];
 }
 
-/** The record as the pods' health would move it. Undefined while they have neither proven it nor failed. */
-export function movedOn(
-  record: RevisionRecord,
-  component: Component,
-  facts: Facts,
-  { observation, health }: { readonly observation: Observation; readonly health: Health },
-): RevisionRecord | undefined {
-  const proof = isProven(record) ? undefined : proofOf(record, component, namingOf(facts, { observation }), health);
-  if (proof === "proven") return promoted(record);
-  return proof && facts.inputs.spec?.options.rollsBack
-    ? rolledBack(record, component, proof, health.snapshot.now)
-    : undefined;
+export function reviewed(component: Component, facts: Facts, cluster: ClusterFacts): Reviewed | Question {
+  const stored = cluster.records.get(component);
+  const { now } = cluster.observation.snapshot;
+  if (!stored) return mayReview(facts) ? recovered(component, facts, cluster) : { record: stored };
+  const isRetry = mayReview(facts) && isRetryDue(stored, component, facts, now);
+  const record = mayReview(facts) ? expired(isRetry ? retried(stored) : stored, now) : stored;
+  if (!isOpen(record, now) || (facts.inputs.controls.isPaused && !mayReview(facts))) return { record };
+  if (!cluster.health) return { asks: "health" };
+
+  const proof = proofOf(record, component, namingOf(facts, cluster), cluster.health);
+  if (proof?.kind !== "failed") return { record: proof && mayReview(facts) ? settled(record, now) : record };
+  const { sound, finding, isAlike } = proof;
+  const ways = sound && facts.inputs.controls.onFailedRollout.value !== "hold" ? waysBack(record.current, sound) : [];
+  const found = ways[0] ? harmsOfChange(component, ways[0], facts, cluster) : [];
+  if (isQuestion(found)) return found;
+  const harms = found.map((harm) => ({ ...harm, input: `a rollback of ${harm.input}` }));
+  if (!mayReview(facts) || unconfirmed(harms).length > 0) return { record, harms };
+
+  const way = firstOpen(ways, record.current, finding, facts);
+  if (isQuestion(way)) return way;
+  if (way && sound) return { record: rolledBack(record, component, { sound, way, finding }, now), harms };
+  return { record: isAlike ? withoutBlame(record, finding) : record, harms };
 }
 
 /** A component that runs well without a record, as after a refresh from the first release, gets one from the cluster. */
-function recovered(
-  component: Component,
-  { inventory }: Facts,
-  cluster: ClusterFacts,
-): RevisionRecord | Question | undefined {
-  const running = inventory.components.includes(component) && revisionInCluster(cluster.observation.objects, component);
-  if (!running) return undefined;
+function recovered(component: Component, { inventory, inputs }: Facts, cluster: ClusterFacts): Reviewed | Question {
+  const running =
+    inputs.spec &&
+    inventory.components.includes(component) &&
+    revisionInCluster(cluster.observation.objects, component);
+  if (!running) return { record: undefined };
   if (!cluster.health) return { asks: "health" };
-  return cluster.health.findings.some((it) => it.component === component.name)
-    ? undefined
-    : promoted({ current: running });
+  const isSound = !cluster.health.findings.some((it) => it.component === component.name);
+  return { record: isSound ? promoted({ current: running }) : undefined };
 }
 
-function isRetryDue(record: RevisionRecord, component: Component, { task }: Facts, cluster: ClusterFacts): boolean {
-  if (!record.failure || !isRolledBack(record)) return false;
-  const isAsked = task.retries?.includes(component) ?? false;
-  return isAsked || cluster.observation.snapshot.now >= (retryAt(record.failure) ?? Infinity);
+function isRetryDue(record: RevisionRecord, component: Component, { task, inputs }: Facts, now: number): boolean {
+  if (!record.failure || !isRolledBack(record) || !inputs.spec) return false;
+  return (task.retries?.includes(component) ?? false) || now >= (retryAt(record.failure) ?? Infinity);
 }
 
-/** A rollback goes ahead unless Keystone refuses its login. Pods that crash while Keystone is down may do so for that alone. */
-function mayReturn({ current }: RevisionRecord, failure: Failure, { inputs, logins, now }: Facts): boolean | Question {
-  if (!inputs.controls.verifiesCredentials) return true;
-  const credentials = credentialsOf(current);
-  const answer = freshAnswer(loginOf(logins, credentials), now);
-  if (!answer) return { asks: "login", credentials };
-  return !answer.finding || (answer.finding.reason !== "LoginRefused" && failure.finding.reason !== "CrashLoop");
+/**
+ * The first way back whose login will do. An older login must have been accepted just now. The running one need only not be
+ * refused, unless the pods crash, which they may do only because Keystone is down.
+ */
+function firstOpen(
+  ways: readonly Revision[],
+  failed: Revision,
+  { reason }: Finding,
+  { inputs, logins, now }: Facts,
+): Revision | Question | undefined {
+  for (const way of ways) {
+    const isOlder = loginDigest(way) !== loginDigest(failed);
+    if (!inputs.controls.verifiesCredentials) return isOlder ? undefined : way;
+    const credentials = credentialsOf(way);
+    const answer = freshAnswer(loginOf(logins, credentials), now);
+    if (!answer) return { asks: "login", credentials };
+    const { finding } = answer;
+    if (!finding || (!isOlder && finding.reason !== "LoginRefused" && reason !== "CrashLoop")) return way;
+    if (finding.severity === "waiting") break;
+  }
+  return undefined;
 }

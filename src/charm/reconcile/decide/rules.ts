@@ -1,19 +1,28 @@
 import type { Finding } from "../../../base/finding.ts";
+import { blocked } from "../../../base/finding.ts";
 import { readySince } from "../../../health/pod.ts";
 import { isLastApplied } from "../../../kube/match.ts";
+import { findObject, shortName } from "../../../kube/objects.ts";
+import type { Invalidity } from "../../../kube/validity.ts";
 import { newFaultsOf } from "../../cloud-check/needs.ts";
 import type { Component, WorkloadDefinition } from "../../components/component.ts";
-import { findWorkload, isDeployed, isPodOf } from "../../components/inventory.ts";
+import { isDeployed, isPodOf } from "../../components/inventory.ts";
+import { findWorkload } from "../../components/workloads.ts";
 import { configuredLogin, freshAnswer } from "../../login/login.ts";
 import type { Naming } from "../../render/objects.ts";
 import { objectsOf } from "../../render/objects.ts";
 import type { Revision } from "../../render/revision.ts";
-import { isSameRevision } from "../../render/revision.ts";
+import { isSameRevision, podsDigest, settingsDigest } from "../../render/revision.ts";
 import { revisionInCluster } from "../../revisions/from-cluster.ts";
-import { isRolledBack } from "../../revisions/moves.ts";
+import { isRolledBack, withWanted } from "../../revisions/moves.ts";
 import type { RevisionRecord } from "../../revisions/record.ts";
+import type { Spec } from "../../spec/read.ts";
+import { isPatchOf } from "../../tuning/patch.ts";
 import { currentCheck } from "./cloud.ts";
+import { droppedOnRedeployment, otherCluster } from "./doubts.ts";
 import type { ClusterFacts, Facts, Question } from "./facts.ts";
+import type { Harm } from "./harms.ts";
+import { harmFinding, unconfirmed } from "./harms.ts";
 
 /** One component, and all that bears on it. */
 export interface Case {
@@ -23,6 +32,9 @@ export interface Case {
   readonly naming: Naming;
   /** Its record after the review. */
   readonly record: RevisionRecord | undefined;
+  /** What it would take from users to follow the options, and to roll back. */
+  readonly harms: readonly Harm[];
+  readonly rollbackHarms: readonly Harm[];
   /** What stands against the configured login, or its project. */
   readonly objection: Finding | undefined;
   /** Whether the decision is for writing, or for a rehearsal of that. */
@@ -38,6 +50,8 @@ export type Kept = "settings" | "revision" | "everything";
 export interface Rule {
   readonly name: string;
   readonly keeps: Kept;
+  /** Set if a rollback goes ahead all the same. */
+  readonly allowsRollback?: boolean;
   /** Why the component may not run `proposed`, which is what the options and the earlier rules leave. Undefined is absent. */
   objection(it: Case, proposed: RevisionRecord | undefined): Finding | Question | undefined;
 }
@@ -49,15 +63,68 @@ export const RULES = [
     keeps: "everything",
     objection: ({ objection }) => (objection?.reason === "AwaitingLeader" ? objection : undefined),
   },
+  {
+    name: "other-cluster",
+    keeps: "everything",
+    objection: ({ facts, cluster }) => firstHeld([otherCluster(facts, cluster) ?? []].flat(), facts),
+  },
   { name: "login-objected", keeps: "revision", objection: ({ objection }) => objection },
   {
     name: "input-invalid",
     keeps: "everything",
+    allowsRollback: true,
     objection: ({ facts, cluster }) => (cluster.wanted ? cluster.wanted.finding : facts.inputs.findings[0]),
   },
+  {
+    name: "settings-dropped",
+    keeps: "everything",
+    objection: ({ facts, cluster }) => firstHeld([droppedOnRedeployment(facts, cluster) ?? []].flat(), facts),
+  },
   { name: "unknown-to-cloud", keeps: "settings", objection: unknownToCloud },
+  { name: "invalid-to-server", keeps: "settings", objection: invalidToServer },
+  { name: "harmful-change", keeps: "settings", objection: ({ harms, facts }) => firstHeld(harms, facts) },
+  { name: "harmful-rollback", keeps: "settings", objection: harmfulRollback },
   { name: "login-unconfirmed", keeps: "revision", objection: loginUnconfirmed },
 ] as const satisfies readonly Rule[];
+
+function firstHeld(harms: readonly Harm[], facts: Facts): Finding | undefined {
+  const [harm] = unconfirmed(harms);
+  return harm && harmFinding(harm, facts);
+}
+
+/** Options that have moved on from the failed revision need no rollback. */
+function harmfulRollback(
+  { rollbackHarms, record, facts }: Case,
+  proposed: RevisionRecord | undefined,
+): Finding | undefined {
+  const stays = record && proposed && podsDigest(record.current) === podsDigest(proposed.current);
+  return stays ? firstHeld(rollbackHarms, facts) : undefined;
+}
+
+/** One object that the API server finds invalid stops the change of every component. */
+function invalidToServer({ facts, cluster, naming }: Case): Finding | Question | undefined {
+  const { dryRun, records, wanted, observation } = cluster;
+  if (dryRun) return dryRun.invalid && invalidFinding(dryRun.invalid, facts.inputs.spec);
+  const objects = [...(wanted?.value?.revisions ?? [])].flatMap(([component, revision]) => {
+    const stored = records.get(component);
+    const { current } = withWanted(stored, revision);
+    if (stored && settingsDigest(stored.current) === settingsDigest(current)) return [];
+    return objectsOf(current, component, naming).filter((object) => {
+      const live = findObject(naming.live, object);
+      return !(object.kind in observation.unavailable) && !(live && isLastApplied(object, live));
+    });
+  });
+  return objects.length > 0 ? { asks: "dry-run", objects } : undefined;
+}
+
+function invalidFinding({ object, fault }: Invalidity, spec: Spec | undefined): Finding {
+  const isPatched = spec?.options.tuning.patches.some((patch) => isPatchOf(object, patch));
+  const where = isPatched ? `patches (${shortName(object)})` : shortName(object);
+  return blocked("InvalidOption", `${where}: ${fault}`, {
+    object: shortName(object),
+    cure: "correct it; nothing was changed",
+  });
+}
 
 /** The cloud lacks something that the component would newly depend on. */
 function unknownToCloud({ component, facts, cluster, record }: Case): Finding | undefined {

@@ -19,9 +19,10 @@ import { kindNamed } from "../../../kube/kinds.ts";
 import { findObject, idOf, isWorkload, mountedSecrets, reference } from "../../../kube/objects.ts";
 import type { KubeObject, Node, Resource } from "../../../kube/types.ts";
 import type { Credentials } from "../../../openstack/credentials.ts";
-import { readLoginUsers, servedBy } from "../../components/dependents.ts";
-import { type Inventory, NODES, referenceTo } from "../../components/inventory.ts";
+import { readFreshStarts, readLoginUsers, servedBy } from "../../components/dependents.ts";
+import { type Inventory, NODES } from "../../components/inventory.ts";
 import { minorOf, RELEASES } from "../../components/releases.ts";
+import { referenceTo } from "../../components/workloads.ts";
 import { runningCredentials } from "../../login/running.ts";
 import { CONTROL_PLANE_LABEL, FORMAT_ANNOTATION, NAMESPACE } from "../../names.ts";
 import { recordReference } from "../../revisions/record.ts";
@@ -47,6 +48,8 @@ export interface Observation extends Observed, Pick<Listing, "unavailable"> {
   readonly defaultClasses: readonly string[];
   /** The components that must keep the login on the nodes for users' pods. */
   readonly withLoginUsers?: readonly string[];
+  /** The components that get their `freshDefault`. */
+  readonly freshStarts?: readonly string[];
 }
 
 export async function observe(client: KubeClient, inventory: Inventory, spec: Spec | undefined): Promise<Observation> {
@@ -84,6 +87,7 @@ export async function observe(client: KubeClient, inventory: Inventory, spec: Sp
     clusterId: namespace?.metadata.uid ?? "unknown",
     minor,
     withLoginUsers: spec && (await readLoginUsers(client, spec.components, minor, [...workloads, ...pods])),
+    freshStarts: spec && (await readFreshStarts(client, inventory.components, observed.objects)),
     credentials: runningCredentials(observed.objects),
   };
 }

@@ -3,14 +3,16 @@ import type { Deadline } from "../../../base/deadline.ts";
 import type { Finding } from "../../../base/finding.ts";
 import { attempt, attemptAsync } from "../../../base/result.ts";
 import type { KubeClient } from "../../../kube/client.ts";
+import { firstInvalid } from "../../../kube/validity.ts";
 import { withCloudFacts } from "../../cloud-check/check.ts";
+import { readUsers } from "../../components/users.ts";
 import { configuredLogin, servicesNeeded } from "../../login/login.ts";
 import type { Logins } from "../../login/logins.ts";
 import type { LoginPolicy } from "../../login/policy.ts";
 import { needsCloud } from "../../provides/load-balancers/apply.ts";
 import { planBalancers } from "../../provides/load-balancers/serve.ts";
 import { readRecords } from "../../revisions/record.ts";
-import type { Facts, Question, Task } from "../decide/facts.ts";
+import type { ClusterFacts, Facts, Question, Task } from "../decide/facts.ts";
 import { healthOf } from "../decide/health.ts";
 import { wantedOf } from "../decide/wanted.ts";
 import type { Hook } from "../hook.ts";
@@ -29,6 +31,9 @@ export interface Gathered {
 
 const BALANCERS_MS = 8000;
 const READ_MS = 16_000;
+const USERS_MS = 8000;
+/** A webhook that stalls must leave time for the writes that it does not concern. */
+const DRY_RUN_MS = 3000;
 
 /** Reads the cluster, tries the login and checks the cloud, each if it is due. It changes nothing. */
 export async function gather(sources: Sources, task: Task, deadline: Deadline): Promise<Gathered> {
@@ -60,7 +65,7 @@ export async function gather(sources: Sources, task: Task, deadline: Deadline): 
   };
   return {
     client: client?.until(deadline),
-    facts: withWantedRevisions(await withCloudCheck(read, logins, policy, deadline)),
+    facts: withWantedRevisions(await withCloudCheck({ facts: read, client }, logins, policy, deadline)),
   };
 }
 
@@ -76,9 +81,18 @@ export async function answer(
     return { ...facts, logins: logins.known, now: Date.now() };
   }
   if (!client || !facts.cluster) throw new Error("a question about a cluster that was not read");
-  const snapshot = await readEvidence(client, facts.cluster.observation);
-  const health = { snapshot, findings: healthOf(snapshot, facts.inventory, facts.state).findings };
-  return { ...facts, cluster: { ...facts.cluster, health } };
+  const { cluster } = facts;
+  const knowing = (more: Partial<ClusterFacts>): Facts => ({ ...facts, cluster: { ...cluster, ...more } });
+  if (question.asks === "users") {
+    const users = await attemptAsync(() => readUsers(client.until(deadline.within(USERS_MS)), question.kind));
+    return knowing({ users: { ...cluster.users, [question.kind]: users } });
+  }
+  if (question.asks === "dry-run")
+    return knowing({
+      dryRun: { invalid: await firstInvalid(client.until(deadline.within(DRY_RUN_MS)), question.objects) },
+    });
+  const snapshot = await readEvidence(client, cluster.observation);
+  return knowing({ health: { snapshot, findings: healthOf(snapshot, facts.inventory, facts.state).findings } });
 }
 
 async function readCluster(
@@ -114,6 +128,6 @@ async function verifyConfigured(
 function withWantedRevisions(facts: Facts): Facts {
   const { inputs, cluster, state } = facts;
   const spec = inputs.spec && withCloudFacts(inputs.spec, state.outcomes.cloud);
-  const wanted = cluster && spec && inputs.kubeControl && attempt(() => wantedOf(spec, facts, cluster.observation));
+  const wanted = cluster && spec && inputs.kubeControl && attempt(() => wantedOf(spec, facts, cluster));
   return { ...facts, inputs: { ...inputs, spec }, cluster: cluster && { ...cluster, wanted } };
 }

@@ -2,7 +2,8 @@ import { hasReason } from "../../../base/finding.ts";
 import { having } from "../../../kube/diff.ts";
 import { handOverEndsAt } from "../../nodes/hand-over.ts";
 import { removalToken, tokenGenerations } from "../../render/removal-account.ts";
-import { movedOn } from "../decide/review.ts";
+import { proofOf } from "../../revisions/proof.ts";
+import { namingOf } from "../decide/facts.ts";
 import type { ClusterAssessment } from "./cluster.ts";
 import type { Outcome } from "./report.ts";
 
@@ -32,6 +33,6 @@ export function hasClusterWork({ facts, decisions, acted }: Outcome, assessment:
 export function isReviewDue({ facts, decisions, acted, evidence }: Outcome, { findings }: ClusterAssessment): boolean {
   const { observation } = acted;
   if (!facts.role.mayWrite || !observation || !evidence || evidence === facts.cluster?.health?.snapshot) return false;
-  const now = { observation, health: { snapshot: evidence, findings } };
-  return [...(decisions.plan?.records ?? [])].some(([component, record]) => movedOn(record, component, facts, now));
+  const [naming, health] = [namingOf(facts, { observation }), { snapshot: evidence, findings }];
+  return [...(decisions.plan?.records ?? [])].some(([component, record]) => proofOf(record, component, naming, health));
 }

@@ -12,14 +12,8 @@ import { findObject, isTerminating, namesOf, tagOf } from "../../../kube/objects
 import type { Verdict } from "../../../watcher/protocol.ts";
 import { verdictOf } from "../../../watcher/verdict.ts";
 import type { WorkloadDefinition } from "../../components/component.ts";
-import {
-  findWorkload,
-  type Inventory,
-  isPodOf,
-  mainContainer,
-  OWNED_KINDS,
-  WORKLOADS,
-} from "../../components/inventory.ts";
+import { type Inventory, isPodOf, OWNED_KINDS, WORKLOADS } from "../../components/inventory.ts";
+import { findWorkload, mainContainer } from "../../components/workloads.ts";
 import { APPLICATION_LABEL, NAMESPACE } from "../../names.ts";
 import type { RenderInput } from "../../render/render.ts";
 import { releaseOf } from "../../render/render.ts";

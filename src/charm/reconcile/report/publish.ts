@@ -70,8 +70,11 @@ function crashesToKeep(findings: readonly Finding[]): Finding[] | undefined {
 function removalAccess(
   { client, observation }: Reconciled,
   held: RemovalToken | undefined,
-  { identity }: State,
+  { identity, removal }: State,
 ): StateChange["removal"] {
+  // Until the move to another cluster is made, it is the first that removal must clear.
+  const first = identity?.["cluster-id"];
+  if (observation && first && first !== observation.clusterId) return { ...removal, isElsewhere: true };
   if (!client || !observation || (observation.objects.length === 0 && !identity?.["cluster-id"])) return undefined;
   const { access } = client.connection;
   return {

@@ -11,10 +11,13 @@ import { configuredLogin } from "../../login/login.ts";
 import { loginNotices, overrideNotices } from "../../login/notices.ts";
 import { loginFindings } from "../../login/running.ts";
 import { keyOf } from "../../monitoring/transitions.ts";
+import { sparingNotice } from "../../nodes/spared.ts";
 import type { BalancerReport } from "../../provides/load-balancers/serve.ts";
 import type { Acted } from "../act/act.ts";
+import { standingLosses } from "../act/consents.ts";
 import type { Decisions } from "../decide/decide.ts";
 import type { Facts } from "../decide/facts.ts";
+import { harmFinding, unconfirmed } from "../decide/harms.ts";
 import { rollbackFindings } from "../decide/plan.ts";
 import type { ClusterAssessment } from "./cluster.ts";
 import { assessCluster } from "./cluster.ts";
@@ -126,13 +129,25 @@ function loginPart({ facts, decisions: { objection }, runningLogin: running }: O
 }
 
 /** Why components do not follow the options. The inputs and the login report their own faults. */
-function decisionsPart({ cluster, role }: Facts, { components, plan, cloud }: Decisions): Part {
-  const unconfirmed = [...components.values()].find((it) => it.kind === "keep" && it.rule === "login-unconfirmed");
-  const why = unconfirmed?.kind === "keep" ? unconfirmed.why : undefined;
+function decisionsPart(facts: Facts, { components, plan, cloud, harms, objection }: Decisions): Part {
+  const { cluster, role, state, inputs } = facts;
+  const ofRules = (["invalid-to-server", "login-unconfirmed"] as const).flatMap((rule) => {
+    const kept = [...components.values()].find((it) => it.kind === "keep" && it.rule === rule);
+    return kept?.kind === "keep" ? kept.why : [];
+  });
+  const ofHarms = unconfirmed(harms).map((harm) => harmFinding(harm, facts));
+  const held = [...ofRules, ...ofHarms.filter(({ message }) => message !== objection?.message)];
+  const cure = "set it back, or run confirm-change to dismiss this";
   return {
-    findings: [cluster?.wanted?.finding ?? [], why ?? [], cloud.findings, plan ? rollbackFindings(plan) : []].flat(),
-    notices: cloud.notices,
-    runAgainAt: [role.isLeader && why && nextTryOf(why)],
+    findings: [cluster?.wanted?.finding ?? [], held, cloud.findings, plan ? rollbackFindings(plan) : []].flat(),
+    notices: [
+      ...cloud.notices,
+      ...standingLosses(state).map(({ message }): Notice => ({ reason: "ConsentedLoss", message, cure })),
+      ...[...(plan?.records.values() ?? [])].flatMap((it) =>
+        sparingNotice(it.current.access, inputs.controls.verifiesCredentials),
+      ),
+    ],
+    runAgainAt: role.isLeader ? held.map(nextTryOf) : [],
   };
 }
 
