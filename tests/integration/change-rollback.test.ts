@@ -22,7 +22,8 @@ import {
   world,
 } from "../support/index.ts";
 import { startLaterClock } from "../support/lifecycle.ts";
-import { CONTROLLER, CSI_CONTROLLER, cloudConf, line, READY, rollsOf, writesOf } from "../support/objects.ts";
+import { DEFAULT_NODES } from "../support/kubelet/nodes.ts";
+import { CONTROLLER, CSI_CONTROLLER, CSI_NODES, cloudConf, line, READY, rollsOf, writesOf } from "../support/objects.ts";
 import { recordedLog } from "../support/recorded/index.ts";
 
 const ROLLED_BACK = /^rolled back extra-cloud-conf: .* in CrashLoopBackOff on control-0: .*network gone/;
@@ -257,4 +258,60 @@ test("a first deployment has nothing to return to", async () => {
   await w.deploy({ config: BAD_SETTING });
   expect(line(await w.until("blocked"))).toMatch(/^blocked: [\w-]+ in CrashLoopBackOff/);
   expect(await rollsOf(w.api, hook)).toEqual([0, 0, 0]);
+});
+
+test("an older fault on one node is blamed on no change, and does not keep one from being proven", async () => {
+  await w.reset({ deploy: { config: { watch: false } }, kubelet: { nodes: [...DEFAULT_NODES, ...Array.from({ length: 9 }, (_, n) => ({ name: `more-${n}` }))] } });
+  await w.until("active");
+  const heal = w.kubelet.rule(({ workload, node, container }) => workload === CSI_NODES && node === "worker-1" && container === "cinder-csi-plugin" && crashLoop());
+  await w.until("blocked", "in CrashLoopBackOff on worker-1");
+  await w.app.config({ "log-verbosity": 4, "reclaim-policy": "Retain" });
+  const verbosities = async () => new Set((await w.api.list("Pod")).map(({ spec }) => spec.containers[0].args.at(-1)));
+  await waitFor(async () => (await hook()) && (await verbosities()).size === 1);
+  await w.until("blocked", /^csi-cinder-nodeplugin: .* on worker-1[^(]*$/);
+
+  w.kubelet.rule(({ pod }) => JSON.stringify(pod.spec).includes("--bad") && crashLoop({ log: "unknown flag: --bad\n" }));
+  await w.app.config({ "extra-args": "{csi-attacher: [--bad]}" });
+  await w.until("blocked", /^rolled back extra-args: /);
+  expect((await w.app.run("plan", { config: "{log-verbosity: 2}" })).results.summary).toContain("This also applies extra-args");
+  heal();
+  await w.app.config({ "extra-args": null });
+  await w.until("active");
+  expect([...(await verbosities())]).toEqual(["--v=4"]);
+});
+
+test("a wrong kubelet-dir is rolled back at its first pod, in real time", async () => {
+  await w.reset({ deploy: {} });
+  await w.until("active", READY);
+  const before = await podUids(w, CSI_NODES);
+  w.kubelet.realTime = true;
+  await w.app.config({ "kubelet-dir": "/var/lib/other" });
+  await w.until("blocked", /^rolled back kubelet-dir: .*not registered/, { fire: false });
+  expect((await podUids(w, CSI_NODES)).filter((uid) => before.includes(uid))).toHaveLength(2);
+});
+
+test("plan says that a selector fits no node, and a lost record is said", async () => {
+  await w.reset({ deploy: { config: { watch: false } } });
+  await w.until("active", READY);
+  const { summary } = (await w.app.run("plan", { config: "{controller-node-selector: none=here}" })).results;
+  expect(summary).toContain(`stop 1 pod. No node fits DaemonSet/kube-system/${CONTROLLER}`);
+  w.kubelet.rule(crashOnBadSetting);
+  await w.api.delete("Secret", "cloud-controller-revisions");
+  await w.app.config(BAD_SETTING);
+  await w.until("blocked", /^rolled back a change whose record is lost: /);
+});
+
+test("the login that a rollback has returned to is still checked", async () => {
+  await w.reset({ deploy: false });
+  const [old, next] = [await w.tenant.createApplicationCredential(), await w.tenant.createApplicationCredential()];
+  const login = ({ id, secret }) => ({ "application-credential-id": id, "application-credential-secret": secret });
+  await w.deploy({ config: { watch: false, password: null, ...login(old) } });
+  await w.until("active", READY);
+  await w.app.config(login(next));
+  await w.until("active", READY);
+  w.kubelet.rule(crashOnPassword(next.secret));
+  await w.until("blocked", /^rolled back application-credential/);
+  await w.tenant.admin.keystone.send("DELETE", `/users/${old.user_id}/application_credentials/${old.id}`);
+  await w.app.run("refresh-credentials");
+  await w.until("blocked", /^provisioning is down/);
 });

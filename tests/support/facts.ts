@@ -143,6 +143,6 @@ export async function decided(scene: Scene) {
 }
 
 /** The cluster once these options are applied to `live`, and their pods have settled. */
-export async function proven(config: Json = {}, live: Json[] = []) {
-  return (await decided({ config, live: (await decided({ config, live })).live })).live;
+export async function proven(config: Json = {}, live: Json[] = [], more: Scene = {}) {
+  return (await decided({ ...more, config, live: (await decided({ ...more, config, live })).live })).live;
 }

@@ -29,7 +29,7 @@ export interface Harm {
   /** What would happen, in words that follow the input's name. */
   readonly effect: string;
   readonly component?: string;
-  /** As `Kind/[namespace/]name`. Unset for a doubt, and where they may not be listed. */
+  /** As `kind/[namespace/]name`. Unset for a doubt, and where they may not be listed. */
   readonly objects?: readonly string[];
   /** Whether setting the option back restores what is lost. */
   readonly isReversible: boolean;
@@ -125,7 +125,7 @@ function lossOf(
 /** An attachment's own name is a digest, which tells an operator nothing. */
 function subjectOf(object: KubeObject): string {
   const volume = object.kind === "VolumeAttachment" && (object.spec as AttachmentSpec).source.persistentVolumeName;
-  return idOf(volume ? reference("PersistentVolume", volume) : object);
+  return idOf(volume ? reference("PersistentVolume", volume) : object).toLowerCase();
 }
 
 function inputOf(

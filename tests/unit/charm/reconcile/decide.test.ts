@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { blocked } from "../../../../src/base/finding.ts";
 import { cloudController } from "../../../../src/charm/components/cloud-controller/component.ts";
 import { RULES } from "../../../../src/charm/reconcile/decide/rules.ts";
+import { service } from "../../../support/users.ts";
 import { decided, KEYSTONE_DOWN, proven, REFUSED } from "../../../support/facts.ts";
 import { CONTROLLER, CSI_CONTROLLER } from "../../../support/objects.ts";
 import { PASSWORD } from "../../../support/world.ts";
@@ -16,13 +17,46 @@ const running = await proven();
 const changed = (await decided({ config: CHANGE, live: running })).live;
 const both = (decision: string) => [decision, decision];
 
+const PUBLIC = { users: [service("web")] };
+const INTERNAL = { "internal-lb": true };
+const internal = (await decided({ config: INTERNAL, live: running })).live;
+
 const CASES = [
+  ["a change takes from users", { live: running, config: INTERNAL, ...PUBLIC }, ["keep settings: harmful-change", "apply"], ["Service"]],
+  [
+    "its rollback would",
+    { live: internal, config: INTERNAL, ...PUBLIC, findings: [crash()] },
+    ["keep settings: harmful-rollback", "apply"],
+    ["health", "Service"],
+  ],
+  ["the server finds one object invalid", { live: running, config: CHANGE, invalid: "no" }, both("keep settings: invalid-to-server"), []],
+  ["the options name another cluster", { identity: { "cluster-id": "first" } }, both("keep everything: other-cluster"), []],
+  ["the first cluster was cleared", { identity: { "cluster-id": "first" }, outcomes: { isClusterEmpty: true } }, both("apply"), []],
+  [
+    "a new deployment lacks an option that runs",
+    { live: await proven(INTERNAL), identity: { "cluster-id": undefined } },
+    both("keep everything: settings-dropped"),
+    ["Service"],
+  ],
+  ["the new login can only read", { live: running, config: { password: "new" }, roles: ["reader"] }, both("keep revision: login-objected"), []],
+  [
+    "a first project has only namesakes of the nodes",
+    { cloud: { nodes: { asked: 3, unknown: 0, unknownNames: [], areNamesakes: true } } },
+    both("keep everything: login-objected"),
+    [],
+  ],
+  [
+    "a first project lacks most of the nodes",
+    { cloud: { nodes: { asked: 10, unknown: 9, unknownNames: [] } } },
+    both("keep everything: login-objected"),
+    [],
+  ],
   ["a first deployment", {}, both("apply"), []],
   ["nothing has changed", { live: running }, both("apply"), []],
-  ["a component is turned off", { live: running, config: { "enable-cinder-csi": false } }, ["apply", "absent"], []],
-  ["a change would replace healthy pods", { live: running, config: BOTH }, both("apply"), [LOGIN]],
-  ["a change replaces only pods that are down", { live: running, config: CHANGE, hasPods: false }, both("apply"), []],
-  ["logins are not verified", { live: running, config: { ...CHANGE, "verify-credentials": false } }, both("apply"), []],
+  ["a component is turned off", { live: running, config: { "enable-cinder-csi": false } }, ["apply", "absent"], ["PersistentVolume"]],
+  ["a change would replace healthy pods", { live: running, config: BOTH }, both("apply"), [LOGIN, "health"]],
+  ["a change replaces only pods that are down", { live: running, config: CHANGE, hasPods: false }, both("apply"), ["health"]],
+  ["logins are not verified", { live: running, config: { ...CHANGE, "verify-credentials": false } }, both("apply"), ["health"]],
   ["the leader has not tried the login", { live: running, stored: null }, both("keep everything: awaiting-leader"), []],
   ["a follower trusts the cluster", { live: running, stored: null, task: { trustsCluster: true } }, both("apply"), []],
   ["a first login is refused", { stored: REFUSED }, both("keep everything: login-objected"), []],
@@ -67,7 +101,7 @@ const CASES = [
     "the cloud lacks a new value",
     { live: running, config: { "subnet-id": "gone" }, cloud: NO_SUBNET },
     ["keep settings: unknown-to-cloud", "apply"],
-    [],
+    ["Service"],
   ],
   [
     "the cloud has lost a value that runs",
@@ -109,7 +143,7 @@ const CASES = [
     "they crash, seen by a follower",
     { live: changed, config: CHANGE, findings: [crash()], isLeader: false },
     both("apply"),
-    [],
+    ["health"],
   ],
   [
     "they crash while the charm is paused",

@@ -3,7 +3,7 @@ import { blocked } from "../../../../src/base/finding.ts";
 import { DAY_MS } from "../../../../src/base/time.ts";
 import { cloudController } from "../../../../src/charm/components/cloud-controller/component.ts";
 import { wantedRevision } from "../../../../src/charm/render/render.ts";
-import { promoted, retried, retryAt, rolledBack, withWanted } from "../../../../src/charm/revisions/moves.ts";
+import { promoted, retried, retryAt, rolledBack, waysBack, withWanted } from "../../../../src/charm/revisions/moves.ts";
 import { renderInput } from "../../../support/rendered.ts";
 
 async function revision(config = {}) {
@@ -14,10 +14,14 @@ async function revision(config = {}) {
 const CRASH = blocked("CrashLoop", "it crashes");
 const BAD = { "lb-method": "SOURCE_IP" };
 const [proven, bad] = [await revision(), await revision(BAD)];
-const failing = (current: typeof bad) => rolledBack({ current, proven }, cloudController, CRASH, 0);
+function back(record) {
+  const [way] = waysBack(record.current, record.proven);
+  return way && rolledBack(record, cloudController, { sound: record.proven, way, finding: CRASH }, 0);
+}
+const failing = (current: typeof bad) => back({ current, proven });
 
-test("there is nothing to return to before a proof, or from the proven revision", () => {
-  expect([rolledBack({ current: bad }, cloudController, CRASH, 0), failing(proven)]).toEqual([undefined, undefined]);
+test("there is nothing to return to from the proven revision", () => {
+  expect(failing(proven)).toBeUndefined();
 });
 
 test("what has failed is applied again only when it is retried, and any other change is tried", async () => {
@@ -37,9 +41,9 @@ test("a newer login of the same project stays, and another project's does not", 
 
 test("if the proven settings fail with the newer login too, that goes back as well, and there it ends", async () => {
   const both = await revision({ ...BAD, password: "newer" });
-  const second = rolledBack(failing(both), cloudController, CRASH, 0);
+  const second = back(failing(both));
   expect([second.current, withWanted(second, both).current]).toEqual([proven, proven]);
-  expect(rolledBack(second, cloudController, CRASH, 0)).toBeUndefined();
+  expect(back(second)).toBeUndefined();
   expect(JSON.stringify(second.failure)).not.toContain("newer");
 });
 
