@@ -131,6 +131,9 @@ describe("a control plane's balancers", () => {
   });
 
   test("lose only the one that is withdrawn", async () => {
+    const { id } = await balancerCalled(site, API);
+    const [listener] = await site.member.octavia.list(`/listeners?load_balancer_id=${id}`);
+    expect([listener.timeout_client_data, listener.timeout_member_data]).toEqual([14_400_000, 14_400_000]);
     await control.request({ "api-server-internal": null });
     expect(await finish()).toBe(`active: ${ONE}`);
     expect(await site.picture()).toMatchObject({
@@ -199,12 +202,16 @@ describe("a control plane's balancers", () => {
     expect(sent()).toEqual([]);
   });
 
-  test("disappear without a trace when the control plane is removed", async () => {
+  test("go when the control plane is removed, and their address stays until scrub-resources", async () => {
     await app.config({ paused: false });
     await finish(() => logged("INFO").includes(`deleted load balancer ${API}`));
-    expect(await site.picture()).toEqual(NO_TRACE);
+    expect(await site.picture()).toEqual({ ...NO_TRACE, floatingIps: ["loose"] });
     expect(JSON.parse(app.peers.bag(app.name).outcomes).balancers).toBeUndefined();
-    expect(logged("WARNING")).toEqual([]);
+    expect(logged("WARNING")).toEqual([
+      expect.stringMatching(/^its floating IP [\d.]+ stays; to release it, run scrub-resources/),
+    ]);
+    await app.run("scrub-resources");
+    expect(await site.picture()).toEqual(NO_TRACE);
     expect(juju.visibleText).not.toContain(site.options.password);
   });
 });
@@ -397,7 +404,7 @@ test("a balancer never waits for the cluster, and goes after the cluster's objec
     await control.remove({ settle: false });
     await app.remove();
     expect(left).toEqual([]);
-    expect(await site.picture()).toEqual(NO_TRACE);
+    expect(await site.picture()).toEqual({ ...NO_TRACE, floatingIps: ["loose"] });
   } finally {
     await w.stop();
   }

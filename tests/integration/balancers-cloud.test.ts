@@ -3,6 +3,7 @@ import { Deadline } from "../../src/base/deadline.ts";
 import { FindingError } from "../../src/base/finding.ts";
 import type { Reply } from "../../src/base/http.ts";
 import { statusOf } from "../../src/charm/reconcile/report/status.ts";
+import { releaseFloatingIps } from "../../src/openstack/balancer/address.ts";
 import { type Cloud as Client, cloudOf } from "../../src/openstack/balancer/api.ts";
 import { convergeBalancer, deleteBalancer } from "../../src/openstack/balancer/converge.ts";
 import type { BalancerSpec, Frontend } from "../../src/openstack/balancer/spec.ts";
@@ -104,7 +105,8 @@ async function hooks<T>(work: (client: Client) => Promise<T>, writes = Infinity)
 const converging = (changes: Partial<BalancerSpec>, published?: string) => (client: Client) =>
   convergeBalancer(client, { ...SPEC, ...changes }, published).then(({ address }) => address);
 const converge = (changes: Partial<BalancerSpec> = {}, published?: string) => hooks(converging(changes, published));
-const remove = (name = "lb", mark = SPEC.mark) => hooks((client) => deleteBalancer(client, { name, mark }));
+const remove = (name = "lb", mark = SPEC.mark) =>
+  hooks((client) => deleteBalancer(client, { name, mark }).then(() => releaseFloatingIps(client, { name, mark })));
 
 function writes() {
   const mark = cloud.traffic.requests.length;
@@ -171,6 +173,7 @@ describe("with every hook killed after its first write", () => {
 
   test("it is deleted without a trace", async () => {
     await hooks((client) => deleteBalancer(client, SPEC), 1);
+    await hooks((client) => releaseFloatingIps(client, SPEC), 1);
     expect(await site.picture()).toEqual(NO_TRACE);
   });
 });

@@ -24,7 +24,8 @@ async function usersHave(...objects: Json[]) {
     await w.until("active", new RegExp(`^${READY}$`));
   };
 }
-const usersRead = (from: number) => w.proxy.requests.slice(from).filter(({ path }) => /\/(services|persistentvolumes|volumeattachments)\b/.test(path));
+const usersRead = (from: number) =>
+  w.proxy.requests.slice(from).filter(({ path }) => /\/(services|persistentvolumes|volumeattachments)\b/.test(path));
 
 test("a public address is kept until confirm-change, which outlives a killed hook and its leader, and covers no later change", async () => {
   const restore = await usersHave(service("web"));
@@ -62,7 +63,9 @@ test("a public address is kept until confirm-change, which outlives a killed hoo
   await w.app.elect(follower);
   await w.until("active", READY);
   expect(await confsOf(w, CONTROLLER)).toEqual([expect.stringMatching(/internal-lb = "?true/)]);
-  expect((await w.app.run("history")).results.history).toContain("consent: internal-lb: 1 Service would lose its public address");
+  expect((await w.app.run("history")).results.entries).toContain(
+    "consent: internal-lb: 1 Service would lose its public address",
+  );
 
   await w.app.config({ "internal-lb": false });
   expect(w.app.status.message).toContain("1 Service would lose its privacy");
@@ -106,7 +109,11 @@ test.each([
 ])("a patch with %j stops the whole change, and a new password reaches the running settings", async (fields, fault) => {
   await w.until("active", READY);
   const containers = [{ name: "csi-attacher", ...fields }];
-  const patches = JSON.stringify({ kind: "Deployment", metadata: { name: CSI_CONTROLLER }, spec: { template: { spec: { containers } } } });
+  const patches = JSON.stringify({
+    kind: "Deployment",
+    metadata: { name: CSI_CONTROLLER },
+    spec: { template: { spec: { containers } } },
+  });
   expect(await writesOf(w, () => configure(w, { patches, "lb-method": "SOURCE_IP" }))).toEqual([]);
   expect(line(w.app.status)).toContain(`blocked: patches (deployment/${CSI_CONTROLLER}): ${fault}`);
   if (!fields.resorces) return;
@@ -136,13 +143,23 @@ test("a cluster name that another cluster of the project uses is refused", async
   const loadbalancer = { name: "kube_service_blue_default_web", vip_subnet_id: subnet.id };
   await w.tenant.member.octavia.post("/loadbalancers", { loadbalancer });
   await configure(w, { "cluster-name": "blue" });
-  expect(line(w.app.status)).toContain("blocked: cluster-name: load balancer kube_service_blue_default_web is of no Service here");
+  expect(line(w.app.status)).toContain(
+    "blocked: cluster-name: load balancer kube_service_blue_default_web is of no Service here",
+  );
 });
 
 test("servers that have only the nodes' names hold a first deployment", async () => {
-  const nodes = [{ name: "control-0", labels: { "node-role.kubernetes.io/control-plane": "" }, systemUUID: "0b5c7f0e-0000-4000-8000-000000000000" }];
+  const nodes = [
+    {
+      name: "control-0",
+      labels: { "node-role.kubernetes.io/control-plane": "" },
+      systemUUID: "0b5c7f0e-0000-4000-8000-000000000000",
+    },
+  ];
   await w.reset({ deploy: { config: { watch: false } }, kubelet: { nodes } });
-  expect(line(w.app.status)).toMatch(/^blocked: project-name: the servers of project \S+ have the nodes' names but not their ids/);
+  expect(line(w.app.status)).toMatch(
+    /^blocked: project-name: the servers of project \S+ have the nodes' names but not their ids/,
+  );
   expect(await podUids(w)).toEqual([]);
   await w.app.run("confirm-change");
   await w.until("active");

@@ -21,9 +21,18 @@ import {
   waitFor,
   world,
 } from "../support/index.ts";
-import { startLaterClock } from "../support/lifecycle.ts";
 import { DEFAULT_NODES } from "../support/kubelet/nodes.ts";
-import { CONTROLLER, CSI_CONTROLLER, CSI_NODES, cloudConf, line, READY, rollsOf, writesOf } from "../support/objects.ts";
+import { startLaterClock } from "../support/lifecycle.ts";
+import {
+  CONTROLLER,
+  CSI_CONTROLLER,
+  CSI_NODES,
+  cloudConf,
+  line,
+  READY,
+  rollsOf,
+  writesOf,
+} from "../support/objects.ts";
 import { recordedLog } from "../support/recorded/index.ts";
 
 const ROLLED_BACK = /^rolled back extra-cloud-conf: .* in CrashLoopBackOff on control-0: .*network gone/;
@@ -261,19 +270,29 @@ test("a first deployment has nothing to return to", async () => {
 });
 
 test("an older fault on one node is blamed on no change, and does not keep one from being proven", async () => {
-  await w.reset({ deploy: { config: { watch: false } }, kubelet: { nodes: [...DEFAULT_NODES, ...Array.from({ length: 9 }, (_, n) => ({ name: `more-${n}` }))] } });
+  await w.reset({
+    deploy: { config: { watch: false } },
+    kubelet: { nodes: [...DEFAULT_NODES, ...Array.from({ length: 9 }, (_, n) => ({ name: `more-${n}` }))] },
+  });
   await w.until("active");
-  const heal = w.kubelet.rule(({ workload, node, container }) => workload === CSI_NODES && node === "worker-1" && container === "cinder-csi-plugin" && crashLoop());
+  const heal = w.kubelet.rule(
+    ({ workload, node, container }) =>
+      workload === CSI_NODES && node === "worker-1" && container === "cinder-csi-plugin" && crashLoop(),
+  );
   await w.until("blocked", "in CrashLoopBackOff on worker-1");
   await w.app.config({ "log-verbosity": 4, "reclaim-policy": "Retain" });
   const verbosities = async () => new Set((await w.api.list("Pod")).map(({ spec }) => spec.containers[0].args.at(-1)));
   await waitFor(async () => (await hook()) && (await verbosities()).size === 1);
   await w.until("blocked", /^csi-cinder-nodeplugin: .* on worker-1[^(]*$/);
 
-  w.kubelet.rule(({ pod }) => JSON.stringify(pod.spec).includes("--bad") && crashLoop({ log: "unknown flag: --bad\n" }));
+  w.kubelet.rule(
+    ({ pod }) => JSON.stringify(pod.spec).includes("--bad") && crashLoop({ log: "unknown flag: --bad\n" }),
+  );
   await w.app.config({ "extra-args": "{csi-attacher: [--bad]}" });
   await w.until("blocked", /^rolled back extra-args: /);
-  expect((await w.app.run("plan", { config: "{log-verbosity: 2}" })).results.summary).toContain("This also applies extra-args");
+  expect((await w.app.run("plan", { config: "{log-verbosity: 2}" })).results.summary).toContain(
+    "This also applies extra-args",
+  );
   heal();
   await w.app.config({ "extra-args": null });
   await w.until("active");

@@ -45,7 +45,10 @@ test("after a lost model, one adopt brings back the objects and the balancer, an
   await w.until("active", "1 load balancer");
   const [{ name }] = await w.tenant.member.octavia.list("/loadbalancers");
   const { floating } = await balancerCalled(w.tenant, name);
-  const [pods, lost] = [await podUids(w), (await w.api.get("Secret", "cloud-config")).metadata.labels["juju.io/model-uuid"]];
+  const [pods, lost] = [
+    await podUids(w),
+    (await w.api.get("Secret", "cloud-config")).metadata.labels["juju.io/model-uuid"],
+  ];
   const { token } = (await w.api.get("Secret", "openstack-integrator-removal")).data;
   await createAll(w.api, service("web"));
 
@@ -55,7 +58,10 @@ test("after a lost model, one adopt brings back the objects and the balancer, an
   const remote = await relate();
   await w.until("blocked", `load balancer api: ${name} at `);
   const refusal = await w.app.run("adopt");
-  expect([refusal.status, refusal.results["run-first"]]).toEqual(["failed", expect.stringContaining("internal-lb=true")]);
+  expect([refusal.status, refusal.results["run-first"]]).toEqual([
+    "failed",
+    expect.stringContaining("internal-lb=true"),
+  ]);
   expect(JSON.stringify(refusal)).not.toContain("worker-threads=20");
 
   const [ask, adopt] = shellBlocks(RUNBOOKS, "The model is lost");
@@ -90,7 +96,7 @@ test("a new deployment keeps what it finds running, until its options say the sa
 test("after etcd is restored, the cluster gets the current login, and a harmful change is asked for again", async () => {
   await deployed();
   await createAll(w.api, service("web"));
-  const backup = Object.values<Json>(await ourObjects(w.api));
+  const backup = Object.entries<Json>(await ourObjects(w.api)).map(([id, it]) => ({ ...it, kind: id.split("/")[0] }));
   await rotate(w);
   await w.app.config({ "internal-lb": true });
   await w.app.run("confirm-change");
@@ -99,11 +105,19 @@ test("after etcd is restored, the cluster gets the current login, and a harmful 
   // A restore brings back each object as it was stored, with its field managers.
   for (const [id, { metadata }] of Object.entries<Json>(await ourObjects(w.api)))
     if (id.startsWith("Secret/") && !metadata.name.includes("removal")) await w.api.delete("Secret", metadata.name);
-  for (const { status: _, metadata: { uid, resourceVersion, ...metadata }, ...object } of backup) {
-    const kind = object.kind ?? "";
+  for (const {
+    status: _,
+    metadata: { uid, resourceVersion, ...metadata },
+    ...object
+  } of backup) {
+    const { kind } = object;
     if (kind === "Secret" && !metadata.name.includes("removal")) await w.api.create({ ...object, metadata });
     else if (kind === "DaemonSet" || kind === "Deployment")
-      await w.api.request("PUT", `/apis/apps/v1/namespaces/kube-system/${kind.toLowerCase()}s/${metadata.name}`, { ...object, metadata });
+      await w.api.request("PUT", `/apis/apps/v1/namespaces/kube-system/${kind.toLowerCase()}s/${metadata.name}`, {
+        ...object,
+        apiVersion: "apps/v1",
+        metadata,
+      });
   }
   await w.until("blocked", /^internal-lb: 1 Service would lose its public address.*confirm-change$/);
   expect(await confsOf(w, CONTROLLER)).toEqual([expect.stringContaining(w.tenant.options.password)]);
@@ -135,7 +149,10 @@ test("a kubeconfig of another cluster is held: removal still clears the first, a
 test("removal keeps the controllers until a deletion that is under way has ended", async () => {
   await deployed();
   const claimRef = { namespace: "default", name: "gone", uid: "0b5c7f0e-0000-4000-8000-000000000000" };
-  const finish = await createAll(w.api, { ...volume("data", { claimRef, persistentVolumeReclaimPolicy: "Delete" }), status: { phase: "Released" } });
+  const finish = await createAll(w.api, {
+    ...volume("data", { claimRef, persistentVolumeReclaimPolicy: "Delete" }),
+    status: { phase: "Released" },
+  });
   const [unit] = w.app.units;
   await w.app.remove({ settle: false });
   await runUntilStop(unit);

@@ -2,9 +2,9 @@ import { describe, expect, test } from "vitest";
 import { blocked } from "../../../../src/base/finding.ts";
 import { cloudController } from "../../../../src/charm/components/cloud-controller/component.ts";
 import { RULES } from "../../../../src/charm/reconcile/decide/rules.ts";
-import { service } from "../../../support/users.ts";
 import { decided, KEYSTONE_DOWN, proven, REFUSED } from "../../../support/facts.ts";
 import { CONTROLLER, CSI_CONTROLLER } from "../../../support/objects.ts";
+import { service } from "../../../support/users.ts";
 import { PASSWORD } from "../../../support/world.ts";
 
 const CHANGE = { "lb-method": "SOURCE_IP" };
@@ -22,23 +22,48 @@ const INTERNAL = { "internal-lb": true };
 const internal = (await decided({ config: INTERNAL, live: running })).live;
 
 const CASES = [
-  ["a change takes from users", { live: running, config: INTERNAL, ...PUBLIC }, ["keep settings: harmful-change", "apply"], ["Service"]],
+  [
+    "a change takes from users",
+    { live: running, config: INTERNAL, ...PUBLIC },
+    ["keep settings: harmful-change", "apply"],
+    ["Service"],
+  ],
   [
     "its rollback would",
     { live: internal, config: INTERNAL, ...PUBLIC, findings: [crash()] },
     ["keep settings: harmful-rollback", "apply"],
     ["health", "Service"],
   ],
-  ["the server finds one object invalid", { live: running, config: CHANGE, invalid: "no" }, both("keep settings: invalid-to-server"), []],
-  ["the options name another cluster", { identity: { "cluster-id": "first" } }, both("keep everything: other-cluster"), []],
-  ["the first cluster was cleared", { identity: { "cluster-id": "first" }, outcomes: { isClusterEmpty: true } }, both("apply"), []],
+  [
+    "the server finds one object invalid",
+    { live: running, config: CHANGE, invalid: "no" },
+    both("keep settings: invalid-to-server"),
+    [],
+  ],
+  [
+    "the options name another cluster",
+    { identity: { "cluster-id": "first" } },
+    both("keep everything: other-cluster"),
+    [],
+  ],
+  [
+    "the first cluster was cleared",
+    { identity: { "cluster-id": "first" }, outcomes: { isClusterEmpty: true } },
+    both("apply"),
+    [],
+  ],
   [
     "a new deployment lacks an option that runs",
     { live: await proven(INTERNAL), identity: { "cluster-id": undefined } },
     both("keep everything: settings-dropped"),
     ["Service"],
   ],
-  ["the new login can only read", { live: running, config: { password: "new" }, roles: ["reader"] }, both("keep revision: login-objected"), []],
+  [
+    "the new login can only read",
+    { live: running, config: { password: "new" }, roles: ["reader"] },
+    both("keep revision: login-objected"),
+    [],
+  ],
   [
     "a first project has only namesakes of the nodes",
     { cloud: { nodes: { asked: 3, unknown: 0, unknownNames: [], areNamesakes: true } } },
@@ -53,10 +78,25 @@ const CASES = [
   ],
   ["a first deployment", {}, both("apply"), []],
   ["nothing has changed", { live: running }, both("apply"), []],
-  ["a component is turned off", { live: running, config: { "enable-cinder-csi": false } }, ["apply", "absent"], ["PersistentVolume"]],
+  [
+    "a component is turned off",
+    { live: running, config: { "enable-cinder-csi": false } },
+    ["apply", "absent"],
+    ["PersistentVolume"],
+  ],
   ["a change would replace healthy pods", { live: running, config: BOTH }, both("apply"), [LOGIN, "health"]],
-  ["a change replaces only pods that are down", { live: running, config: CHANGE, hasPods: false }, both("apply"), ["health"]],
-  ["logins are not verified", { live: running, config: { ...CHANGE, "verify-credentials": false } }, both("apply"), ["health"]],
+  [
+    "a change replaces only pods that are down",
+    { live: running, config: CHANGE, hasPods: false },
+    both("apply"),
+    ["health"],
+  ],
+  [
+    "logins are not verified",
+    { live: running, config: { ...CHANGE, "verify-credentials": false } },
+    both("apply"),
+    ["health"],
+  ],
   ["the leader has not tried the login", { live: running, stored: null }, both("keep everything: awaiting-leader"), []],
   ["a follower trusts the cluster", { live: running, stored: null, task: { trustsCluster: true } }, both("apply"), []],
   ["a first login is refused", { stored: REFUSED }, both("keep everything: login-objected"), []],

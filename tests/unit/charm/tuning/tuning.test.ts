@@ -134,15 +134,23 @@ test("the host's roots stand beside the image's, and no pod mounts the cluster's
 });
 
 test.each([
-  [{ kind: "ClusterRole", metadata: { name: "csi-attacher-role" }, rules: [] }, "it takes away get on persistentvolumes"],
-  [{ kind: "ClusterRoleBinding", metadata: { name: "csi-attacher-binding" }, subjects: [] }, "it takes away the role from csi-cinder-controller-sa"],
+  [
+    { kind: "ClusterRole", metadata: { name: "csi-attacher-role" }, rules: [] },
+    "it takes away get on persistentvolumes",
+  ],
+  [
+    { kind: "ClusterRoleBinding", metadata: { name: "csi-attacher-binding" }, subjects: [] },
+    "it takes away the role from csi-cinder-controller-sa",
+  ],
 ])("a patch that takes away a right is refused: %j", async (given, message) => {
   await expect(rendered({ patches: JSON.stringify(given) })).rejects.toThrow(message);
 });
 
 test("a patch may give a role more", async () => {
   const rules = [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }];
-  const objects = await rendered({ patches: JSON.stringify({ kind: "ClusterRole", metadata: { name: "csi-attacher-role" }, rules }) });
+  const objects = await rendered({
+    patches: JSON.stringify({ kind: "ClusterRole", metadata: { name: "csi-attacher-role" }, rules }),
+  });
   expect(objects["ClusterRole/csi-attacher-role"].rules).toEqual(rules);
 });
 
@@ -154,7 +162,8 @@ spec: {template: {spec: {
   hostPID: yes,
   volumes: [{name: more, secret: {secretName: more, defaultMode: 0440}}],
   containers: [{name: liveness-probe, args: [--csi-address=/csi/csi.sock, --v=2]}]}}}`;
-  const podOf = async (config = {}) => (await rendered({ patches, ...config }))["DaemonSet/csi-cinder-nodeplugin"].spec.template.spec;
+  const podOf = async (config = {}) =>
+    (await rendered({ patches, ...config }))["DaemonSet/csi-cinder-nodeplugin"].spec.template.spec;
   const argsOf = ({ containers }) => containers.find(({ name }) => name === "liveness-probe").args.slice(1);
   const pod = await podOf();
   expect([pod.hostPID, pod.volumes.at(-1).secret.defaultMode, argsOf(pod)]).toEqual([true, 0o440, ["--v=2"]]);
