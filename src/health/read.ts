@@ -22,6 +22,7 @@ import { isReduced, reduce } from "./reduce.ts";
 
 /** Each query for events scans them all on the server, so many suspects share one. */
 const MOST_EVENT_QUERIES = 4;
+const MOST_EVENTS = 6000;
 const MOST_LOGS = 24;
 const LOGS_MS = 3000;
 
@@ -96,7 +97,12 @@ export async function withEvidence(client: KubeClient, namespace: string, snapsh
 }
 
 export function warningsQuery(namespace: string, uid?: string): Query {
-  return { kind: "Event", namespace, fieldSelector: `type=Warning${uid ? `,involvedObject.uid=${uid}` : ""}` };
+  return {
+    kind: "Event",
+    namespace,
+    fieldSelector: `type=Warning${uid ? `,involvedObject.uid=${uid}` : ""}`,
+    most: uid ? undefined : MOST_EVENTS,
+  };
 }
 
 async function readEvents(client: KubeClient, namespace: string, uids: readonly string[]): Promise<Snapshot["events"]> {

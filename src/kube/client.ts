@@ -15,6 +15,8 @@ export interface Query {
   readonly namespace?: string;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
+  /** A list ends with the page on which it has read this many. */
+  readonly most?: number;
 }
 
 interface Page {
@@ -60,12 +62,15 @@ export class KubeClient {
   }
 
   /** Reads page by page, and keeps only what `reduce` makes of each object. */
-  async list<T>(query: Query, reduce: (object: KubeObject) => T | undefined): Promise<{ items: T[]; version: string }> {
-    const { kind, namespace, labelSelector, fieldSelector } = query;
+  async list<T>(
+    query: Query,
+    reduce: (object: KubeObject) => T | undefined,
+  ): Promise<{ items: T[]; version: string; isPartial?: boolean }> {
+    const { kind, namespace, labelSelector, fieldSelector, most = Infinity } = query;
     const { apiVersion } = kindNamed(kind);
     let items: T[] = [];
     let next: string | undefined;
-    for (let restarts = 0; ; ) {
+    for (let restarts = 0, read = 0; ; ) {
       try {
         const parameters = { labelSelector, fieldSelector, limit: PAGE, continue: next };
         const page = await this.connection.request<Page>(
@@ -79,11 +84,12 @@ export class KubeClient {
           if (kept !== undefined) items.push(kept);
         }
         next = page.metadata?.continue || undefined;
-        if (!next) return { items, version: page.metadata?.resourceVersion ?? "" };
+        read += page.items?.length ?? 0;
+        if (!next || read >= most)
+          return { items, version: page.metadata?.resourceVersion ?? "", ...(next && { isPartial: true }) };
       } catch (error) {
         if (!hasCode(error, 410) || ++restarts >= MOST_LISTS || !(await this.deadline.pause(200))) throw error;
-        items = [];
-        next = undefined;
+        [items, next, read] = [[], undefined, 0];
       }
     }
   }

@@ -72,7 +72,9 @@ test.each(KEYS.filter(({ key }) => key !== "router-id"))(
       : ({ boolean: `${key !== "enabled"}`, number: "3", duration: "3s" }[type] ?? "x");
     const config = conf(`[${section}]\n${key} = ${value}`);
     const counts = [await atStake(config), await atStake({}, config)].map(({ length }) => length);
-    expect(counts).toEqual(harmful.includes(key) ? [1, key === "enabled" ? 0 : 1] : [0, 0]);
+    // Without its line, create-monitor stays as it runs.
+    const isOneWay = key === "enabled" || key === "create-monitor";
+    expect(counts).toEqual(harmful.includes(key) ? [1, isOneWay ? 0 : 1] : [0, 0]);
   },
 );
 
@@ -213,8 +215,12 @@ describe("the loop that deletes nodes", () => {
       { ...lacking("b"), nodes: [node("b", { providerID: undefined })], config: { "manager-release": "1.31" } },
       OFF,
     ],
-    ["a new project is not checked", { config: { "verify-credentials": false, "project-name": "other" } }, OFF],
-    ["a new password is not checked", { config: { "verify-credentials": false, password: "new" } }, []],
+    [
+      "a new project is not checked",
+      { stored: null, config: { "verify-credentials": false, "project-name": "other" } },
+      OFF,
+    ],
+    ["a new password is not checked", { stored: null, config: { "verify-credentials": false, password: "new" } }, []],
     [
       "the operator lists the loops",
       {
