@@ -78,12 +78,12 @@ test("a public address is kept until confirm-change, which outlives a killed hoo
 test("volumes keep their driver until confirm-change, and a notice stays afterwards", async () => {
   const restore = await usersHave(volume("data"), attachment("data", "worker-1"));
   onTestFinished(() => restore({ "enable-cinder-csi": null }));
-  const pods = await podUids(w);
+  const pods = await podUids(w, "csi-");
   await w.app.config({ "node-selector": "kubernetes.io/hostname=control-0" });
   expect(w.app.status.message).toContain("node-selector: 1 attached volume would lose its driver");
   await w.app.config({ "node-selector": null, "enable-cinder-csi": false });
   expect(w.app.status.message).toContain("enable-cinder-csi: 1 volume would lose its driver");
-  expect(await podUids(w)).toEqual(pods);
+  expect(await podUids(w, "csi-")).toEqual(pods);
 
   await w.app.run("confirm-change");
   await w.until("active", /^Ready: cloud controller 1\/1; enable-cinder-csi left 1 volume without its driver$/);

@@ -69,7 +69,9 @@ test("after a lost model, one adopt brings back the objects and the balancer, an
   const printed = await reader.shell(ask);
   expect(printed).toContain(`the Juju application openstack-integrator in model ${lost}`);
   expect(printed).toContain('[LoadBalancer] internal-lb: "true" -> (none)');
+  reader.shell.failures.length = 0;
   await reader.shell(adopt);
+  expect(reader.shell.failures).toEqual([]);
   await w.until("active", `${READY}; 1 load balancer`);
 
   expect(await podUids(w)).toEqual(pods);
