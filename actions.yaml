@@ -55,6 +55,12 @@ confirm-change:
     Lets a change go ahead that the charm holds because it would take something from users, and lists what it affects.
     Leader only.
   additionalProperties: false
+inventory:
+  description: >-
+    Lists the cluster's volumes, snapshots, backups, load balancers, floating IPs and security groups in OpenStack, the
+    orphans among them, and the quotas. It changes nothing. Leader only.
+  parallel: true
+  additionalProperties: false
 adopt:
   description: >-
     Takes over another owner's objects that have our names, and hands the nodes that joined before the external cloud

@@ -65,8 +65,8 @@ export function afterGrace(since: number | undefined, now: number): Severity {
 }
 
 export function worstFirst(findings: readonly Finding[]): Finding[] {
-  const rank = ({ severity, reason }: Finding): number =>
-    (severity === "blocked" ? 0 : REASONS.length) + REASONS.indexOf(reason);
+  const rank = ({ severity, reason, cause }: Finding): number =>
+    (severity === "blocked" ? 0 : REASONS.length) + REASONS.indexOf(reason) - (cause === "Outage" ? 0.5 : 0);
   return findings.toSorted((a, b) => rank(a) - rank(b) || compareText(a.message, b.message));
 }
 

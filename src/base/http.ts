@@ -1,5 +1,6 @@
 import { type ClientRequest, request as http, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import { request as https, type RequestOptions } from "node:https";
+import type { Socket } from "node:net";
 import { gunzipSync } from "node:zlib";
 import type { Deadline } from "./deadline.ts";
 
@@ -16,7 +17,13 @@ export function open(url: URL, options: RequestOptions): ClientRequest {
 }
 
 /** One request. The deadline covers all of it: connecting, a proxy's tunnel, headers and body. */
-export function send(url: URL, options: RequestOptions, deadline: Deadline, body?: string): Promise<Reply> {
+export function send(
+  url: URL,
+  options: RequestOptions,
+  deadline: Deadline,
+  body?: string,
+  onAnswer?: (socket: Socket) => void,
+): Promise<Reply> {
   const { promise, resolve, reject: rejectWith } = Promise.withResolvers<Reply>();
   const request = open(url, options);
   let wasSent = false;
@@ -30,6 +37,7 @@ export function send(url: URL, options: RequestOptions, deadline: Deadline, body
   };
   const timer = setTimeout(giveUp, deadline.remainingMs, "no answer in time", "ETIMEDOUT");
   request.on("error", reject).on("response", (response: IncomingMessage) => {
+    onAnswer?.(response.socket);
     const chunks: Buffer[] = [];
     let size = 0;
     response.on("error", reject).on("data", (chunk: Buffer) => {

@@ -14,3 +14,9 @@ export function certificatesIn(text: string): string | undefined {
     return undefined;
   }
 }
+
+/** When the first certificate in the text expires. */
+export function expiryOfCertificate(text: string | undefined): number | undefined {
+  const pem = text && certificatesIn(text);
+  return pem ? new X509Certificate(pem).validToDate.getTime() : undefined;
+}

@@ -11,6 +11,7 @@ export const REASONS = [
   "LoginRefused",
   "CatalogIncomplete",
   "CloudCertificate",
+  "CloudForbids",
   "WrongProject",
   "NotInCloud",
   "ZoneMismatch",
@@ -72,6 +73,7 @@ export type Cause =
   | "ForeignProviderId"
   | "FormerBalancer"
   | "HostPathMissing"
+  | "Misnamed"
   | "NoMatchingNode"
   | "NoProviderId"
   | "NoRoute"
@@ -84,6 +86,7 @@ export type Cause =
 /** The codes of notices, in the order in which the status shows them. */
 export const NOTICE_REASONS = [
   "CredentialExpiring",
+  "CertificateExpiring",
   "ClaimFailing",
   "AttachmentFailing",
   "MountFailing",
@@ -91,7 +94,15 @@ export const NOTICE_REASONS = [
   "ServiceFailing",
   "SnapshotFailing",
   "DeletionFailing",
+  "FailuresPartial",
+  "PodsUnplaced",
+  "NoDefaultClass",
+  "MembersFailing",
+  "NoMonitor",
+  "QuotaLow",
+  "ZoneWithoutNode",
   "KeystoneUnreachable",
+  "ServiceUnseen",
   "BalancerUnhealthy",
   "BalancerSources",
   "ConsentedLoss",

@@ -4,6 +4,7 @@ import { adopt } from "./actions/adopt.ts";
 import { confirmChange } from "./actions/confirm-change.ts";
 import { diagnose } from "./actions/diagnose.ts";
 import { history } from "./actions/history.ts";
+import { inventory } from "./actions/inventory.ts";
 import { listImages } from "./actions/list-images.ts";
 import { plan } from "./actions/plan.ts";
 import { refreshCredentials } from "./actions/refresh-credentials.ts";
@@ -23,6 +24,7 @@ export class OpenStackIntegrator extends Charm {
     "confirm-change": this.#action(confirmChange),
     diagnose: this.#action(diagnose),
     history: this.#action(history),
+    inventory: this.#action(inventory),
     "list-images": this.#action(listImages),
     "list-resources": this.#action(listResources),
     "list-versions": listVersions,

@@ -2,12 +2,13 @@ import { compareText } from "../base/finding.ts";
 import { type Failing, inOrder, type Notice } from "../base/notice.ts";
 import type { NoticeReason } from "../base/reasons.ts";
 import { counted } from "../base/text.ts";
-import { kubectl, namesOf } from "../kube/objects.ts";
-import type { KubeObject } from "../kube/types.ts";
+import { conditionOf, kubectl, namesOf } from "../kube/objects.ts";
+import type { KubeObject, Node } from "../kube/types.ts";
 import type { Cause } from "./causes.ts";
-import { PENDING, PRIVATE_ONLY } from "./causes.ts";
+import { MULTI_ATTACH, PENDING, PRIVATE_ONLY } from "./causes.ts";
 import type { Subject } from "./subjects.ts";
-import type { Served, Warning } from "./warnings.ts";
+import type { Served, Server, Warning } from "./warnings.ts";
+import { MOST_WARNINGS } from "./warnings.ts";
 
 /** Octavia may take this long to build a load balancer. */
 const BUILDING_MS = 900_000;
@@ -15,6 +16,13 @@ const BUILDING_MS = 900_000;
 const SAME_SYNC_MS = 600_000;
 /** Causes that the table does not know are told apart up to this number, since users' text can make any number of them. */
 const MOST_QUOTES = 5;
+/** While the count is partial, the hook and the watcher may have read different events, and compare this alone. */
+export const PARTIAL: Notice = {
+  reason: "FailuresPartial",
+  message: `only the first ${MOST_WARNINGS} warning events were read`,
+  cure: "find what posts them: kubectl get events -A --field-selector type=Warning",
+};
+
 const NOUNS: Partial<Record<NoticeReason, string>> = {
   ClaimFailing: "claim",
   AttachmentFailing: "attachment",
@@ -29,6 +37,8 @@ const NOUNS: Partial<Record<NoticeReason, string>> = {
 export interface Dependents {
   readonly warnings: readonly Warning[];
   readonly subjects: readonly Subject[];
+  /** Set if the cluster has more warning events than were read. */
+  readonly isPartial?: boolean;
 }
 
 export interface Context {
@@ -36,18 +46,31 @@ export interface Context {
   /** The names of our storage classes. */
   readonly classes: readonly string[];
   readonly now: number;
+  /** The nodes that are not Ready. */
+  readonly deadNodes?: readonly string[];
 }
 
 /** A warning, with the cause that the component which serves its object sees in it. */
 type Explained = Warning & { readonly component: string; readonly cause: Cause };
 
 interface Failure {
+  readonly source: Warning;
   readonly warning: Explained;
   readonly fault: Failing["fault"];
 }
 
 /** One notice for each kind of object and cause, for the objects that are ours to serve and still fail. */
-export function failureNotices({ warnings, subjects }: Dependents, context: Context): Notice[] {
+export function failureNotices(dependents: Dependents, context: Context): Notice[] {
+  const partial: Notice[] = dependents.isPartial ? [PARTIAL] : [];
+  return [...noticesOf(failuresIn(dependents, context)), ...partial];
+}
+
+/** The last warning about each object that still fails. */
+export function standingWarnings(dependents: Dependents, context: Context): Warning[] {
+  return [...new Set(failuresIn(dependents, context).map(({ source }) => source))];
+}
+
+function failuresIn({ warnings, subjects }: Dependents, context: Context): Failure[] {
   const index = new SubjectIndex(subjects);
   const newest = new Map(
     warnings
@@ -57,14 +80,34 @@ export function failureNotices({ warnings, subjects }: Dependents, context: Cont
       )
       .map((warning) => [`${warning.about.uid} ${warning.notice}`, warning]),
   );
-  const failures = [...newest.values()].flatMap((newer) =>
-    context.served.flatMap(({ component, driver }): Failure[] => {
-      const cause = newer.causes[component];
-      const warning = cause && { ...newer, component, cause };
-      const subject = warning && stillFailing(warning, index, driver, context.now);
-      return warning && subject ? [{ warning, fault: faultOf(warning, subject, context) }] : [];
+  return [...newest.values()].flatMap((source) =>
+    context.served.flatMap((server): Failure[] => {
+      const { component } = server;
+      const cause = source.causes[component];
+      const warning = cause && {
+        ...source,
+        component,
+        cause: withDeadNode(cause, index.nodeOf(source.volume), context),
+      };
+      const subject = warning && stillFailing(warning, index, server, context.now);
+      return warning && subject ? [{ source, warning, fault: faultOf(warning, subject, context) }] : [];
     }),
   );
+}
+
+/** Kubernetes detaches nothing from a node that may still be writing, until it is told that the node is off. */
+function withDeadNode(cause: Cause, node: string | undefined, { deadNodes = [] }: Context): Cause {
+  if (cause.code !== MULTI_ATTACH || !node || !deadNodes.includes(node)) return cause;
+  const cure = `once it is surely off, run: kubectl taint node ${node} node.kubernetes.io/out-of-service=nodeshutdown:NoExecute`;
+  return {
+    code: "dead-node",
+    whose: "cloud",
+    text: `dead node ${node} holds the volume, until it has the taint out-of-service`,
+    cure,
+  };
+}
+
+function noticesOf(failures: readonly Failure[]): Notice[] {
   const quotes = [...new Set(failures.flatMap(({ warning }) => quoteOf(warning) ?? []))].sort().slice(0, MOST_QUOTES);
   const isTold = ({ warning }: Failure): boolean => [undefined, ...quotes].includes(quoteOf(warning));
   const groups = Map.groupBy(failures, (failure) => {
@@ -80,15 +123,19 @@ export function failureNotices({ warnings, subjects }: Dependents, context: Cont
   return inOrder([...groups.values()].flatMap((group) => noticeOf(group, group.every(isTold))));
 }
 
-/** The same, from our objects in the cluster. The hook and the watcher both compute it. */
-export function dependentNotices(
-  dependents: Dependents,
+/** From our objects and the nodes. The hook and the watcher both compute it. */
+export function contextOf(
   objects: readonly KubeObject[],
+  nodes: readonly Node[],
   served: Served,
   now: number,
-): Notice[] {
-  const classes = namesOf(objects.filter(({ kind }) => kind === "StorageClass"));
-  return failureNotices(dependents, { served, classes, now });
+): Context {
+  return {
+    served,
+    now,
+    classes: namesOf(objects.filter(({ kind }) => kind === "StorageClass")),
+    deadNodes: namesOf(nodes.filter((node) => conditionOf(node, "Ready")?.status !== "True")),
+  };
 }
 
 function isKnown({ causes }: Warning): boolean {
@@ -97,8 +144,20 @@ function isKnown({ causes }: Warning): boolean {
 
 /** The text of a cause that can vary without end, without the ids and numbers that differ from object to object. */
 function quoteOf({ cause: { code, text } }: Explained): string | undefined {
-  return ["other", "request", "zone", "volume-type", "provider", "outage"].includes(code)
-    ? text.replace(/[\da-f-]{8,}|(?<=^".*)\d+/g, "0")
+  return [
+    "other",
+    "request",
+    "zone",
+    "volume-type",
+    "provider",
+    "outage",
+    "refused",
+    "dns",
+    "webhook",
+    "volume-state",
+    "dead-node",
+  ].includes(code)
+    ? text.replace(/[\da-f-]{8,}|(?<=".*)\d+/g, "0")
     : undefined;
 }
 
@@ -111,7 +170,7 @@ class SubjectIndex {
       const { kind, metadata, volume, success } = subject;
       if (success) this.#successes.set(success.uid, Math.max(success.at, this.lastSuccess(success.uid)));
       else this.#byKey.set(`${kind}/${metadata.namespace ?? ""}/${metadata.name}`, subject);
-      if (volume) this.#byKey.set(`claim of ${volume}`, subject);
+      if (volume) this.#byKey.set(`${kind} of ${volume}`, subject);
     }
   }
 
@@ -120,7 +179,11 @@ class SubjectIndex {
   }
 
   claimOf(volume: string | undefined): Subject | undefined {
-    return this.#byKey.get(`claim of ${volume}`);
+    return this.#byKey.get(`PersistentVolumeClaim of ${volume}`);
+  }
+
+  nodeOf(volume: string | undefined): string | undefined {
+    return this.#byKey.get(`VolumeAttachment of ${volume}`)?.node;
   }
 
   lastSuccess(uid: string | undefined): number {
@@ -132,11 +195,14 @@ class SubjectIndex {
 function stillFailing(
   warning: Explained,
   index: SubjectIndex,
-  driver: string | undefined,
+  { driver, inTreeSource = "" }: Server,
   now: number,
 ): Subject | undefined {
   const { about, notice, volume } = warning;
-  const ifOurs = (it: Subject | undefined): Subject | undefined => (it?.driver === driver ? it : undefined);
+  const ifOurs = (it: Subject | undefined): Subject | undefined => {
+    const decisive = (it?.volume && index.find("PersistentVolume", it.volume)) || it;
+    return decisive?.driver === driver || decisive?.sources?.includes(inTreeSource) ? it : undefined;
+  };
   const named = index.find(about.kind, about.name, about.namespace);
   const subject = named?.metadata.uid === about.uid ? named : undefined;
   if (notice === "ResizeFailing") {
@@ -146,7 +212,8 @@ function stillFailing(
   if (about.kind === "Service")
     return subject && serviceFails(warning, subject, index.lastSuccess(about.uid), now) ? subject : undefined;
   if (!subject?.isWaiting) return undefined;
-  if (about.kind === "Pod") return ifOurs(index.find("PersistentVolume", volume));
+  if (about.kind === "Pod")
+    return subject.inline?.[volume ?? ""] === driver ? subject : ifOurs(index.find("PersistentVolume", volume));
   return ifOurs(
     about.kind === "VolumeSnapshot" ? index.find("PersistentVolumeClaim", subject.claim, about.namespace) : subject,
   );
@@ -180,6 +247,7 @@ function noticeOf(group: readonly Failure[], isTold: boolean): Notice[] {
       component,
       message: `${counted(group.length, NOUNS[notice] ?? "object")} failing: ${isTold ? cause.text : "other causes"}`,
       cure: fault === "user" ? undefined : cause.cure,
+      detail: cause.words,
       object,
       events: [`${reason}: ${message}`],
       next: kubectl({ metadata: about }, `describe ${object}`),

@@ -1,8 +1,9 @@
 import { isMapping } from "../base/json.ts";
 import type { Query } from "../kube/client.ts";
 import { kindNamed } from "../kube/kinds.ts";
-import { conditionOf, isTerminating } from "../kube/objects.ts";
-import type { Claim, KubeObject, Service, VolumeSpec } from "../kube/types.ts";
+import { conditionOf, isTerminating, podSpecOf } from "../kube/objects.ts";
+import type { AttachmentSpec, Claim, KubeObject, Labels, Service, VolumeSpec } from "../kube/types.ts";
+import { MULTI_ATTACH } from "./causes.ts";
 import { lastSeenOf, type Warning } from "./warnings.ts";
 
 /** Up to this many objects of a kind are asked for by name. More are cheaper to list. */
@@ -16,11 +17,17 @@ const UNITS: Readonly<Record<string, number>> = { k: 1, K: 1, M: 2, G: 3, T: 4, 
 export interface Subject extends KubeObject {
   /** The CSI driver of a claim, a volume or a snapshot's content. */
   readonly driver?: string;
+  /** The fields of a PersistentVolume that has no CSI driver, one of which names its plugin. */
+  readonly sources?: readonly string[];
+  /** The drivers of a pod's inline volumes, by name. */
+  readonly inline?: Labels;
+  /** The node that an attachment is on. */
+  readonly node?: string;
   /** It does not yet have what it asked for, or it cannot go. */
   readonly isWaiting?: boolean;
   readonly isResizing?: boolean;
   readonly storageClass?: string;
-  /** A claim's volume, and a snapshot's claim. */
+  /** A claim's or an attachment's volume, and a snapshot's claim. */
   readonly volume?: string;
   readonly claim?: string;
   readonly isLoadBalancer?: boolean;
@@ -50,11 +57,15 @@ export function subjectQueries(warnings: readonly Warning[]): Query[] {
   return queries.some(({ kind }) => kind === "Service") ? [...queries, SUCCESSES] : queries;
 }
 
-function wantedFor({ about, notice, volume }: Warning): Wanted[] {
+function wantedFor({ about, notice, volume, causes }: Warning): Wanted[] {
   const claims = { kind: "PersistentVolumeClaim", namespace: about.namespace };
-  if (about.kind === "VolumeSnapshot") return [about, claims];
+  // A claim that was bound to an existing volume names no driver.
+  const volumes = { kind: "PersistentVolume" };
+  if (about.kind === "VolumeSnapshot") return [about, claims, volumes];
+  if (notice === "ResizeFailing") return [about.kind === "Pod" ? claims : about, volumes];
   if (about.kind !== "Pod") return [about];
-  return notice === "ResizeFailing" ? [claims] : [about, { kind: "PersistentVolume", name: volume }];
+  const isHeld = Object.values(causes).some(({ code }) => code === MULTI_ATTACH);
+  return [about, { ...volumes, name: volume }, ...(isHeld ? [{ kind: "VolumeAttachment" }] : [])];
 }
 
 /** Keeps the little that is needed, since there may be thousands. */
@@ -73,12 +84,20 @@ function factsOf(object: KubeObject): Partial<Subject> | undefined {
       const { csi, storageClassName } = spec as VolumeSpec;
       return {
         driver: csi?.driver,
+        sources: csi ? undefined : Object.keys(spec ?? {}),
         storageClass: storageClassName,
         isWaiting: status?.phase === "Released" || status?.phase === "Failed",
       };
     }
-    case "Pod":
-      return { isWaiting: status?.phase === "Pending" && !isTerminating(object) && !hasStarted(status) };
+    case "Pod": {
+      const inline = (podSpecOf(object).volumes ?? []).flatMap(({ name, csi }) => (csi ? [[name, csi.driver]] : []));
+      const isWaiting = status?.phase === "Pending" && !isTerminating(object) && !hasStarted(status);
+      return { isWaiting, inline: inline.length > 0 ? Object.fromEntries(inline) : undefined };
+    }
+    case "VolumeAttachment": {
+      const { nodeName, source } = spec as unknown as AttachmentSpec;
+      return { node: nodeName, volume: source.persistentVolumeName };
+    }
     case "Service":
       return serviceFacts(object as Service & KubeObject);
     case "Event": {

@@ -1,10 +1,9 @@
-import type { NoticeReason } from "../base/reasons.ts";
 import { sanitize } from "../base/redact.ts";
 import { cutStart } from "../base/text.ts";
 import { timeOf } from "../base/time.ts";
 import type { Query } from "../kube/client.ts";
 import type { KubeObject } from "../kube/types.ts";
-import type { CauseRule } from "./causes.ts";
+import type { CauseRule, Operation } from "./causes.ts";
 import { type Cause, causeOf } from "./causes.ts";
 
 // A cluster may have thousands of healthy claims and Services. Only the few that have a warning event are ever read.
@@ -13,6 +12,8 @@ import { type Cause, causeOf } from "./causes.ts";
 export interface Server {
   readonly component: string;
   readonly driver?: string;
+  /** The field of a PersistentVolume of a former built-in plugin, which the driver serves too. */
+  readonly inTreeSource?: string;
   readonly causes: readonly CauseRule[];
 }
 
@@ -22,11 +23,11 @@ export type Served = readonly Server[];
 export interface Warning extends KubeObject {
   readonly kind: "Warning";
   readonly about: { readonly kind: string; readonly name: string; readonly namespace?: string; readonly uid?: string };
-  readonly notice: NoticeReason;
+  readonly notice: Operation;
   readonly reason: string;
   /** By component, as the event does not say which one serves its object. */
   readonly causes: Readonly<Record<string, Cause>>;
-  /** The PersistentVolume that a pod's warning names. */
+  /** The PersistentVolume that a pod's warning names, or the pod's own name for an inline volume. */
   readonly volume?: string;
   readonly firstAt: number;
   readonly at: number;
@@ -34,7 +35,7 @@ export interface Warning extends KubeObject {
   readonly message: string;
 }
 
-const NOTICES: Readonly<Record<string, Readonly<Record<string, NoticeReason>>>> = {
+const NOTICES: Readonly<Record<string, Readonly<Record<string, Operation>>>> = {
   PersistentVolumeClaim: { ProvisioningFailed: "ClaimFailing", VolumeResizeFailed: "ResizeFailing" },
   PersistentVolume: { VolumeFailedDelete: "DeletionFailing" },
   Pod: {
@@ -63,12 +64,16 @@ const NOISE =
 const NAME = /^[a-z0-9][a-z0-9.-]{0,252}$/;
 const KEPT_END = 300;
 
+/** A cluster in a storm of events must not cost a hook its time, or the watcher its memory. */
+export const MOST_WARNINGS = 6000;
+
 export const WARNINGS: Query = {
   kind: "Event",
+  most: MOST_WARNINGS,
   fieldSelector: ["type=Warning", ...NOISE.split(" ").map((reason) => `reason!=${reason}`)].join(","),
 };
 
-function all(notice: NoticeReason, reasons: string): Record<string, NoticeReason> {
+function all(notice: Operation, reasons: string): Record<string, Operation> {
   return Object.fromEntries(reasons.split(" ").map((reason) => [reason, notice]));
 }
 
@@ -77,12 +82,17 @@ export function lastSeenOf({ lastTimestamp, series, eventTime, metadata }: KubeO
   return timeOf((time as string | undefined) ?? metadata.creationTimestamp) ?? 0;
 }
 
+export function operationOf({ reason, involvedObject }: KubeObject): Operation | undefined {
+  const { kind = "" } = involvedObject as Partial<Warning["about"]>;
+  const reasons = Object.hasOwn(NOTICES, kind) ? NOTICES[kind] : undefined;
+  return reasons && Object.hasOwn(reasons, `${reason}`) ? reasons[`${reason}`] : undefined;
+}
+
 /** Undefined for an event that cannot be about anything that we serve. Anyone may write an event, so none of it is trusted. */
 export function warningOf(event: KubeObject, served: Served): Warning | undefined {
   const { reason = "", message = "", firstTimestamp } = event as Partial<Record<string, string>>;
   const { kind = "", name = "", namespace, uid } = event.involvedObject as Partial<Warning["about"]>;
-  const reasons = Object.hasOwn(NOTICES, kind) ? NOTICES[kind] : undefined;
-  const notice = reasons && Object.hasOwn(reasons, reason) ? reasons[reason] : undefined;
+  const notice = operationOf(event);
   const servers = served.filter(({ driver }) => (kind === "Service") === (driver === undefined));
   if (!notice || servers.length === 0) return undefined;
   if (![name, namespace ?? "default"].every((it) => NAME.test(it))) return undefined;
@@ -95,7 +105,7 @@ export function warningOf(event: KubeObject, served: Served): Warning | undefine
     about: { kind, name, namespace, uid },
     notice,
     reason,
-    causes: Object.fromEntries(servers.map(({ component, causes }) => [component, causeOf(message, causes)])),
+    causes: Object.fromEntries(servers.map(({ component, causes }) => [component, causeOf(message, causes, notice)])),
     volume,
     firstAt: timeOf(firstTimestamp) ?? at,
     at,
@@ -106,5 +116,5 @@ export function warningOf(event: KubeObject, served: Served): Warning | undefine
 /** Most mounts that fail are of Secrets and ConfigMaps, whose messages say nothing of CSI. */
 function persistentVolumeIn(message: string): string | undefined {
   const name = /for volume "([^"]{1,253})"/.exec(message)?.[1] ?? "";
-  return NAME.test(name) && /rpc error|csi|Attach/i.test(message) ? name : undefined;
+  return NAME.test(name) && /rpc error|csi|Attach|MountDevice/i.test(message) ? name : undefined;
 }

@@ -8,8 +8,11 @@ export interface Api {
   readonly name: string;
   /** Any one of these catalog types will do. */
   readonly types: readonly string[];
-  /** How the API's root follows from the catalog's URL. */
+  /** How the API's root follows from the catalog's URL. The check of the cloud must mend no more than the programs do. */
   root(url: string): string;
+  /** Among several endpoints, the programs take the first of this form, if there is one. */
+  readonly versioned?: RegExp;
+  readonly headers?: Readonly<Record<string, string>>;
 }
 
 /** A service that a program needs to find in Keystone's catalog. */
@@ -18,6 +21,10 @@ export interface ServiceNeed extends Api {
   /** The option that is blamed if the service is missing. */
   readonly option: string;
   readonly cure: string;
+  /** A list that the programs read, and that shows whether the service takes our token. */
+  readonly sample: string;
+  /** The role that it may ask for, if not `member`. */
+  readonly role?: string;
 }
 
 const IN_REGION = { option: "region", cure: "choose another region" };
@@ -27,7 +34,8 @@ export const NOVA: ServiceNeed = {
   name: "Nova",
   types: ["compute"],
   title: "Nova (compute)",
-  root: (url) => (/\/v2(\.1)?(\/|$)/.test(url) ? url : `${url}/v2.1`),
+  root: (url) => url,
+  sample: "servers",
 };
 
 export const NEUTRON: ServiceNeed = {
@@ -35,13 +43,14 @@ export const NEUTRON: ServiceNeed = {
   name: "Neutron",
   types: ["network"],
   title: "Neutron (network)",
-  root: (url) => url.replace(/(\/v2(\.0)?)?$/, "/v2.0"),
+  root: (url) => `${url}/v2.0`,
+  sample: "networks",
 };
 
 export const OCTAVIA: Api = {
   name: "Octavia",
   types: ["load-balancer"],
-  root: (url) => url.replace(/(\/v2(\.0)?)?$/, "/v2/lbaas"),
+  root: (url) => `${url.replace(/\/v2\.0$/, "")}/v2.0/lbaas`,
 };
 
 /** The first thing that the programs need and the catalog lacks. */
@@ -70,4 +79,14 @@ export function catalogGap(
   return (
     gap && blocked("CatalogIncomplete", `${gap.option}: the catalog has no ${gap.title} in ${region}; ${gap.cure}`)
   );
+}
+
+/** The API's root. `endpoints` are by type, in the catalog's order. */
+export function rootOf(
+  { types, root, versioned }: Api,
+  endpoints: Iterable<readonly [string, string]>,
+): string | undefined {
+  const urls = [...endpoints].flatMap(([type, url]) => (types.includes(type) && URL.canParse(url) ? url : []));
+  const url = urls.find((it) => versioned?.test(it)) ?? urls[0];
+  return url && root(url.replace(/\/+$/, ""));
 }

@@ -20,6 +20,8 @@ export interface Account {
   readonly regions: string[];
   /** The types of service in our region. */
   readonly services: string[];
+  /** Their URLs, in the catalog's order. */
+  readonly endpoints?: Record<string, string>;
   /** The names behind a login that used ids. */
   readonly names: Record<string, string>;
   readonly projectId?: string;
@@ -31,6 +33,8 @@ export interface Account {
   readonly elsewhere?: Record<string, string>;
   /** When the password or the application credential expires. */
   readonly expiresAt?: number;
+  /** When the first of the CAs expires by which we trust Keystone. */
+  readonly caExpiresAt?: number;
 }
 
 export interface Session {
@@ -62,7 +66,11 @@ export async function logIn(
   if (typeof token !== "string" || !isTokenReply(body)) throw new FindingError(rejection(credentials, url, reply));
   registerSecret(token);
   const session = { token, transport, ...readToken(body, login) };
-  return { ...session, account: { ...session.account, expiresAt: await expiryOf(body, url, session, deadline) } };
+  const caExpiresAt = login["endpoint-tls-ca"] ? transport.caExpiresAt : undefined;
+  return {
+    ...session,
+    account: { ...session.account, caExpiresAt, expiresAt: await expiryOf(body, url, session, deadline) },
+  };
 }
 
 /** A token tells when a password expires. An application credential must be asked for, and a cloud may refuse that. */
@@ -119,9 +127,10 @@ function readToken({ token }: TokenReply, login: Fields): Pick<Session, "account
     endpoints.map((it) => ({ ...it, type: type ?? "", region: it.region_id ?? it.region ?? "" })),
   );
   const offered = all.filter((endpoint) => endpoint.interface === (login.interface ?? "public"));
-  const endpoints = new Map(
-    offered.filter(({ region }) => region === login.region).map(({ type, url }) => [type, url]),
-  );
+  const endpoints = new Map<string, string>();
+  // gophercloud takes the first of several.
+  for (const { type, url, region } of offered)
+    if (region === login.region && !endpoints.has(type)) endpoints.set(type, url);
   const names = {
     username: token.user?.name ?? "",
     "user-domain-name": token.user?.domain?.name ?? "",
@@ -145,6 +154,7 @@ function readToken({ token }: TokenReply, login: Fields): Pick<Session, "account
     account: {
       regions,
       services: [...endpoints.keys()].sort(),
+      endpoints: Object.fromEntries([...endpoints].filter(([, url]) => URL.parse(url)?.password === "")),
       names,
       projectId: token.project?.id,
       roles,

@@ -3,7 +3,7 @@ import { blocked } from "../base/finding.ts";
 import { sanitize } from "../base/redact.ts";
 import type { Api } from "./catalog.ts";
 import type { Account } from "./keystone.ts";
-import type { Service } from "./service.ts";
+import type { CloudObject, Service } from "./service.ts";
 
 // What our options name in the cloud, and whether the cloud has it.
 
@@ -24,16 +24,18 @@ export interface UserObject {
   readonly metadata: {
     readonly name: string;
     readonly namespace?: string;
+    readonly uid?: string;
     readonly annotations?: Readonly<Record<string, string>>;
   };
   readonly [field: string]: unknown;
 }
 
-/** What a lookup may ask. */
+/** What a component may ask of the cloud and of the cluster. */
 export interface Asker {
   open(api: Api): Service;
+  /** The project's things of one kind. Those who ask for the same share the request. */
+  owned<T extends CloudObject>(api: Api, path: string, key?: string): Promise<readonly T[]>;
   readonly account: Account;
-  readonly zones: Promise<Zones>;
   /** The users' objects of one kind in the cluster. */
   users(kind: string): Promise<readonly UserObject[]>;
 }
@@ -43,7 +45,7 @@ export interface Lookup {
   /** Such as `subnet`. It is in messages, and in the keys of the stored check. */
   readonly kind: string;
   /** Lookups that share this function share its request. */
-  list(ask: Asker): Promise<readonly Named[] | undefined>;
+  list(ask: Asker & { readonly zones: Promise<Zones> }): Promise<readonly Named[] | undefined>;
   /** The program takes it only by id, so a name is replaced by that. */
   readonly isById?: boolean;
   readonly needsZones?: boolean;

@@ -4,6 +4,7 @@ import { transportFault } from "../base/http.ts";
 import { isMapping, type Mapping, parseJson } from "../base/json.ts";
 import { sanitize } from "../base/redact.ts";
 import type { Api } from "./catalog.ts";
+import { rootOf } from "./catalog.ts";
 import type { Session } from "./keystone.ts";
 
 /** No write starts with less time left than this. One that we gave up on could still succeed, and the next hook would make a duplicate. */
@@ -48,16 +49,17 @@ export interface WriteOptions {
 export class Service {
   readonly #name: string;
   readonly #base: string;
+  readonly #headers: Api["headers"];
   readonly #session: Session;
   readonly #deadline: Deadline;
   readonly #writes: WriteOptions;
 
-  constructor({ name, types, root }: Api, session: Session, deadline: Deadline, writes: WriteOptions = {}) {
-    const url = types.map((type) => session.endpoints.get(type)).find(Boolean);
-    if (!url || !URL.canParse(url))
-      throw new CloudError(blocked("CatalogIncomplete", `the catalog has no ${name} in this region`));
-    this.#name = name;
-    this.#base = root(url.replace(/\/+$/, ""));
+  constructor(api: Api, session: Session, deadline: Deadline, writes: WriteOptions = {}) {
+    const base = rootOf(api, session.endpoints);
+    if (!base) throw new CloudError(blocked("CatalogIncomplete", `the catalog has no ${api.name} in this region`));
+    this.#name = api.name;
+    this.#headers = api.headers;
+    this.#base = base;
     this.#session = session;
     this.#deadline = deadline;
     this.#writes = writes;
@@ -85,8 +87,14 @@ export class Service {
     return this.read(`${path}/${encodeURIComponent(id)}`, singular(path));
   }
 
-  async read<T>(path: string, key: string): Promise<T> {
-    return this.#unwrap(await this.#request("GET", path), key);
+  async read<T>(path: string, key: string, parameters?: Readonly<Record<string, string>>): Promise<T> {
+    return this.#unwrap(await this.#request("GET", path, undefined, parameters), key);
+  }
+
+  /** Throws unless the service gives us this list. It reads one item at most. */
+  async sample(path: string): Promise<void> {
+    const answer = await this.#request("GET", path, undefined, { limit: "1" });
+    if (!Array.isArray(answer[keyOf(path)])) throw this.#garbled(keyOf(path));
   }
 
   async create<T>(path: string, fields: Mapping): Promise<T> {
@@ -115,7 +123,7 @@ export class Service {
 
   #garbled(key: string): CloudError {
     const cure = "check its URL in the catalog";
-    return new CloudError(blocked("BalancerFailed", `${this.#name}'s answer holds no ${key}`, { cure }));
+    return new CloudError(blocked("BalancerFailed", `${this.#name}'s answer holds no ${key}`, { cure }), 200);
   }
 
   async #request(
@@ -134,7 +142,7 @@ export class Service {
     for (const [name, value] of Object.entries(parameters)) if (value !== undefined) url.searchParams.set(name, value);
     const { transport, token } = this.#session;
     const reply = await transport
-      .send(method, url, this.#deadline, body, { ...headers, "x-auth-token": token })
+      .send(method, url, this.#deadline, body, { ...this.#headers, ...headers, "x-auth-token": token })
       .catch((error: unknown) => {
         const { cause, certificate } = transportFault(error);
         const message = `${this.#name} ${url.host}: ${sanitize(cause, 80)}`;

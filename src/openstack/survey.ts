@@ -1,11 +1,13 @@
-import type { Deadline } from "../base/deadline.ts";
 import type { Finding } from "../base/finding.ts";
+import { advising, blocked } from "../base/finding.ts";
+import { sanitize } from "../base/redact.ts";
 import { attemptAsync, findingsOf } from "../base/result.ts";
-import type { Api } from "./catalog.ts";
+import { nameSome } from "../base/text.ts";
+import type { ServiceNeed } from "./catalog.ts";
 import { NOVA } from "./catalog.ts";
-import type { Session } from "./keystone.ts";
+import type { Credentials } from "./credentials.ts";
 import type { Asker, Listed, Lookup, Named, Zones } from "./needs.ts";
-import { type CloudObject, Service, tolerating } from "./service.ts";
+import { CloudError, type CloudObject, type Service, tolerating } from "./service.ts";
 
 /** How many servers are asked for one by one. */
 const MOST_SERVERS_READ = 12;
@@ -20,7 +22,7 @@ export interface NodeIdentity {
   readonly zone?: string;
 }
 
-export interface Surveyed extends Pick<Asker, "users"> {
+export interface Surveyed {
   readonly nodes: readonly NodeIdentity[];
   /** The nodes that are not said to be servers. */
   readonly outside: readonly NodeIdentity[];
@@ -42,21 +44,15 @@ export interface Survey extends Zones {
 }
 
 /** Makes these lookups, and looks for the nodes in Nova. It only reads. */
-export async function survey(
-  session: Session,
-  lookups: readonly Lookup[],
-  cluster: Surveyed,
-  deadline: Deadline,
-): Promise<Survey> {
-  const open = (api: Api): Service => new Service(api, session, deadline);
+export async function survey(asker: Asker, lookups: readonly Lookup[], cluster: Surveyed): Promise<Survey> {
   const finding = attemptAsync(() =>
     findServers(
-      open(NOVA),
+      asker.open(NOVA),
       cluster,
       lookups.some(({ needsZones }) => needsZones),
     ),
   );
-  const ask = { open, users: cluster.users, account: session.account, zones: finding.then(({ value }) => value ?? {}) };
+  const ask = { ...asker, zones: finding.then(({ value }) => value ?? {}) };
   const requests = [...new Set(lookups.map(({ list }) => list))];
   const [servers, ...lists] = await Promise.all([finding, ...requests.map((list) => attemptAsync(() => list(ask)))]);
   return {
@@ -65,6 +61,40 @@ export async function survey(
     novaFault: servers.finding,
     faults: findingsOf(servers, ...lists),
   };
+}
+
+/** The services that answer, but would turn the programs away. An outage is not among them. */
+export async function refusalsOf(
+  { open, account }: Asker,
+  needs: readonly ServiceNeed[],
+  { login, secretOption }: Credentials,
+): Promise<Finding[]> {
+  const refusals = [...new Map(needs.map((it) => [it.name, it])).values()].map(async (need) => {
+    const { name } = need;
+    const status = await Promise.try(() => open(need).sample(need.sample)).then(
+      () => 0,
+      (error: unknown) => (error instanceof CloudError ? error.status : Promise.reject(error)),
+    );
+    if (status === 403) {
+      const roles = sanitize(nameSome(account.roles ?? []), 40) || "its roles";
+      return blocked("CloudForbids", `${secretOption}: ${name} lets ${roles} list nothing (403)`, {
+        cure: `give the login the role ${need.role ?? "member"}`,
+      });
+    }
+    if (status === 401) {
+      const cure = login["application-credential-secret"]
+        ? "use an application credential without access rules"
+        : `ask the cloud's operator to check ${name}`;
+      return advising(blocked("CloudForbids", `${secretOption}: ${name} refuses a fresh token (401)`), cure);
+    }
+    const isMisplaced = [200, 300, 404].includes(status);
+    return isMisplaced
+      ? blocked("CatalogIncomplete", `the programs cannot use ${name}'s URL in the catalog (${status})`, {
+          cure: "ask the cloud's operator to correct its version",
+        })
+      : [];
+  });
+  return (await Promise.all(refusals)).flat();
 }
 
 /** The zones that Nova, or a service that follows its form, has available. */

@@ -1,9 +1,11 @@
 import { Agent as HttpAgent } from "node:http";
 import { Agent as HttpsAgent } from "node:https";
 import { BlockList, isIP } from "node:net";
+import { type DetailedPeerCertificate, TLSSocket } from "node:tls";
 import type { Deadline } from "../base/deadline.ts";
 import { type Reply, send } from "../base/http.ts";
 import type { ProxySettings } from "../base/proxy.ts";
+import { earliest, timeOf } from "../base/time.ts";
 import type { Fields } from "./fields.ts";
 
 /** Requests to OpenStack, with the credentials' CA and the model's proxy. */
@@ -11,6 +13,8 @@ export class Transport {
   readonly #login: Fields;
   readonly #proxy: ProxySettings | undefined;
   readonly #agents = new Map<string, HttpAgent>();
+  /** When the first CA in the first server's chain expires. A bundle may hold others that no server uses. */
+  caExpiresAt: number | undefined;
 
   constructor(login: Fields, proxy: ProxySettings | undefined) {
     this.#login = login;
@@ -31,7 +35,9 @@ export class Transport {
       ...(payload && { "content-type": "application/json", "content-length": Buffer.byteLength(payload) }),
       ...more,
     };
-    return send(url, { method, headers, agent: this.#agentFor(url) }, deadline, payload);
+    return send(url, { method, headers, agent: this.#agentFor(url) }, deadline, payload, (socket) => {
+      if (socket instanceof TLSSocket) this.caExpiresAt ??= chainExpiry(socket.getPeerCertificate(true));
+    });
   }
 
   isProxied(url: URL): boolean {
@@ -86,4 +92,11 @@ export function inSubnet(address: string, cidr: string): boolean {
 export function isPlainHttp(text: string): boolean {
   const url = URL.parse(text);
   return url?.protocol === "http:" && !bypasses("localhost,127.0.0.0/8,::1", url);
+}
+
+/** A server's own certificate is its operator's concern, unless it is its own CA. */
+function chainExpiry(leaf: DetailedPeerCertificate): number | undefined {
+  const issuers = new Set<DetailedPeerCertificate>();
+  for (let it = leaf.issuerCertificate; it && !issuers.has(it); it = it.issuerCertificate) issuers.add(it);
+  return earliest([...issuers].map(({ valid_to: end }) => timeOf(end)));
 }

@@ -90,3 +90,35 @@ panels:
       - refId: A
         expr: max by (reason) (openstack_integrator_notices{${ours}})
         legendFormat: "{{reason}}"
+  - id: 9
+    title: Cloud services that answer
+    type: timeseries
+    datasource: ${source}
+    gridPos: { x: 0, y: 20, w: 8, h: 8 }
+    targets:
+      - refId: A
+        expr: min by (service) (openstack_integrator_cloud_service_up{${ours}})
+        legendFormat: "{{service}}"
+  - id: 10
+    title: Quotas used
+    type: timeseries
+    datasource: ${source}
+    gridPos: { x: 8, y: 20, w: 8, h: 8 }
+    fieldConfig:
+      defaults: { unit: percentunit }
+    targets:
+      - refId: A
+        expr: max by (service, resource) (openstack_integrator_quota_used{${ours}} / (openstack_integrator_quota_limit{${ours}} > 0))
+        legendFormat: "{{service}}: {{resource}}"
+  - id: 11
+    title: Certificates expire in
+    type: stat
+    datasource: ${source}
+    gridPos: { x: 16, y: 20, w: 8, h: 8 }
+    fieldConfig:
+      defaults: { unit: s, noValue: none in use, color: { mode: fixed, fixedColor: text } }
+    targets:
+      - refId: A
+        expr: min by (certificate) (openstack_integrator_certificate_expiry_timestamp_seconds{${ours}}) - time()
+        legendFormat: "{{certificate}}"
+        instant: true

@@ -1,4 +1,5 @@
 // The record, the metrics and the alerts, with the real Prometheus, promtool and cosl.
+import { type Gateway, nextRound, startGateway } from "../support/gateway.ts";
 import { execFileSync } from "node:child_process";
 import { createServer } from "node:net";
 import { join } from "node:path";
@@ -17,6 +18,7 @@ AlertRules(query_type="promql").add(config["metrics_alert_rules"])
 print(cosl.LZMABase64.decompress(config["dashboards"][0]))`;
 
 let w: World;
+let gateway: Gateway;
 let port: number;
 let sent: Json;
 let topology: Json;
@@ -31,13 +33,17 @@ const dashboard = () =>
 
 beforeAll(async () => {
   [w, port] = await Promise.all([world({ deploy: false }), freePort()]);
-  await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig, "metrics-port": port } });
+  gateway = await startGateway(w);
+  await w.deploy({ config: { ...gateway.options, kubeconfig: w.proxy.kubeconfig, "metrics-port": port } });
   const collector = await w.app.relate("cos-agent", { name: "grafana-agent" });
   sent = JSON.parse(collector.bag(w.app.leader.name).config);
   topology = { juju_model: w.juju.model, juju_model_uuid: w.juju.uuid, juju_application: w.app.name };
   await shows("active", new RegExp(`${READY}$`));
 });
-afterAll(() => w?.stop());
+afterAll(async () => {
+  await gateway?.close();
+  await w?.stop();
+});
 
 test("cosl reads the rules and the dashboard", () => {
   expect(dashboard()).toMatchObject({ title: "OpenStack Integrator", uid: expect.stringMatching(/^[\da-f]{40}$/) });
@@ -61,6 +67,10 @@ describe.runIf(HAS_PROMETHEUS)("Prometheus", () => {
   });
 
   const status = (name: string, values: string, more = "") => [`status{status="${name}",${more}`, values];
+  const finding = (reason: string) => [`findings{reason="${reason}",severity="blocked",`, "1x60"];
+  const quota = (used: number, limit: number, resource = "volumes") =>
+    Object.entries({ used, limit }).map(([name, value]) => [`quota_${name}{service="cinder",resource="${resource}",`, `${value}x60`]);
+  // An exclamation mark stands for a critical alert.
   const ACTIVE = status("active", "1x60");
   const FAILING = ['failing_objects{reason="ClaimFailing",cause="quota",fault="cloud",', "2x60"];
   test.each([
@@ -69,9 +79,16 @@ describe.runIf(HAS_PROMETHEUS)("Prometheus", () => {
     ["a rollout that never ends", [status("waiting", "1x60")], ["Waiting"]],
     [
       "a crash loop, and the claims that it fails",
-      [status("blocked", "1x60", 'reason="CrashLoop",'), FAILING],
-      ["Blocked"],
+      [status("blocked", "1x60", 'reason="CrashLoop",'), finding("CrashLoop"), FAILING],
+      ["Blocked!"],
     ],
+    ["a rollback", [status("blocked", "1x60", 'reason="RolledBack",'), finding("RolledBack")], ["Blocked"]],
+    ["a hot-fix", [status("blocked", "1x60", 'reason="Drifted",'), finding("Drifted"), ["paused{", "1x60"]], ["Blocked"]],
+    ["an outage, and the claims that it fails", [status("waiting", "1x60"), ['cloud_service_up{service="cinder",', "0x60"], FAILING], ["CloudServiceDown!"]],
+    ["a quota that is nearly used up", [ACTIVE, ...quota(9, 10)], ["QuotaLow"]],
+    ["a quota with no limit, or with room", [ACTIVE, ...quota(9, -1), ...quota(8, 10, "snapshots")], []],
+    ["a certificate's expiry", [ACTIVE, ['certificate_expiry_timestamp_seconds{certificate="kubeconfig",', "86400x60"]], ["CertificateExpiring"]],
+    ["a forgotten pause", [status("active", "1x800"), ["paused{", "1x800"]], ["Paused"]],
     ["a full quota", [ACTIVE, FAILING], ["ObjectsFailing"]],
     ["a user's own mistake", [ACTIVE, [FAILING[0].replace("cloud", "user"), "2x60"]], []],
     ["an expiry", [ACTIVE, ["credential_expiry_timestamp_seconds{", "86400x60"]], ["CredentialExpiring"]],
@@ -82,21 +99,25 @@ describe.runIf(HAS_PROMETHEUS)("Prometheus", () => {
       const labels = Object.entries({ ...topology, role, juju_unit: unit }).map(([key, value]) => `${key}="${value}"`);
       return series.map(([start, values]) => ({ series: `openstack_integrator_${start}${labels}}`, values }));
     });
-    const exp_samples = alerts.map((name) => ({ labels: `{alertname="OpenStackIntegrator${name}"}`, value: 1 }));
-    const expr = 'count by (alertname) (ALERTS{alertstate="firing"})';
-    const tests = [{ interval: "1m", input_series, promql_expr_test: [{ expr, eval_time: "50m", exp_samples }] }];
+    const exp_samples = alerts.map((name) => ({ labels: `{alertname="OpenStackIntegrator${name.replace("!", "")}",severity="${name.endsWith("!") ? "critical" : "warning"}"}`, value: 1 }));
+    const expr = 'count by (alertname, severity) (ALERTS{alertstate="firing"})';
+    const tests = [{ interval: "1m", input_series, promql_expr_test: [{ expr, eval_time: alerts.includes("Paused") ? "13h" : "50m", exp_samples }] }];
     const files = { rules: sent.metrics_alert_rules, tests: { rule_files: ["rules"], tests } };
     expect(() => promtool(["test", "rules", "tests"], files)).not.toThrow();
   });
 
-  test("fires on a crash loop, answers the dashboard's queries, and resolves", async () => {
+  test("fires on a crash loop and on Cinder's outage, answers the dashboard's queries, and resolves", async () => {
     const prometheus = await startPrometheus(sent, topology);
     onTestFinished(prometheus.stop);
     const lift = w.kubelet.set({ workload: CSI_NODES }, crashLoop());
     onTestFinished(lift);
-    await waitFor(async () => (await prometheus.firing()).length > 0, { everyMs: 1000, timeoutMs: 180_000 });
-    expect(await prometheus.firing()).toMatchObject([
-      { annotations: { summary: "openstack-integrator is blocked: CrashLoop" }, labels: { severity: "critical" } },
+    await gateway.cinder.stop();
+    onTestFinished(gateway.heal);
+    await nextRound(w);
+    await waitFor(async () => (await prometheus.firing()).length > 1, { everyMs: 1000, timeoutMs: 180_000 });
+    expect((await prometheus.firing()).map(({ labels, annotations }) => `${labels.severity}: ${annotations.summary}`).sort()).toEqual([
+      "critical: OpenStack's cinder does not answer openstack-integrator",
+      "critical: openstack-integrator is blocked: CrashLoop",
     ]);
     const answered = [];
     for (const { title, targets } of dashboard().panels) {
@@ -109,8 +130,11 @@ describe.runIf(HAS_PROMETHEUS)("Prometheus", () => {
       "Rollbacks in this period",
       "Findings",
       "Pods that have not settled",
+      "Cloud services that answer",
+      "Quotas used",
     ]);
     lift();
+    await gateway.heal();
     await waitFor(async () => (await prometheus.firing()).length === 0, { everyMs: 500 });
     expect(await entries()).toMatch(/^blocked: CrashLoop: .*\n(.*\n)*cleared after \w+: CrashLoop: /m);
   });

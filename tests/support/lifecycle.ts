@@ -16,11 +16,11 @@ export async function remains(w: World) {
   return [...objects, ...pods].map(({ kind, metadata }) => `${kind}/${metadata.name}`).sort();
 }
 
-/** What the charm logged in `stop` and `remove`, without its line for each write. */
+/** What the charm logged in `stop` and `remove`, without its line for each write and the one that points to the cloud. */
 export function removalLog({ juju }: World) {
   return juju.debugLog
     .filter(({ during }) => during === "stop" || during === "remove")
-    .filter(({ message }) => !/: removal$|, for load balancer /.test(message))
+    .filter(({ message }) => !/: removal$|, for load balancer |^users' volumes and load balancers stay/.test(message))
     .map((it) => `${it.level} ${it.message}`);
 }
 

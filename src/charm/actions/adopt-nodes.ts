@@ -55,12 +55,7 @@ async function unknownToNova(
   if (!inputs.controls.verifiesCredentials || !login) return [];
   const deadline = new Deadline(RECONCILE_MS);
   const session = await logins.confirm(login.credentials, deadline);
-  const { misnamedNodes, novaFault } = await survey(
-    unwrap(session),
-    [],
-    { nodes: nodes.map(identityOf), outside: [], users: async () => [] },
-    deadline,
-  );
+  const { misnamedNodes, novaFault } = await survey(askerOf(unwrap(session), deadline, async () => []), [], { nodes: nodes.map(identityOf), outside: [] });
   if (misnamedNodes) return misnamedNodes;
   throw failure(novaFault, {}, "no node was handed over, as Nova cannot confirm them: ");
 }

@@ -62,10 +62,11 @@ async function unhealthyBalancers(hook: Hook, { decisions, login, findings }: Re
   return previews.flatMap(({ refusal }) => (refusal && !isKnown ? { ...refusal, reason: "BalancerUnhealthy" } : []));
 }
 
-function failingIn({ failing }: Notice): Results {
+function failingIn({ failing, detail }: Notice): Results {
   return {
+    "openstack-says": failing && detail,
     fault: failing?.fault,
-    count: failing?.objects.length,
+    count: failing?.count ?? failing?.objects.length,
     objects: failing && nameSome(failing.objects, MOST_NAMES),
   };
 }

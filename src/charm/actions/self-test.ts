@@ -1,7 +1,7 @@
 import { Deadline } from "../../base/deadline.ts";
 import { invalidOption } from "../../base/finding.ts";
 import { sanitize } from "../../base/redact.ts";
-import { attemptAsync } from "../../base/result.ts";
+import { attemptAsync, unwrap } from "../../base/result.ts";
 import { nameSome } from "../../base/text.ts";
 import { type Action, ActionFailure, type Results } from "../../framework/index.ts";
 import { isLive } from "../../health/nodes.ts";
@@ -10,15 +10,20 @@ import { ignoring } from "../../kube/errors.ts";
 import { kindNamed } from "../../kube/kinds.ts";
 import { reference } from "../../kube/objects.ts";
 import type { KubeObject } from "../../kube/types.ts";
+import { NEUTRON } from "../../openstack/catalog.ts";
+import { Service } from "../../openstack/service.ts";
 import { isPodOf } from "../components/inventory.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { findWorkload } from "../components/workloads.ts";
 import { isSelfTestParams } from "../generated/actions.ts";
 import type { Observation } from "../reconcile/gather/cluster.ts";
 import type { Hook } from "../reconcile/hook.ts";
-import { chooseChecks } from "../self-test/checks.ts";
+import type { Reconciled } from "../reconcile/reconcile.ts";
+import { RECONCILE_MS } from "../reconcile/reconcile.ts";
+import { chooseChecks, NEEDS, skippedChecks } from "../self-test/checks.ts";
 import { type Setup, Steps } from "../self-test/steps.ts";
 import { Trial, testFailure } from "../self-test/trial.ts";
+import { someLines } from "./numbered.ts";
 import { failure, reconcileAndShow, requireAssessed, requireMayWrite, requireWriter } from "./run.ts";
 
 /** For clearing up, beyond the test's own timeout. */
@@ -32,26 +37,48 @@ export async function selfTest(hook: Hook, action: Action): Promise<Results> {
   const result = requireAssessed(await reconcileAndShow(hook, { intent: "write", login: "when-due" }));
   const trial = new Trial(requireWriter(hook, result), hook.inventory);
   const setup = await setUp(hook, trial.client, result.observation, checks, className.trim());
-  const steps = new Steps(trial, { ...setup, deadline: new Deadline(timeout * 1000) });
+  const steps = new Steps(trial, {
+    ...setup,
+    deadline: new Deadline(timeout * 1000),
+    isFloating: (address) => isFloating(hook, result, address),
+  });
 
   const results: Record<string, string> = {};
-  const timed = async (step: string, work: () => Promise<string>): Promise<ActionFailure | undefined> => {
+  const failures = new Map<string, ActionFailure>();
+  const timed = async (step: string, work: () => Promise<string>): Promise<void> => {
     const began = Date.now();
     const { value, finding } = await attemptAsync(work);
     results[step] =
       `${finding ? "failed" : "passed"} in ${((Date.now() - began) / 1000).toFixed(1)} s: ${value ?? finding?.message}`;
     action.log(`${step}: ${results[step]}`);
-    return finding && failure(finding, { step }, `${step}: `);
+    if (finding) failures.set(step, failure(finding, { step }, `${step}: `));
   };
-  let failed: ActionFailure | undefined;
+  const skipped = [...setup.skipped];
   try {
-    for (const check of setup.checks) failed ??= await timed(check, () => steps[check]());
+    for (const check of setup.checks) {
+      const needed = NEEDS[check];
+      if (needed && failures.has(needed)) skipped.push(`${check}: ${needed} has failed`);
+      else await timed(check, () => steps[check]());
+    }
   } finally {
-    const clearing = await timed("clean-up", () => clear(trial));
-    failed ??= clearing;
+    await timed("clean-up", () => clear(trial));
   }
-  if (failed) throw new ActionFailure(failed.message, { ...failed.results, steps: results });
-  return { result: "passed", steps: results };
+  const [failed] = failures.values();
+  const done = { steps: results, skipped: someLines(skipped) };
+  if (failed) throw new ActionFailure(failed.message, { ...failed.results, ...done });
+  return { result: "passed", ...done };
+}
+
+/** Undefined where the charm does not ask the cloud. */
+async function isFloating(
+  { logins, inputs }: Hook,
+  { login }: Reconciled,
+  address: string,
+): Promise<boolean | undefined> {
+  if (!login || !inputs.controls.verifiesCredentials) return undefined;
+  const deadline = new Deadline(RECONCILE_MS);
+  const neutron = new Service(NEUTRON, unwrap(await logins.confirm(login.credentials, deadline)), deadline);
+  return (await neutron.list("floatingips", { floating_ip_address: address })).length > 0;
 }
 
 async function clear(trial: Trial): Promise<string> {
@@ -66,7 +93,7 @@ async function setUp(
   { objects, snapshot }: Observation,
   given: string,
   chosenClass: string,
-): Promise<Omit<Setup, "deadline">> {
+): Promise<Omit<Setup, "deadline" | "isFloating"> & { readonly skipped: readonly string[] }> {
   const drivers = inventory.components.filter((it) => it.storage);
   const className = chosenClass || drivers[0]?.storage?.mainClass;
   const storageClass = className ? await client.get(reference("StorageClass", className)) : undefined;
@@ -76,12 +103,13 @@ async function setUp(
   );
   const hasBalancers = inventory.components.some((it) => it.servesBalancers?.(inputs.spec?.settings ?? []));
   const snapshots = await client.request(`/apis/${kindNamed("VolumeSnapshot").apiVersion}`).catch(ignoring(404));
-  const checks = chooseChecks(given, {
+  const obstacles = {
     volume: !storage && `${COMPONENTS.find((it) => it.storage)?.title} is not enabled`,
     expand: !storageClass?.allowVolumeExpansion && "the class does not allow expansion",
     snapshot: !snapshots && "the cluster does not serve the snapshot API",
     "load-balancer": !hasBalancers && "the cloud controller serves no load balancers",
-  });
+  };
+  const checks = chooseChecks(given, obstacles);
   if (checks.length === 0)
     throw new ActionFailure("there is nothing to test, as no component serves volumes or load balancers");
   if (storage && checks.includes("volume")) {
@@ -92,7 +120,7 @@ async function setUp(
   const node = snapshot.pods.find(
     (pod) => storage && isPodOf(storage.nodePlugin, pod) && live.has(pod.spec.nodeName ?? ""),
   )?.spec.nodeName;
-  return { checks, storage, storageClass, nodePlugin, controller, node };
+  return { checks, skipped: skippedChecks(checks, obstacles), storage, storageClass, nodePlugin, controller, node };
 }
 
 function requireOurDriver(storageClass: KubeObject | undefined, name: string, driver: string): void {

@@ -5,6 +5,7 @@ import type { Result } from "../../base/result.ts";
 import { counted, nameSome } from "../../base/text.ts";
 import { HOUR_MS } from "../../base/time.ts";
 import { keyOfNeed, type Need, verdictOfNeed } from "../../openstack/needs.ts";
+import { quotaNotices } from "../../openstack/quotas.ts";
 import type { Survey } from "../../openstack/survey.ts";
 import { COMPONENTS } from "../components/list.ts";
 import type { Login } from "../login/login.ts";
@@ -48,6 +49,7 @@ export function nextCheck(
   inquiry: Inquiry,
   { value: survey, finding }: Result<Survey>,
   now: number,
+  { refusals = [], outlook }: Pick<CloudCheck, "refusals" | "outlook"> = {},
 ): CloudCheck {
   const { login, asked, suspected, needs, nodeCount } = inquiry;
   const same = previous?.login === login ? previous : undefined;
@@ -74,7 +76,9 @@ export function nextCheck(
     : same?.nodes;
   // Keystone's outage has its own notice, unless it keeps a change from being checked.
   const failure = survey?.faults[0] ?? (same?.asked === asked && !same.unchecked ? undefined : finding);
-  const dueAt = now + (failure?.severity === "waiting" || suspected ? SOON_MS : HOUR_MS);
+  // A service that refuses our token would refuse it again, and each try costs a login.
+  const isSoon = refusals.length === 0 && (failure?.severity === "waiting" || suspected);
+  const dueAt = now + (isSoon ? SOON_MS : HOUR_MS);
   return {
     login,
     asked,
@@ -85,6 +89,8 @@ export function nextCheck(
     ids: Object.fromEntries(judged.flatMap(({ key, id }) => (id ? [[key, id]] : []))),
     serverZones: survey?.serverZones?.slice() ?? previous?.serverZones,
     unchecked: failure && (failure.brief ?? failure.message),
+    refusals: survey ? (refusals.length > 0 ? refusals : undefined) : same?.refusals,
+    outlook: outlook ?? previous?.outlook,
     unconfirmed: nodes ? undefined : (survey?.novaFault ?? finding),
     nodes,
   };
@@ -144,7 +150,8 @@ export function cloudNotices(check: CloudCheck, present: ReadonlySet<string>): N
       retryAt: check.dueAt,
     },
   ];
-  return notices.filter((notice) => notice !== false);
+  const { quotas = [], notices: ahead = [] } = check.outlook ?? {};
+  return [...notices.filter((notice) => notice !== false), ...quotaNotices(quotas), ...ahead];
 }
 
 /** The spec with ids in the place of the names that were looked up, and with Nova's zones. */

@@ -36,12 +36,16 @@ export function identityOf(node: Node): NodeIdentity {
   };
 }
 
+export function stuckNodes(nodes: readonly Node[], now: number): Node[] {
+  return nodes.filter(
+    (node) =>
+      isUninitialised(node) && isLive(node) && now - (timeOf(node.metadata.creationTimestamp) ?? now) >= INITIALISED_MS,
+  );
+}
+
 /** A digest of the signs that our configuration may be wrong. Undefined if there is none. */
 export function suspicionOf(notices: readonly Notice[], nodes: readonly Node[], now: number): string | undefined {
-  const stuck = nodes.filter(
-    (node) =>
-      isLive(node) && isUninitialised(node) && now - (timeOf(node.metadata.creationTimestamp) ?? now) >= INITIALISED_MS,
-  );
+  const stuck = stuckNodes(nodes, now);
   const codes = notices.flatMap(({ failing }) => (failing?.fault === "charm" ? failing.code : []));
   const signs = [...new Set([...codes, ...namesOf(stuck)])].sort();
   return signs.length > 0 ? digest(signs) : undefined;

@@ -1,9 +1,10 @@
 import type { MessageRule } from "../../base/explanation.ts";
 import type { Finding } from "../../base/finding.ts";
 import type { Mapping } from "../../base/json.ts";
+import type { Notice } from "../../base/notice.ts";
 import type { CauseRule } from "../../dependents/causes.ts";
 import type { AssessOptions } from "../../health/snapshot.ts";
-import type { Query } from "../../kube/client.ts";
+import type { KubeClient, Query } from "../../kube/client.ts";
 import type {
   Container,
   KubeObject,
@@ -20,9 +21,11 @@ import type { Credentials } from "../../openstack/credentials.ts";
 import type { Fields } from "../../openstack/fields.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
 import type { Sections } from "../../openstack/known-settings.ts";
-import type { Lookup, Need } from "../../openstack/needs.ts";
+import type { Asker, Lookup, Need } from "../../openstack/needs.ts";
+import type { Quota } from "../../openstack/quotas.ts";
 import type { Config } from "../generated/config.ts";
-import type { Change, Hazard } from "./hazards.ts";
+import type { Change, Hazard, Setup } from "./hazards.ts";
+import type { Stock } from "./holdings.ts";
 import type { Release } from "./releases.ts";
 
 /** A part of the integration that can be turned on and off, such as Cinder CSI. `list.ts` names them all. */
@@ -66,6 +69,8 @@ export interface Component {
   readonly freshDefault?: FreshDefault;
   /** Set if it is a CSI driver. */
   readonly storage?: Storage;
+  /** The kinds of thing that it makes in the cloud, for the inventory. */
+  readonly stocks?: readonly Stock[];
   /** Why the users' objects that it serves can fail, and what its programs' last words mean. Both come before the general ones. */
   readonly causes?: readonly CauseRule[];
   readonly logLines?: readonly MessageRule[];
@@ -76,6 +81,13 @@ export interface Component {
   services(settings: readonly Setting[]): ServiceNeed[];
   /** What these settings and objects name in the cloud. */
   cloudNeeds?(settings: readonly Setting[], objects: readonly KubeObject[], origin: NeedsOrigin): Need[];
+  /** The quotas that it draws on, and what else in the cloud may fail its users. Both are asked hourly. */
+  quotas?(ask: Asker, setup: Setup): Promise<Quota[]>;
+  outlook?(ask: Asker, setup: Setup): Promise<Notice[]>;
+  /** What fails its users in the cluster without a warning event. It is asked every few minutes. */
+  remarks?(client: KubeClient, setup: Setup): Promise<Notice[]>;
+  /** What the nodes' labels mean for it. None of that holds a change back. */
+  fitWith?(nodes: readonly Node[], setup: Setup): (Finding | Notice)[];
   /** What this change could take from users. */
   hazards?(change: Change): Hazard[];
   /** Throws if its programs could not work with these settings and objects together. */
@@ -106,6 +118,8 @@ export interface FreshDefault {
 
 export interface Storage {
   readonly driver: string;
+  /** The field of a PersistentVolume of the former built-in plugin, which the driver serves too. */
+  readonly inTreeSource?: string;
   /** The label in which the driver gives a node's zone. */
   readonly zoneLabel?: string;
   /** These serve `self-test`. */

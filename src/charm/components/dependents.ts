@@ -1,6 +1,6 @@
 import { allInOrder } from "../../base/concurrency.ts";
 import { attemptAsync } from "../../base/result.ts";
-import type { Served } from "../../dependents/warnings.ts";
+import type { Served, Server, Warning } from "../../dependents/warnings.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { secretValue } from "../../kube/objects.ts";
@@ -24,7 +24,7 @@ export async function listDependents(
 
 export function servedBy(components: readonly Component[], settings: readonly Setting[] = []): Served {
   return components.flatMap(({ name: component, storage, servesBalancers, causes = [] }) => [
-    ...(storage ? [{ component, driver: storage.driver, causes }] : []),
+    ...(storage ? [{ component, driver: storage.driver, inTreeSource: storage.inTreeSource, causes }] : []),
     ...(servesBalancers?.(settings) ? [{ component, causes }] : []),
   ]);
 }
@@ -61,4 +61,11 @@ export async function readFreshStarts(
     return affected?.items.length === 0 ? [name] : [];
   });
   return (await allInOrder(names)).flat();
+}
+
+/** What the watcher needs to follow the users' objects. It takes the causes from its own copy of the components. */
+export interface DependentsTarget {
+  readonly servers: readonly Omit<Server, "causes">[];
+  readonly expired: readonly Warning[];
+  readonly isPartial?: boolean;
 }

@@ -1,4 +1,6 @@
 import type { KubeClient } from "../../kube/client.ts";
+import { ignoring } from "../../kube/errors.ts";
+import { kindNamed } from "../../kube/kinds.ts";
 import type { KubeObject, ServiceSpec, VolumeSpec } from "../../kube/types.ts";
 
 // Users can have thousands of objects, of which the rules read a few fields.
@@ -21,7 +23,8 @@ function reduced({ kind, metadata, spec = {}, status }: KubeObject): KubeObject 
       status,
     };
   }
-  if (kind !== "PersistentVolume") return { ...named, spec };
+  if (kind === "PersistentVolumeClaim") return named;
+  if (kind !== "PersistentVolume") return { ...named, spec, status };
   const { csi, cinder, storageClassName, claimRef, persistentVolumeReclaimPolicy } = spec as VolumeSpec;
   const claim = claimRef && { namespace: claimRef.namespace, name: claimRef.name };
   return { ...named, spec: { csi, cinder, storageClassName, claimRef: claim, persistentVolumeReclaimPolicy }, status };
@@ -29,5 +32,12 @@ function reduced({ kind, metadata, spec = {}, status }: KubeObject): KubeObject 
 
 /** The users' objects of one kind. Of the Services, it keeps those that ask the cloud for a load balancer. */
 export async function readUsers(client: KubeClient, kind: string): Promise<KubeObject[]> {
-  return (await client.list({ kind }, reduced)).items;
+  const listing = client.list({ kind }, reduced);
+  return (await (kindNamed(kind).isCustom ? listing.catch(ignoring(404)) : listing))?.items ?? [];
+}
+
+/** Reads each kind at most once. */
+export function usersReader(client: KubeClient): (kind: string) => Promise<KubeObject[]> {
+  const lists = new Map<string, Promise<KubeObject[]>>();
+  return (kind) => lists.get(kind) ?? (lists.set(kind, readUsers(client, kind)).get(kind) as Promise<KubeObject[]>);
 }

@@ -97,6 +97,12 @@ export class Logins {
     return isNews ? this.#tryAndStore(login, deadline) : attempt;
   }
 
+  /** Brings the configured login forward, if only an outage has put it off. */
+  endOutage(dueAt: number): void {
+    const outcome = configuredLogin(this.#known)?.outcome;
+    if (outcome?.outage && !outcome.outage.retryAt) this.#store({ ...outcome, dueAt }, true);
+  }
+
   /** Makes a refusal that stands against these credentials count for them as the configured ones, too. */
   recallRefusal(credentials: Credentials): void {
     const outcome = findOutcome(this.#known.outcomes, loginOf(this.#known, credentials).digest);

@@ -1,4 +1,6 @@
 import type { Notice } from "../../base/notice.ts";
+import type { Reason } from "../../base/reasons.ts";
+import { REASONS } from "../../base/reasons.ts";
 import type { Model } from "../../framework/index.ts";
 import { offerMonitoring, topologyOf } from "../../relations/cos-agent.ts";
 import { METRICS_HOST } from "../../watcher/protocol.ts";
@@ -7,6 +9,15 @@ import { fromTemplate } from "../components/templates.ts";
 import type { Controls } from "../spec/read.ts";
 
 const CHARM_NAME = "openstack-integrator";
+/** A finding of these that is blocked means that a program does not serve. Any other leaves the pods as they were. */
+const REASONS_OF_DOWNTIME: readonly Reason[] = [
+  "ProvisioningDown",
+  "CloudForbids",
+  "BalancerFailed",
+  ...REASONS.slice(REASONS.indexOf("ScaledToZero")).filter(
+    (it) => !["PodEdited", "RolloutPaused", "OldPods"].includes(it),
+  ),
+];
 
 /** The port to serve metrics on. Undefined unless cos-agent is related. */
 export function metricsPortOf(model: Model, { metricsPort }: Controls): number | undefined {
@@ -20,6 +31,7 @@ export function serveCos(model: Model, port: number): void {
   const values = {
     ours: topology.map(([label, value]) => `${label}=${JSON.stringify(value)}`).join(","),
     by: topology.map(([label]) => label).join(","),
+    down: REASONS_OF_DOWNTIME.join("|"),
   };
   const rules = fromTemplate("monitoring/alerts", values);
   const [dashboard = {}] = fromTemplate("monitoring/dashboard", {

@@ -2,7 +2,9 @@ import type { Finding } from "../../base/finding.ts";
 import type { Notice } from "../../base/notice.ts";
 import type { Assessment } from "../../health/assess.ts";
 import type { Labels } from "../../kube/types.ts";
+import type { Quota } from "../../openstack/quotas.ts";
 import { METRIC_PREFIX } from "../../watcher/protocol.ts";
+import type { Services } from "../cloud-check/services.ts";
 
 export interface Figures {
   readonly status: string;
@@ -13,12 +15,21 @@ export interface Figures {
   readonly workloads: Assessment["workloads"];
   readonly rollbacks: number;
   readonly expiresAt?: number;
+  readonly isPaused: boolean;
+  readonly services: Services;
+  readonly quotas: readonly Quota[];
+  /** By the option that gives the certificate. */
+  readonly expiries: Readonly<Record<string, number>>;
 }
 
 type Sample = readonly [labels: Labels, value: number];
 
-/** Prometheus' text format. Every label's value is one of a fixed set of our own words, so none needs escaping. */
-export function metricsText({ status, isLeader, findings, notices, workloads, rollbacks, expiresAt }: Figures): string {
+/** Prometheus' text format. Every label's value is a word of our own or a plain name, so none needs escaping. */
+export function metricsText(figures: Figures): string {
+  const { status, isLeader, findings, notices, workloads, rollbacks, expiresAt, isPaused, services, quotas, expiries } =
+    figures;
+  const ofQuotas = (field: "used" | "limit"): Sample[] =>
+    quotas.map((it) => [{ service: it.service.toLowerCase(), resource: it.resource }, it[field]]);
   const role = isLeader ? "leader" : "follower";
   const reasonOf = (name: string): Labels => (name === status && findings[0] ? { reason: findings[0].reason } : {});
   const ofWorkloads = (field: "wanted" | "settled"): Sample[] =>
@@ -48,7 +59,9 @@ export function metricsText({ status, isLeader, findings, notices, workloads, ro
       "failing_objects",
       "Claims, mounts, snapshots and Services that fail, by cause and by whose fault it is.",
       notices.flatMap(({ reason, failing }): Sample[] =>
-        failing ? [[{ reason, cause: failing.code, fault: failing.fault }, failing.objects.length]] : [],
+        failing
+          ? [[{ reason, cause: failing.code, fault: failing.fault }, failing.count ?? failing.objects.length]]
+          : [],
       ),
     ),
     family("rollbacks_total", "Changes that were rolled back.", [[{}, rollbacks]]),
@@ -57,6 +70,21 @@ export function metricsText({ status, isLeader, findings, notices, workloads, ro
       "When the password or application credential expires.",
       expiresAt ? [[{}, Math.floor(expiresAt / 1000)]] : [],
     ),
+    family(
+      "certificate_expiry_timestamp_seconds",
+      "When the cloud's CA, or the kubeconfig's certificate, expires.",
+      Object.entries(expiries).map(([certificate, at]) => [{ certificate }, Math.floor(at / 1000)]),
+    ),
+    family(
+      "cloud_service_up",
+      "1 while a service of the cloud answers the leader. One that never has is left out.",
+      Object.entries(services).flatMap(([name, it]): Sample[] =>
+        it.hasAnswered ? [[{ service: name.toLowerCase() }, Number(!it.fault)]] : [],
+      ),
+    ),
+    family("quota_used", "How much of a resource the project uses.", ofQuotas("used")),
+    family("quota_limit", "The project's quota of a resource. -1 is no limit.", ofQuotas("limit")),
+    family("paused", "1 while the charm is paused.", [[{}, Number(isPaused)]]),
   ].join("");
 }
 

@@ -1,3 +1,4 @@
+import { allInOrder } from "../../base/concurrency.ts";
 import { Deadline } from "../../base/deadline.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Login } from "../login/login.ts";
@@ -11,6 +12,7 @@ import type { Facts, Task } from "./decide/facts.ts";
 import { isQuestion } from "./decide/facts.ts";
 import { answer, gather } from "./gather/gather.ts";
 import { gatherOutcome } from "./gather/outcome.ts";
+import { makeRound } from "./gather/round.ts";
 import type { Hook } from "./hook.ts";
 import { publish } from "./report/publish.ts";
 import type { Report } from "./report/report.ts";
@@ -40,8 +42,11 @@ export async function reconcile(hook: Hook, task: Task, deadline = new Deadline(
     gathered = { ...gathered, facts: await answer(decisions, gathered, hook.logins, deadline) };
     decisions = decide(gathered.facts);
   }
-  const acted = await act(hook, gathered, decisions, deadline);
-  hook.commit(acted.state);
+  const [acted, round] = await allInOrder([
+    act(hook, gathered, decisions, deadline),
+    makeRound(gathered, hook.logins, deadline),
+  ]);
+  hook.commit(acted.state, round);
   const outcome = await gatherOutcome(hook, gathered, decisions, acted, deadline);
 
   const { observation, changes, fault } = acted;

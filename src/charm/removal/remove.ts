@@ -60,6 +60,12 @@ async function clearAll(hook: Hook): Promise<boolean> {
     onRemove === "keep",
     sparesBalancers ? deadline.sparing(BALANCERS_MS) : deadline,
   );
+  const name = state.identity?.["cluster-name"];
+  if (name && isClusterDone && onRemove !== "keep")
+    model.log(
+      "INFO",
+      `users' volumes and load balancers stay in OpenStack, marked with the cluster name ${name}; deploy again and run the inventory action to list them`,
+    );
   const areBalancersDone = await clearBalancers(hook, toDelete, deadline);
   return isClusterDone && areBalancersDone;
 }

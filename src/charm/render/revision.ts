@@ -4,6 +4,7 @@ import type { ProxySettings } from "../../base/proxy.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { Credentials } from "../../openstack/credentials.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
+import type { Setup } from "../components/hazards.ts";
 import type { OptionValues } from "../spec/read.ts";
 
 /** One version of a component, whole, so that it can be applied again when the options or the charm have moved on. */
@@ -89,4 +90,8 @@ export function sortedSettings(settings: readonly Setting[]): Setting[] {
   return settings
     .map(({ section, subsection, key, value }) => ({ section, subsection, key, value }))
     .sort((a, b) => compareText(place(a), place(b)));
+}
+
+export function setupOf(revision: Revision): Setup {
+  return { ...revision.origin, objects: revision.objects, settings: settingsOf(revision) };
 }

@@ -5,12 +5,19 @@ export const CHECKS = ["volume", "mount", "expand", "snapshot", "load-balancer",
 export type Check = (typeof CHECKS)[number];
 
 /** What each check cannot do without. */
-const NEEDS: Partial<Record<Check, Check>> = {
+export const NEEDS: Partial<Record<Check, Check>> = {
   mount: "volume",
   expand: "volume",
   snapshot: "volume",
   "floating-ip": "load-balancer",
 };
+
+/** Why each check that was not chosen does not run. */
+export function skippedChecks(chosen: readonly Check[], obstacles: Partial<Record<Check, string | false>>): string[] {
+  return CHECKS.filter((check) => !chosen.includes(check)).map(
+    (check) => `${check}: ${obstacles[NEEDS[check] ?? check] || obstacles[check] || "not asked for"}`,
+  );
+}
 
 /** The checks to run, in order. `obstacles` says why a check does not apply. One that is asked for by name must. */
 export function chooseChecks(given: string, obstacles: Partial<Record<Check, string | false>>): Check[] {

@@ -19,6 +19,8 @@ export interface Setup {
   /** A node on which the driver runs, for a volume that no pod will use. */
   readonly node?: string;
   readonly deadline: Deadline;
+  /** Whether Neutron has this floating IP. Undefined if it is not asked. */
+  isFloating(address: string): Promise<boolean | undefined>;
 }
 
 /** The steps of a self-test. Each returns what it has shown, or throws its cause. */
@@ -106,10 +108,10 @@ export class Steps implements Record<Check, () => Promise<string>> {
       return ingress?.ip ?? ingress?.hostname;
     }, [service]);
     this.#service = service;
-    return `got ${this.#address}`;
+    return `got ${this.#address}; no traffic was sent to it`;
   }
 
-  /** The cloud controller falls back to a private address, and says so only in an event. */
+  /** The cloud controller falls back to a private address, and says so at most in an event. */
   async "floating-ip"(): Promise<string> {
     const query = {
       kind: "Event",
@@ -117,9 +119,15 @@ export class Steps implements Record<Check, () => Promise<string>> {
       fieldSelector: `involvedObject.uid=${this.#service?.metadata.uid}`,
     };
     const { items } = await this.#trial.client.list(query, ({ reason }) => reason);
-    if (items.some((reason) => /ForcedInternal|ExternalNetworkSearchFailed|FloatingIPSkipped/.test(`${reason}`)))
+    const isForced = items.some((reason) =>
+      /ForcedInternal|ExternalNetworkSearchFailed|FloatingIPSkipped/.test(`${reason}`),
+    );
+    const isFloating = isForced ? false : await this.#setup.isFloating(this.#address);
+    if (isFloating === false)
       throw testFailure(`${this.#address} is a private address`, "check floating-network-id and internal-lb");
-    return this.#address;
+    return isFloating
+      ? `${this.#address} is a floating IP in Neutron`
+      : `no event says that ${this.#address} is private; Neutron was not asked`;
   }
 
   #until<T>(isDone: () => Promise<T | undefined | false>, subjects = this.#subjects): Promise<T> {

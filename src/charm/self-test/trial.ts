@@ -6,7 +6,7 @@ import type { Mapping } from "../../base/json.ts";
 import { attemptAsync } from "../../base/result.ts";
 import type { CauseRule } from "../../dependents/causes.ts";
 import { type Cause, causeOf, PASSING } from "../../dependents/causes.ts";
-import { lastSeenOf } from "../../dependents/warnings.ts";
+import { lastSeenOf, operationOf } from "../../dependents/warnings.ts";
 import { warningsQuery } from "../../health/read.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
@@ -107,7 +107,7 @@ export class Trial {
       .filter((it) => lastSeenOf(it) >= since);
     const causes = events
       .toSorted((a, b) => lastSeenOf(b) - lastSeenOf(a))
-      .map(({ message }) => causeOf(`${message}`, this.#causes));
+      .map((event) => causeOf(`${event.message}`, this.#causes, operationOf(event)));
     return causes.find(({ code }) => code !== "other") ?? causes[0];
   }
 

@@ -41,6 +41,8 @@ Outcomes:
             regions: { type: array, items: { type: string } }
             services: { type: array, items: { type: string } }
             names: { type: object, additionalProperties: { type: string } }
+            endpoints: { type: object, additionalProperties: { type: string } }
+            caExpiresAt: { type: number }
             projectId: { type: string }
             plainHosts: { type: array, items: { type: string } }
             roles: { type: array, items: { type: string } }
@@ -64,6 +66,23 @@ Outcomes:
         ids: { type: object, additionalProperties: { type: string } }
         serverZones: { type: array, items: { type: string } }
         unchecked: { type: string }
+        refusals:
+          { type: array, items: *finding, description: The services that answer and would turn the programs away. }
+        outlook:
+          description: What may become a fault, as the hourly check last found it.
+          type: object
+          required: [dueAt, quotas, notices]
+          properties:
+            dueAt: { type: number }
+            project: { type: string }
+            quotas:
+              tsType: readonly import("../../../openstack/quotas.ts").Quota[]
+              type: array
+              items: { type: object, required: [service, resource, used, limit] }
+            notices: &notices
+              tsType: readonly import("../../../base/notice.ts").Notice[]
+              type: array
+              items: { type: object, required: [reason, message] }
         # Why Nova has not confirmed the nodes.
         unconfirmed: *finding
         nodes:
@@ -79,6 +98,18 @@ Outcomes:
               type: array
               items: { type: string }
             areNamesakes: { type: boolean, description: Only their names tie the nodes to this project's servers. }
+    services:
+      description: By name, the services of the cloud as the leader last found them.
+      type: object
+      additionalProperties:
+        type: object
+        required: [host]
+        properties:
+          host: { type: string }
+          hasAnswered: { type: boolean }
+          fault: *finding
+    # What the leader last found among users' objects that post no warning.
+    remarks: *notices
     apply:
       type: object
       required: [digest, since, refusals]
@@ -195,6 +226,12 @@ UnitNotes:
       description: The crashes that the status last showed as blocked.
       type: array
       items: *finding
+    roundAt: { type: number, description: When this unit last asked the cloud's services as the leader. }
+    failures:
+      description: The last warning about each of the users' objects that still fail, since its event may expire first.
+      tsType: readonly import("../../../dependents/warnings.ts").Warning[]
+      type: array
+      items: { type: object, required: [about, notice, causes, at, metadata] }
     frozenClients:
       description: The frozen clients relations that this unit is still in. The leader may see one end before it does.
       type: array

@@ -1,5 +1,6 @@
 import type { Deadline } from "../../base/deadline.ts";
 import { blocked } from "../../base/finding.ts";
+import type { Api } from "../catalog.ts";
 import { NEUTRON, OCTAVIA } from "../catalog.ts";
 import type { Session } from "../keystone.ts";
 import type { WriteOptions } from "../service.ts";
@@ -16,8 +17,8 @@ export interface Cloud {
 
 export function cloudOf(session: Session, deadline: Deadline, writes: WriteOptions = {}): Cloud {
   return {
-    octavia: new Service(OCTAVIA, session, deadline, writes),
-    neutron: new Service(NEUTRON, session, deadline, writes),
+    octavia: new Service(mending(OCTAVIA, "/v2/lbaas"), session, deadline, writes),
+    neutron: new Service(mending(NEUTRON, "/v2.0"), session, deadline, writes),
     project: { project_id: session.projectId },
     deadline,
   };
@@ -27,4 +28,9 @@ export function cloudOf(session: Session, deadline: Deadline, writes: WriteOptio
 export function theOnly<T extends CloudObject>(objects: readonly T[], what: string): T | undefined {
   if (objects.length <= 1) return objects[0];
   throw new CloudError(blocked("BalancerFailed", `there are ${objects.length} ${what}; delete or rename all but one`));
+}
+
+/** The `openstack` command takes a catalog URL that ends in a version, and the API server's balancer must work wherever that does. */
+function mending(api: Api, path: string): Api {
+  return { ...api, root: (url) => url.replace(/(\/v2(\.0)?)?$/, path) };
 }

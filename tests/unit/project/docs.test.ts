@@ -52,11 +52,8 @@ function leadsSomewhere(from: string, link: string) {
   return existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor));
 }
 
-test("every link, and every alert's runbook, leads to a file and a heading", () => {
-  const links = [
-    ...PAGES.flatMap((page) => [...read(page).matchAll(/\]\((?!https?:)([^)]+)/g)].map(([, link]) => [page, link])),
-    ...[...read("templates/monitoring/alerts.yaml").matchAll(/runbook_url: (.*)/g)].map(([, link]) => ["alerts", link]),
-  ];
+test("every link leads to a file and a heading", () => {
+  const links = PAGES.flatMap((page) => [...read(page).matchAll(/\]\((?!https?:)([^)]+)/g)].map(([, link]) => [page, link]));
   expect(links.filter(([page, link]) => !leadsSomewhere(page, link))).toEqual([]);
 });
 

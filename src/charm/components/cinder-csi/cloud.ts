@@ -1,14 +1,16 @@
 import type { Finding } from "../../../base/finding.ts";
-import { blocked } from "../../../base/finding.ts";
+import { advising, blocked } from "../../../base/finding.ts";
+import type { Notice } from "../../../base/notice.ts";
 import { sanitize } from "../../../base/redact.ts";
 import { nameSome } from "../../../base/text.ts";
 import { podSpecOf } from "../../../kube/objects.ts";
-import type { KubeObject, Labels } from "../../../kube/types.ts";
+import type { KubeObject, Labels, Node } from "../../../kube/types.ts";
 import type { ServiceNeed } from "../../../openstack/catalog.ts";
 import type { Setting } from "../../../openstack/gcfg.ts";
 import type { Lookup, Need, Zones } from "../../../openstack/needs.ts";
 import { zonesOf } from "../../../openstack/survey.ts";
 import type { NeedsOrigin } from "../component.ts";
+import type { Setup } from "../hazards.ts";
 import { minorOf } from "../releases.ts";
 import { ZONE_LABEL } from "./names.ts";
 import { MAIN_CLASS } from "./storage-classes.ts";
@@ -18,11 +20,15 @@ import { MAIN_CLASS } from "./storage-classes.ts";
 export const CINDER: ServiceNeed = {
   name: "Cinder",
   types: ["volumev3", "block-storage", "block-store", "volume"],
-  root: (url) => (/\/v3(\/|$)/.test(url) ? url : `${url}/v3`),
+  root: (url) => url,
+  versioned: /\/v3(\/|$)/,
+  sample: "volumes",
   title: "Cinder v3 (volumev3)",
   option: "enable-cinder-csi",
   cure: "set enable-cinder-csi=false",
 };
+
+const LABEL_VALUE = /^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i;
 
 export const VOLUME_TYPE: Lookup = {
   kind: "volume type",
@@ -95,6 +101,26 @@ function classNeeds(
     ...volumeZones.map((it) => need(VOLUME_ZONE, it)),
     ...(needsFit ? [need(ZONES_FIT, zone)] : []),
   ];
+}
+
+/** A volume's pods go only to nodes whose label equals its zone's name. */
+export function zonesFit(nodes: readonly Node[], { settings, objects }: Setup): (Finding | Notice)[] {
+  const labels = new Set(
+    nodes.flatMap(
+      ({ metadata }) => metadata.labels?.[ZONE_LABEL] ?? metadata.labels?.["topology.kubernetes.io/zone"] ?? [],
+    ),
+  );
+  const needs = labels.size > 0 ? cloudNeeds(settings, objects, {}) : [];
+  const unmatched = needs.filter(({ lookup, value }) => lookup === ZONES_FIT && value && !labels.has(value));
+  return [...new Map(unmatched.map((it) => [it.value, it])).values()].map(({ value, option }) => {
+    const zone = sanitize(value, 40);
+    if (LABEL_VALUE.test(value))
+      return { reason: "ZoneWithoutNode", message: `no node is in zone ${zone}`, cure: `add one, or change ${option}` };
+    return advising(
+      blocked("ZoneMismatch", `${option}: no node's label can be "${zone}", so no pod could use its volumes`),
+      "set topology=false",
+    );
+  });
 }
 
 export function ignoresZones(settings: readonly Setting[]): boolean {

@@ -12,11 +12,13 @@ import type { Component, FurtherRight, RenderContext, Storage, WorkloadDefinitio
 import { flagValue, isFlagOn } from "../flags.ts";
 import { storageHazards } from "../hazards.ts";
 import { chosenRelease, isAtLeast } from "../releases.ts";
+import { storageRemarks } from "../storage-remarks.ts";
 import { fromTemplate } from "../templates.ts";
 import { CINDER_CAUSES, CINDER_LOG_LINES } from "./causes.ts";
-import { CINDER, cloudNeeds, ignoresZones } from "./cloud.ts";
+import { CINDER, cloudNeeds, ignoresZones, zonesFit } from "./cloud.ts";
 import { DRIVER, NODE_WORKLOAD, PLUGIN, ZONE_LABEL } from "./names.ts";
 import { inlineVolumeUsers, loginFlags, runsWithoutLogin } from "./node-login.ts";
+import { CINDER_STOCKS, cinderQuotas } from "./stocks.ts";
 import { MAIN_CLASS, type StorageClass, storageClassesOf } from "./storage-classes.ts";
 
 const MOST_REPLICAS = 9;
@@ -75,6 +77,7 @@ export const CSI_NODES: WorkloadDefinition = {
 
 const STORAGE: Storage = {
   driver: DRIVER,
+  inTreeSource: "cinder",
   zoneLabel: ZONE_LABEL,
   mainClass: MAIN_CLASS,
   controller: CSI_CONTROLLER,
@@ -137,6 +140,7 @@ export const cinderCsi: Component = {
   },
   directHosts: [METADATA_SERVICE],
   storage: STORAGE,
+  stocks: CINDER_STOCKS,
   causes: CINDER_CAUSES,
   logLines: CINDER_LOG_LINES,
 
@@ -148,6 +152,9 @@ export const cinderCsi: Component = {
   },
   services: () => [NOVA, CINDER],
   cloudNeeds,
+  quotas: cinderQuotas,
+  remarks: (client, setup) => storageRemarks(client, STORAGE, setup, "storage-class-default"),
+  fitWith: zonesFit,
   hazards: (change) =>
     storageHazards(change, STORAGE, {
       enabledBy: "enable-cinder-csi",

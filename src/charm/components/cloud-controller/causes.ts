@@ -3,6 +3,12 @@ import type { CauseRule } from "../../../dependents/causes.ts";
 import { MORE_QUOTA, PENDING, PRIVATE_ONLY } from "../../../dependents/causes.ts";
 
 export const SERVICE_CAUSES: readonly CauseRule[] = [
+  [
+    /create_floatingip:floating_ip_address/,
+    "request",
+    "user",
+    "its loadBalancerIP is no floating IP of the project, and only an administrator may ask for one by address",
+  ],
   [/Quota has been met/, "quota", "cloud", "Octavia's quota is full", MORE_QUOTA],
   [/OverQuota|Quota exceeded for resources/, "quota", "cloud", "Neutron's quota is full", MORE_QUOTA],
   [/No more IP addresses|IpAddressGenerationFailure/, "quota", "cloud", "the network has no free address"],
@@ -58,7 +64,7 @@ export const SERVICE_CAUSES: readonly CauseRule[] = [
     /invalid loadbalancer class|floating IP \S+ is not available|already shared with|listener port \S+ already exists|cannot be used together|tlsContainerRef/,
     "request",
     "user",
-    "",
+    "$0",
   ],
 ];
 

@@ -16,6 +16,8 @@ export const OCTAVIA_NEED: ServiceNeed = {
   title: "Octavia (load-balancer)",
   option: "lb-enabled",
   cure: "set lb-enabled=false",
+  sample: "loadbalancers",
+  role: "load-balancer_member",
 };
 
 export const SUBNET: Lookup = { kind: "subnet", isById: true, list: ({ open }) => open(NEUTRON).list("subnets") };
@@ -31,8 +33,8 @@ export const METHOD: Lookup = {
 const CLUSTER_NAME: Lookup = {
   kind: "cluster name",
   isOnlyWhenNew: true,
-  async list({ open, users, account }) {
-    const balancers = await open(OCTAVIA).list("loadbalancers", { project_id: account.projectId });
+  async list({ owned, users }) {
+    const balancers = await owned(OCTAVIA, "loadbalancers");
     const own = new Set((await users("Service")).map(({ metadata }) => metadata.annotations?.[BALANCER_ID]));
     return balancers.filter(({ id }) => !own.has(id));
   },

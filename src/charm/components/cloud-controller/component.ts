@@ -14,7 +14,9 @@ import { cloudNeeds, lookupOf, OCTAVIA_NEED } from "./cloud.ts";
 import { NODE_DELETION } from "./controllers.ts";
 import { controllerHazards, hasBalancer } from "./hazards.ts";
 import { PROGRAM, PROVIDER_PREFIX } from "./names.ts";
+import { controllerQuotas, failingMembers, unmonitored } from "./outlook.ts";
 import { balancerSettings, CONTROLLER_SECTIONS, servesBalancers, settingOf } from "./settings.ts";
+import { CONTROLLER_STOCKS } from "./stocks.ts";
 
 const LEASE = "cloud-controller-manager";
 
@@ -68,6 +70,7 @@ export const cloudController: Component = {
     query: { kind: "Service" },
     affects: hasBalancer,
   },
+  stocks: CONTROLLER_STOCKS,
   causes: SERVICE_CAUSES,
   logLines: CONTROLLER_LOG_LINES,
 
@@ -78,6 +81,9 @@ export const cloudController: Component = {
   }),
   services: (settings) => [NOVA, NEUTRON, ...(servesBalancers(settings) ? [OCTAVIA_NEED] : [])],
   cloudNeeds,
+  quotas: controllerQuotas,
+  outlook: failingMembers,
+  remarks: unmonitored,
   hazards: controllerHazards,
   validate,
   lookupOf,

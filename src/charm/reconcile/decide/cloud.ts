@@ -7,7 +7,7 @@ import { cloudNotices, projectFault } from "../../cloud-check/check.ts";
 import { faultsOf } from "../../cloud-check/needs.ts";
 import { isDeployed } from "../../components/inventory.ts";
 import type { Login } from "../../login/login.ts";
-import { configuredLogin } from "../../login/login.ts";
+import { configuredLogin, loginOf } from "../../login/login.ts";
 import { revisionInCluster } from "../../revisions/from-cluster.ts";
 import { isSameProject } from "../../revisions/moves.ts";
 import type { ClusterFacts, Facts } from "./facts.ts";
@@ -31,12 +31,17 @@ export function cloudVerdict(facts: Facts): CloudVerdict {
   if (!check || !login || !cluster?.needs) return { findings: [], notices: [] };
   const isNew = changesProject(login, cluster);
   const isFirst = isFirstDeployment(cluster);
+  const { refusals = [] } = check;
+  // Pods that work must not be given a login that a service turns away.
+  const isRunning = cluster.observation.credentials.some((it) => loginOf(facts.logins, it).digest === login.digest);
+  const refusal = refusals.find(({ reason }) => reason === "CloudForbids");
+  if (refusal && !isFirst && !isRunning) return { objection: refusal, findings: [], notices: [] };
   const project = projectFault(check, login, isNew || (isFirst && check.nodes !== undefined));
   // If the cluster already runs on this project, keeping the components as they are would protect nothing.
   if (project && (isNew || isFirst)) return { objection: project, findings: [], notices: [] };
   const faults = [...cluster.needs].flatMap(([component, needs]) => faultsOf(component, needs, check));
   const nodes = cluster.observation.snapshot.nodes.filter((node) => meetsAll(node, inputs.controls.nodes));
-  return { findings: [project ?? [], faults].flat(), notices: cloudNotices(check, new Set(namesOf(nodes))) };
+  return { findings: [project ?? [], refusals, faults].flat(), notices: cloudNotices(check, new Set(namesOf(nodes))) };
 }
 
 /** Whether an enabled component now runs on another project or region than the login's. */

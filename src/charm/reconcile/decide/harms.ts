@@ -11,7 +11,7 @@ import { mainContainer } from "../../components/workloads.ts";
 import { APPLICATION_LABEL } from "../../names.ts";
 import { runningName } from "../../render/cluster-identity.ts";
 import type { Revision } from "../../render/revision.ts";
-import { settingsDigest, settingsOf } from "../../render/revision.ts";
+import { settingsDigest, setupOf } from "../../render/revision.ts";
 import { changedInputs } from "../../revisions/changed-inputs.ts";
 import { settingsInPods } from "../../revisions/from-cluster.ts";
 import { optionsOf } from "../../spec/read.ts";
@@ -138,10 +138,6 @@ function inputOf(
   const [before, after] = [running?.origin.options, next?.origin.options];
   if (!running || !next || !before || !after) return known[0] ?? "";
   return known.find((it) => before[it] !== after[it]) ?? changedInputs(component, running, next).inputs[0] ?? "";
-}
-
-function setupOf(revision: Revision): Setup {
-  return { ...revision.origin, objects: revision.objects, settings: settingsOf(revision) };
 }
 
 /** For a component without a record, as just after an adoption. */

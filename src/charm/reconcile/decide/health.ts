@@ -37,7 +37,9 @@ function withNodesCure(finding: Finding, { cloud }: State["outcomes"], applicati
     const message = `${counted(nodes.length, "node")} joined before the external cloud provider; run the adopt action`;
     return { ...finding, message, cure: undefined, next: `juju run ${application}/leader adopt --wait=15m` };
   }
-  return misnamed.length > 0 ? { ...finding, ...unknownNodesFinding(misnamed), severity: finding.severity } : finding;
+  return misnamed.length > 0
+    ? { ...finding, ...unknownNodesFinding(misnamed), severity: finding.severity, cause: "Misnamed" }
+    : finding;
 }
 
 /** The kubelet can drop a dead container's record and log. The cause that the status last gave for that pod still stands. */

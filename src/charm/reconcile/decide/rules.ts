@@ -146,7 +146,9 @@ function loginUnconfirmed(it: Case, proposed: RevisionRecord | undefined): Findi
   if (!answer) return { asks: "login", credentials: login.credentials };
   const { finding } = answer;
   if (finding?.severity !== "waiting") return finding;
-  return { ...finding, message: `a change waits for a login: ${finding.message}` };
+  // Keystone has accepted this login before, so advice on reaching it does not apply.
+  const why = finding.retryAt ? finding.message : (finding.brief ?? finding.message);
+  return { ...finding, brief: undefined, message: `a change waits for a login: ${why}` };
 }
 
 function losesHealthyPods(it: Case, proposed: RevisionRecord): boolean {

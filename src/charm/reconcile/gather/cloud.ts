@@ -3,21 +3,24 @@ import { digest } from "../../../base/digest.ts";
 import { attempt } from "../../../base/result.ts";
 import { meetsAll } from "../../../health/placement.ts";
 import { namesOf } from "../../../kube/objects.ts";
-import type { KubeObject } from "../../../kube/types.ts";
+import { askerOf } from "../../../openstack/asker.ts";
 import type { Need } from "../../../openstack/needs.ts";
 import { keyOfNeed } from "../../../openstack/needs.ts";
-import { survey } from "../../../openstack/survey.ts";
+import type { Survey } from "../../../openstack/survey.ts";
+import { refusalsOf, survey } from "../../../openstack/survey.ts";
 import { isCheckDue, nextCheck } from "../../cloud-check/check.ts";
 import { identityOf, needsOf, suspicionOf } from "../../cloud-check/needs.ts";
+import { isOutlookDue, readOutlook } from "../../cloud-check/outlook.ts";
 import type { Component } from "../../components/component.ts";
-import { readUsers } from "../../components/users.ts";
-import { configuredLogin } from "../../login/login.ts";
+import { usersReader } from "../../components/users.ts";
+import { configuredLogin, servicesNeeded } from "../../login/login.ts";
 import type { Logins } from "../../login/logins.ts";
 import { revisionInCluster } from "../../revisions/from-cluster.ts";
 import { withChange } from "../../state/state.ts";
 import { changesProject, isFirstDeployment } from "../decide/cloud.ts";
 import { loginObjection } from "../decide/decide.ts";
-import type { Facts, Task } from "../decide/facts.ts";
+import type { ClusterFacts, Facts, Task } from "../decide/facts.ts";
+import type { Wanted } from "../decide/wanted.ts";
 import { wantedOf } from "../decide/wanted.ts";
 import type { Gathered } from "./gather.ts";
 
@@ -30,8 +33,9 @@ export async function withCloudCheck(
   policy: Task["login"],
   deadline: Deadline,
 ): Promise<Facts> {
-  const [needs, login] = [needsOfSpec(given), configuredLogin(given.logins)];
-  if (!client || !given.cluster || !needs || !login) return given;
+  const [revisions, login] = [revisionsToCheck(given), configuredLogin(given.logins)];
+  if (!client || !given.cluster || !revisions || !login) return given;
+  const needs = needsIn(revisions, given.cluster);
   const cluster = { ...given.cluster, needs };
   const facts = { ...given, cluster };
   const { inputs, state } = facts;
@@ -60,29 +64,30 @@ export async function withCloudCheck(
   if (session.finding?.reason === "LoginRefused") return { ...facts, logins: logins.known };
   const lookups = [...new Set(all.map(({ lookup }) => lookup))];
   const patience = deadline.within(SURVEY_MS);
-  const users = (kind: string): Promise<KubeObject[]> => readUsers(client.until(patience), kind);
-  const found = session.value
-    ? {
-        value: await survey(
-          session.value,
-          lookups,
-          { nodes: nodes.map(identityOf), outside: outside.map(identityOf), users },
-          patience,
-        ),
-      }
-    : session;
-  const cloud = nextCheck(last, inquiry, found, Date.now());
+  const ask = session.value && askerOf(session.value, patience, usersReader(client.until(patience)));
+  const wantsOutlook =
+    policy === "always" || policy === "both" || isOutlookDue(last?.outlook, ask?.account.projectId, facts.now);
+  const [found, refusals, outlook] = await Promise.all([
+    ask && survey(ask, lookups, { nodes: nodes.map(identityOf), outside: outside.map(identityOf) }),
+    ask && refusalsOf(ask, servicesNeeded(inputs), login.credentials),
+    ask && wantsOutlook ? readOutlook(ask, revisions, last?.outlook) : undefined,
+  ]);
+  const surveyed = session.finding ? session : { value: found as Survey };
+  const cloud = nextCheck(last, inquiry, surveyed, Date.now(), { refusals, outlook });
   return { ...facts, logins: logins.known, state: withChange(state, { outcomes: { cloud } }) };
 }
 
 /** Undefined where the cloud is not checked, and where the spec cannot be rendered. */
-function needsOfSpec(facts: Facts): Map<Component, Need[]> | undefined {
+function revisionsToCheck(facts: Facts): Wanted["revisions"] | undefined {
   const { cluster, inputs } = facts;
   const { spec, kubeControl, controls } = inputs;
   if (!cluster || !spec?.components.size || !kubeControl || !controls.verifiesCredentials || loginObjection(facts))
     return undefined;
-  const revisions = attempt(() => wantedOf(spec, facts, cluster)).value?.revisions;
-  const needs = [...(revisions ?? [])].map(([component, revision]) => {
+  return attempt(() => wantedOf(spec, facts, cluster)).value?.revisions;
+}
+
+function needsIn(revisions: Wanted["revisions"], cluster: ClusterFacts): Map<Component, Need[]> {
+  const needs = [...revisions].map(([component, revision]) => {
     const all = needsOf(component, revision);
     const running =
       all.some(({ lookup }) => lookup.isOnlyWhenNew) &&
@@ -90,5 +95,5 @@ function needsOfSpec(facts: Facts): Map<Component, Need[]> | undefined {
     const old = running ? needsOf(component, running).map(keyOfNeed) : [];
     return [component, all.filter((it) => !it.lookup.isOnlyWhenNew || !old.includes(keyOfNeed(it)))] as const;
   });
-  return revisions && new Map(needs);
+  return new Map(needs);
 }

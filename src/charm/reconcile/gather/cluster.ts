@@ -1,8 +1,10 @@
 import { allInOrder } from "../../../base/concurrency.ts";
 import type { Finding } from "../../../base/finding.ts";
 import type { Notice } from "../../../base/notice.ts";
-import { dependentNotices } from "../../../dependents/notices.ts";
+import { contextOf, failureNotices, standingWarnings } from "../../../dependents/notices.ts";
+import type { ReadDependents } from "../../../dependents/read.ts";
 import { readDependents } from "../../../dependents/read.ts";
+import type { Warning } from "../../../dependents/warnings.ts";
 import {
   type Listing,
   type Observed,
@@ -44,6 +46,8 @@ export interface Observation extends Observed, Pick<Listing, "unavailable"> {
   /** The users' objects that fail, and why some could not be read. */
   readonly failing: readonly Notice[];
   readonly dependentsFault?: Finding;
+  /** The warnings behind them, and those of these whose events are gone. */
+  readonly warnings: Pick<ReadDependents, "expired" | "isPartial"> & { readonly standing: readonly Warning[] };
   /** If a class of ours is the default, all that are. */
   readonly defaultClasses: readonly string[];
   /** The components that must keep the login on the nodes for users' pods. */
@@ -52,13 +56,18 @@ export interface Observation extends Observed, Pick<Listing, "unavailable"> {
   readonly freshStarts?: readonly string[];
 }
 
-export async function observe(client: KubeClient, inventory: Inventory, spec: Spec | undefined): Promise<Observation> {
+export async function observe(
+  client: KubeClient,
+  inventory: Inventory,
+  spec: Spec | undefined,
+  remembered?: readonly Warning[],
+): Promise<Observation> {
   const { objectQueries, podQueries, templateQueries, proofQueries } = inventory;
   const served = servedBy(inventory.components, spec?.settings);
   const [{ found, unavailable }, namespace, dependents] = await allInOrder([
     readAll(client, [NODES, ...podQueries, ...objectQueries, ...templateQueries, ...proofQueries]),
     client.get(reference("Namespace", NAMESPACE)),
-    readDependents(client.until(client.deadline.within(DEPENDENTS_MS)), served),
+    readDependents(client.until(client.deadline.within(DEPENDENTS_MS)), served, remembered),
   ]);
   const unlabelled = await readUnlabelled(client, inventory, found);
   const observed = observedOf(
@@ -72,11 +81,19 @@ export async function observe(client: KubeClient, inventory: Inventory, spec: Sp
     requireKnownFormat(idOf(object), object.metadata.annotations?.[FORMAT_ANNOTATION]);
   const { nodes, workloads, pods } = observed.snapshot;
   const minor = await readMinor(client, nodes);
+  const context = contextOf(observed.objects, nodes, served, client.now);
+  // What could not be read has not been seen to heal.
+  const standing = dependents.fault ? (remembered ?? []) : standingWarnings(dependents, context);
   return {
     ...observed,
     unavailable: await withUnservedKinds(client, unavailable),
     defaultClasses: observed.objects.some(isDefaultClass) ? await readDefaultClasses(client) : [],
-    failing: dependentNotices(dependents, observed.objects, served, client.now),
+    failing: failureNotices(dependents, context),
+    warnings: {
+      standing,
+      expired: dependents.expired.filter((it) => standing.includes(it)),
+      isPartial: dependents.isPartial,
+    },
     dependentsFault: dependents.fault,
     unlabelled: unlabelled.map(({ kind, metadata }) => ({
       kind,

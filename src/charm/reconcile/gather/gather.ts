@@ -102,7 +102,9 @@ async function readCluster(
   const { inventory, inputs } = sources;
   const client = await sources.connect(deadline);
   if (!client) return {};
-  const { value: observation, finding: fault } = await attemptAsync(() => observe(client, inventory, inputs.spec));
+  const { value: observation, finding: fault } = await attemptAsync(() =>
+    observe(client, inventory, inputs.spec, sources.state.notes.failures),
+  );
   return { client, observation, fault };
 }
 

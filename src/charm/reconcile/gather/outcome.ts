@@ -2,6 +2,7 @@ import type { Deadline } from "../../../base/deadline.ts";
 import { isApiFault } from "../../../kube/errors.ts";
 import { configuredLogin, runningLogin } from "../../login/login.ts";
 import { metricsNotices, metricsPortOf } from "../../monitoring/cos.ts";
+import { readNodeLines } from "../../nodes/log-lines.ts";
 import { reportBalancers } from "../../provides/load-balancers/serve.ts";
 import type { Acted } from "../act/act.ts";
 import type { Decisions } from "../decide/decide.ts";
@@ -12,7 +13,7 @@ import type { Gathered } from "./gather.ts";
 
 /** Reads what only makes sense after the writes: why pods fail, and whether the login that they now run on works. */
 export async function gatherOutcome(
-  { model, logins }: Pick<Hook, "model" | "logins">,
+  { model, logins, state }: Pick<Hook, "model" | "logins" | "state">,
   { facts: before, client }: Gathered,
   decisions: Decisions,
   acted: Acted,
@@ -20,7 +21,7 @@ export async function gatherOutcome(
 ): Promise<Outcome> {
   const { inputs, task, role, cluster } = before;
   const { controls } = inputs;
-  const { observation, state, fault } = acted;
+  const { observation, fault } = acted;
   const running = (controls.verifiesCredentials && state.identity && observation?.credentials) || [];
   const policy = role.isLeader && task.login !== "both" ? task.login : undefined;
   // A cluster that cannot be read may still run on a former login, so none is forgotten then.
@@ -33,6 +34,8 @@ export async function gatherOutcome(
     decisions,
     acted,
     evidence: isFresh ? (known ?? (await readEvidence(client, observation))) : undefined,
+    nodeLines: isFresh ? await readNodeLines(client, before.inventory, observation.snapshot) : undefined,
+    access: client?.connection.access,
     runningLogin: runningLogin(logins.known, running),
     balancers: spec && login && reportBalancers(model, { spec, controls, login, state }, role.isLeader),
     unmonitored: port === undefined ? [] : await metricsNotices(model, controls, port),

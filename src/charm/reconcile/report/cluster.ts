@@ -1,6 +1,7 @@
 import { type Finding, waiting } from "../../../base/finding.ts";
 import type { Notice } from "../../../base/notice.ts";
 import { counted, nameSome } from "../../../base/text.ts";
+import { PARTIAL } from "../../../dependents/notices.ts";
 import type { Assessment } from "../../../health/assess.ts";
 import { isLive } from "../../../health/nodes.ts";
 import { meetsAll } from "../../../health/placement.ts";
@@ -80,7 +81,7 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
     verdict: verdictOf(
       { ...observation, snapshot },
       { assessOptions, desired: changes && desiredIn(changes) },
-      observation.failing,
+      observation.warnings.isPartial ? [PARTIAL] : observation.failing,
       health,
     ),
     hasOrphanedPods: orphaned.length > 0,

@@ -3,6 +3,7 @@ import type { Journal } from "../../monitoring/journal.ts";
 import { metricsText } from "../../monitoring/metrics.ts";
 import { transitions } from "../../monitoring/transitions.ts";
 import type { State, StateChange } from "../../state/state.ts";
+import { currentCheck } from "../decide/cloud.ts";
 import type { Reconciled } from "../reconcile.ts";
 
 /** Logs each finding and notice that has been raised or cleared. The leader's lines also go into the history. */
@@ -34,6 +35,10 @@ export function metricsOf({ outcomes }: State, result: Reconciled, isLeader: boo
     notices,
     workloads: assessment?.pods ?? [],
     rollbacks: outcomes.rollbacks ?? 0,
+    isPaused: result.facts.inputs.controls.isPaused,
+    services: outcomes.services ?? {},
+    quotas: currentCheck(result.facts)?.outlook?.quotas ?? [],
+    expiries: result.expiries,
     expiresAt: login?.outcome?.account?.expiresAt,
   });
   return { text, readAt: assessment && Date.now() };

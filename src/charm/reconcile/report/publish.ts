@@ -3,12 +3,14 @@ import type { Finding } from "../../../base/finding.ts";
 import { hasReason } from "../../../base/finding.ts";
 import { registeredSecrets, registerSecret } from "../../../base/redact.ts";
 import { messageOf } from "../../../base/text.ts";
+import type { Warning } from "../../../dependents/warnings.ts";
 import { HookToolError } from "../../../framework/index.ts";
 import { desiredIn } from "../../../kube/diff.ts";
 import { isApiFault } from "../../../kube/errors.ts";
 import { kindNamed } from "../../../kube/kinds.ts";
 import { ensureWatcher, stopWatcher } from "../../../watcher/supervisor.ts";
 import { unreadable } from "../../../watcher/verdict.ts";
+import type { DependentsTarget } from "../../components/dependents.ts";
 import { servedBy } from "../../components/dependents.ts";
 import { NODES, WORKLOADS } from "../../components/inventory.ts";
 import { metricsPortOf } from "../../monitoring/cos.ts";
@@ -38,6 +40,7 @@ export async function publish(outlets: Outlets, before: State, result: Reconcile
     notes: {
       finished: result.runAgainAt !== SOON && !awaitsPeers,
       ...(assessment && { crashes: crashesToKeep(assessment.findings) }),
+      ...(observation && { failures: failuresToKeep(observation.warnings.standing) }),
     },
     removal: removalAccess(result, held, before),
     // A change of the beacon gives the followers a hook, so they keep in step even without a watcher.
@@ -53,6 +56,11 @@ export async function publish(outlets: Outlets, before: State, result: Reconcile
     model.log("WARNING", `the watcher cannot run, so the status waits for Juju's hooks: ${messageOf(error)}`);
   });
   return state;
+}
+
+/** The oldest go first from the cluster's events, and the unit's state has little room. */
+function failuresToKeep(warnings: readonly Warning[]): Warning[] | undefined {
+  return warnings.length > 0 ? warnings.toSorted((a, b) => a.at - b.at).slice(0, 200) : undefined;
 }
 
 function crashesToKeep(findings: readonly Finding[]): Finding[] | undefined {
@@ -115,7 +123,11 @@ async function superviseWatcher(
     namespace: NAMESPACE,
     namePrefixes: WORKLOADS.map(({ name }) => name),
     assessOptions: inventory.assessOptions,
-    more: servedBy(inventory.components, inputs.spec?.settings).map(({ component, driver }) => ({ component, driver })),
+    more: {
+      servers: servedBy(inventory.components, inputs.spec?.settings).map(({ causes: _, ...server }) => server),
+      expired: observation?.warnings.expired ?? [],
+      isPartial: observation?.warnings.isPartial,
+    } satisfies DependentsTarget,
     desired: changes && desiredIn(changes),
   };
   const reported = {

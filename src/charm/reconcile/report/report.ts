@@ -1,16 +1,19 @@
 import type { Finding } from "../../../base/finding.ts";
-import { waiting, worstFirst } from "../../../base/finding.ts";
+import { waiting } from "../../../base/finding.ts";
 import type { Notice } from "../../../base/notice.ts";
 import { inOrder } from "../../../base/notice.ts";
 import { counted } from "../../../base/text.ts";
 import { earliest } from "../../../base/time.ts";
 import type { Model, Status } from "../../../framework/index.ts";
 import type { Snapshot } from "../../../health/snapshot.ts";
+import type { ClusterAccess } from "../../../kube/access.ts";
+import { afterOutage, outageOf } from "../../cloud-check/services.ts";
 import type { Login } from "../../login/login.ts";
 import { configuredLogin } from "../../login/login.ts";
 import { loginNotices, overrideNotices } from "../../login/notices.ts";
 import { loginFindings } from "../../login/running.ts";
 import { keyOf } from "../../monitoring/transitions.ts";
+import { withNodeLine } from "../../nodes/log-lines.ts";
 import { sparingNotice } from "../../nodes/spared.ts";
 import type { BalancerReport } from "../../provides/load-balancers/serve.ts";
 import type { Acted } from "../act/act.ts";
@@ -19,6 +22,7 @@ import type { Decisions } from "../decide/decide.ts";
 import type { Facts } from "../decide/facts.ts";
 import { harmFinding, unconfirmed } from "../decide/harms.ts";
 import { rollbackFindings } from "../decide/plan.ts";
+import { certificateExpiries, cloudPart } from "./cloud.ts";
 import type { ClusterAssessment } from "./cluster.ts";
 import { assessCluster } from "./cluster.ts";
 import { hasClusterWork, isReviewDue } from "./cluster-work.ts";
@@ -35,6 +39,9 @@ export interface Outcome {
   readonly acted: Acted;
   /** The cluster's snapshot with events and logs. Unset after a failed request, as our reading may be stale. */
   readonly evidence?: Snapshot;
+  /** See `readNodeLines`. */
+  readonly nodeLines?: ReadonlyMap<string, string>;
+  readonly access?: ClusterAccess;
   readonly runningLogin?: Login;
   readonly balancers?: BalancerReport;
   readonly unmonitored: readonly Notice[];
@@ -49,6 +56,8 @@ export interface Report {
   readonly assessment?: ClusterAssessment;
   /** Whether another reconcile would at once prove a revision, or roll it back. */
   readonly awaitsReview: boolean;
+  /** See `certificateExpiries`. */
+  readonly expiries: Readonly<Record<string, number>>;
   /** See `Part`. */
   readonly runAgainAt?: number;
 }
@@ -72,19 +81,24 @@ export function report(model: Model, outcome: Outcome): Report {
       isPaused: inputs.controls.isPaused,
     });
   const awaitsReview = assessment !== undefined && isReviewDue(outcome, assessment);
+  const expiries = certificateExpiries(outcome);
   const parts: Part[] = [
     inputsPart(facts),
     loginPart(outcome),
     decisionsPart(facts, decisions),
+    cloudPart(outcome, expiries),
     { findings: acted.unserved, notices: outcome.unmonitored },
     { ...balancers, runAgainAt: [role.isLeader && balancers?.isPending && SOON] },
     { findings: acted.fault && [namingTheServer(acted.fault)] },
     { ...assessment, runAgainAt: assessment && [(awaitsReview || hasClusterWork(outcome, assessment)) && SOON] },
   ];
-  const found = parts.flatMap(({ findings = [] }) => findings);
+  const found = parts.flatMap(({ findings = [] }) => findings).map((it) => withNodeLine(it, outcome.nodeLines));
   const open = (model.isLeader ? state.outcomes : state.notes).open ?? {};
   const dated = <T extends Finding | Notice>(it: T): T => ({ ...it, since: it.since ?? open[keyOf(it)]?.since });
-  const findings = worstFirst([...found, ...missingRelations(model, inputs.hasCluster, found)]).map(dated);
+  const findings = afterOutage(
+    [...found, ...missingRelations(model, inputs.hasCluster, found)],
+    outageOf(state.outcomes.services),
+  ).map(dated);
   const notices = inOrder(parts.flatMap((part) => part.notices ?? [])).map(dated);
   const [clients, count] = [model.relations("clients").length, balancers?.count];
   const summary = [
@@ -102,6 +116,7 @@ export function report(model: Model, outcome: Outcome): Report {
     notices,
     assessment,
     awaitsReview,
+    expiries,
     status: statusOf(findings, summary.filter(Boolean), inputs.controls.isPaused),
     runAgainAt: earliest(times.map((at) => (typeof at === "number" && (at === SOON || at > now) ? at : undefined))),
   };

@@ -1,3 +1,5 @@
+import { zonesFit } from "../../../../src/charm/components/cinder-csi/cloud.ts";
+import { rendered } from "../../../support/rendered.ts";
 import { expect, test } from "vitest";
 import { CATALOG_TYPE, VOLUME_TYPE, ZONES_FIT } from "../../../../src/charm/components/cinder-csi/cloud.ts";
 import { METHOD, SUBNET } from "../../../../src/charm/components/cloud-controller/cloud.ts";
@@ -53,4 +55,16 @@ test.each([
 
 test("what could not be listed is not judged", () => {
   expect(verdictOfNeed({ lookup: SUBNET, value: "a", option: "o" }, {})).toBeUndefined();
+});
+
+test.each([
+  [{ "availability-zone": "Hall 2" }, ["Hall-2"], ["ZoneMismatch"]],
+  [{ "availability-zone": "Hall 2" }, [], []],
+  [{ "availability-zone": "Hall 2", topology: false }, ["Hall-2"], []],
+  [{ "availability-zone": "az2" }, ["az1"], ["ZoneWithoutNode"]],
+  [{ "availability-zone": "az1" }, ["az1"], []],
+])("%j with nodes in %j", async (config, zones, reasons) => {
+  const nodes = zones.map((zone) => ({ metadata: { name: zone, labels: { "topology.kubernetes.io/zone": zone } } }));
+  const found = zonesFit(nodes, { settings: [], objects: Object.values(await rendered(config)) });
+  expect(found.map(({ reason }) => reason)).toEqual(reasons);
 });
