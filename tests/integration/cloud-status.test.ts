@@ -89,15 +89,25 @@ test("Keystone's outage comes before the crashes that it causes, with no advice 
 test("a login that can only read waits for consent, and the pods keep theirs", async () => {
   const reader = await withOnlyRole("reader");
   expect(await writesOf(w, () => configure(w, reader))).toEqual([]);
-  expect(line(w.app.status)).toMatch(/^blocked: application-credential-secret: the login has only the role reader.*confirm-change$/);
+  expect(line(w.app.status)).toMatch(
+    /^blocked: application-credential-secret: the login has only the role reader.*confirm-change$/,
+  );
   await w.app.run("confirm-change");
   await w.until("active");
   expect(await confsOf(w, CONTROLLER)).toEqual([expect.stringContaining(reader["application-credential-id"])]);
 });
 
 test.each([
-  ["a role that may list nothing", () => withOnlyRole("guest"), /^blocked: .* lets guest list nothing \(403\); give the login the role /],
-  ["access rules", () => credential({ access_rules: [{ service: "compute", method: "GET", path: "/v2.1/flavors" }] }), /^blocked: .* refuses a fresh token \(401\); use an application credential without access rules/],
+  [
+    "a role that may list nothing",
+    () => withOnlyRole("guest"),
+    /^blocked: .* lets guest list nothing \(403\); give the login the role /,
+  ],
+  [
+    "access rules",
+    () => credential({ access_rules: [{ service: "compute", method: "GET", path: "/v2.1/flavors" }] }),
+    /^blocked: .* refuses a fresh token \(401\); use an application credential without access rules/,
+  ],
 ])("a login with %s is blocked, reaches no pod, and is not tried again and again", async (_, make, message) => {
   const login = await make();
   expect(await writesOf(w, () => configure(w, login))).toEqual([]);
@@ -123,18 +133,31 @@ test("quotas that are nearly used up, and a balancer whose members all fail, com
   const { member, admin, account } = w.tenant;
   const { subnet } = await w.tenant.createNetwork();
   const pool = { protocol: "TCP", lb_algorithm: "ROUND_ROBIN" };
-  const loadbalancer = { vip_subnet_id: subnet.id, listeners: [{ protocol: "TCP", protocol_port: 80, default_pool: pool }] };
+  const loadbalancer = {
+    vip_subnet_id: subnet.id,
+    listeners: [{ protocol: "TCP", protocol_port: 80, default_pool: pool }],
+  };
   const { id } = (await member.octavia.post("/loadbalancers", { loadbalancer })).loadbalancer;
   await usersHave(service("web", { [BALANCER_ID]: id }));
   await member.cinder.post("/volumes", { volume: { size: 1 } });
   await w.tenant.setVolumeQuota(1);
   await w.tenant.setQuotas({ neutron: { security_group: 1 }, octavia: { load_balancer: 1 } });
-  await waitFor(async () => (await member.octavia.get(`/loadbalancers/${id}`)).loadbalancer.provisioning_status === "ACTIVE");
-  const pools = (await member.octavia.list(`/pools?project_id=${account.projectId}`)).map((it) => ({ id: it.id, operating_status: "ERROR" }));
-  await fetch(`${w.cloud.address.backends.octavia}/rig/report`, { method: "POST", body: JSON.stringify({ status: { pools } }) });
+  await waitFor(
+    async () => (await member.octavia.get(`/loadbalancers/${id}`)).loadbalancer.provisioning_status === "ACTIVE",
+  );
+  const pools = (await member.octavia.list(`/pools?project_id=${account.projectId}`)).map((it) => ({
+    id: it.id,
+    operating_status: "ERROR",
+  }));
+  await fetch(`${w.cloud.address.backends.octavia}/rig/report`, {
+    method: "POST",
+    body: JSON.stringify({ status: { pools } }),
+  });
   expect((await w.app.updateStatus()).message).toBe(READY);
 
-  expect((await timePasses(w, HOUR)).message).toContain("no node answers the balancer of 1 Service; open the node ports, or set manage-security-groups");
+  expect((await timePasses(w, HOUR)).message).toContain(
+    "no node answers the balancer of 1 Service; open the node ports, or set manage-security-groups",
+  );
   expect((await notices()).flatMap((it) => (it.reason === "QuotaLow" ? it.message : []))).toEqual([
     "Cinder's quota of volumes is at 1/1",
     "Neutron's quota of security_group is at 1/1",
@@ -147,7 +170,9 @@ test("quotas that are nearly used up, and a balancer whose members all fail, com
 });
 
 test("a failure outlives its event, until it heals", async () => {
-  const made = await w.api.create(claim("data", { storageClassName: "csi-cinder-default" }, { "volume.kubernetes.io/storage-provisioner": DRIVER }));
+  const made = await w.api.create(
+    claim("data", { storageClassName: "csi-cinder-default" }, { "volume.kubernetes.io/storage-provisioner": DRIVER }),
+  );
   const { metadata } = await postEvent(w.api, made, "ProvisioningFailed", RECORDED_EVENTS["cinder-quota"].message);
   await w.until("active", "1 claim failing: Cinder's quota is full");
   await w.api.delete("Event", `default/${metadata.name}`);
@@ -158,11 +183,16 @@ test("a failure outlives its event, until it heals", async () => {
 
 test("a claim without a class, a pod that its volume keeps from every node, and an unmonitored Local Service are counted", async () => {
   await configure(w, { "extra-cloud-conf": "[LoadBalancer]\ncreate-monitor = false" });
-  const nowhere = { required: { nodeSelectorTerms: [{ matchExpressions: [{ key: "zone", operator: "In", values: ["far"] }] }] } };
+  const nowhere = {
+    required: { nodeSelectorTerms: [{ matchExpressions: [{ key: "zone", operator: "In", values: ["far"] }] }] },
+  };
   const pod = {
     kind: "Pod",
     metadata: { name: "db", namespace: "default" },
-    spec: { containers: [{ name: "db", image: "db" }], volumes: [{ name: "data", persistentVolumeClaim: { claimName: "far" } }] },
+    spec: {
+      containers: [{ name: "db", image: "db" }],
+      volumes: [{ name: "data", persistentVolumeClaim: { claimName: "far" } }],
+    },
   };
   await usersHave(
     claim("classless"),
@@ -172,15 +202,18 @@ test("a claim without a class, a pod that its volume keeps from every node, and 
     service("local", {}, { externalTrafficPolicy: "Local" }),
   );
   const found = async () => (await notices()).map(({ message, objects }) => `${message}: ${objects}`);
-  await expect.poll(found, { timeout: 90_000, interval: 1000 }).toEqual([
-    "1 pod kept from every node by a volume: pod/default/db",
-    "1 claim without a class; set storage-class-default=true: persistentvolumeclaim/default/classless",
-    "1 Service with the traffic policy Local and no health monitor: service/default/local",
-  ]);
+  await expect
+    .poll(found, { timeout: 90_000, interval: 1000 })
+    .toEqual([
+      "1 pod kept from every node by a volume: pod/default/db",
+      "1 claim without a class; set storage-class-default=true: persistentvolumeclaim/default/classless",
+      "1 Service with the traffic policy Local and no health monitor: service/default/local",
+    ]);
 });
 
 test("a node that the cloud controller cannot initialise gets the leader's line about it", async () => {
-  const cause = 'provided node ip for node "odd" is not valid: failed to get node address from cloud provider that matches ip: 10.9.9.9';
+  const cause =
+    'provided node ip for node "odd" is not valid: failed to get node address from cloud provider that matches ip: 10.9.9.9';
   const log = `E0101 09:00:00.000000 1 node_controller.go:244] "Unhandled Error" err=${JSON.stringify(`error syncing 'odd': ${cause}, requeuing`)}\n`;
   onTestFinished(w.kubelet.set({ container: CONTROLLER }, run({ log })));
   w.kubelet.initializeNodes = false;
@@ -199,7 +232,9 @@ test("a service's certificate that is not trusted is blocked, and those that wil
   const [ca, other] = [makeCa("cloud", undefined, 20), makeCa("other")];
   const own = await startGateway(w, { keystone: ca.issue(), cinder: other.issue() });
   onTestFinished(own.close);
-  const kubeconfig = w.cluster.kubeconfigFor(w.cluster.authority.issue({ name: "a", groups: ["system:masters"], hosts: [], days: 10 }));
+  const kubeconfig = w.cluster.kubeconfigFor(
+    w.cluster.authority.issue({ name: "a", groups: ["system:masters"], hosts: [], days: 10 }),
+  );
   await w.reset({ deploy: false });
   await own.nova.stop();
   await w.deploy({ config: { ...own.options, "endpoint-tls-ca": ca.cert, kubeconfig } });

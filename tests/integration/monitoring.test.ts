@@ -1,10 +1,11 @@
 // The record, the metrics and the alerts, with the real Prometheus, promtool and cosl.
-import { type Gateway, nextRound, startGateway } from "../support/gateway.ts";
+
 import { execFileSync } from "node:child_process";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { BAD_SETTING, configure, crashOnBadSetting, rotate } from "../support/changes.ts";
+import { type Gateway, nextRound, startGateway } from "../support/gateway.ts";
 import { crashLoop, type Json, ROOT, type World, waitFor, world } from "../support/index.ts";
 import { freePort, listen } from "../support/net/ports.ts";
 import { CONTROLLER, CSI_NODES, READY, writesOf } from "../support/objects.ts";
@@ -69,7 +70,10 @@ describe.runIf(HAS_PROMETHEUS)("Prometheus", () => {
   const status = (name: string, values: string, more = "") => [`status{status="${name}",${more}`, values];
   const finding = (reason: string) => [`findings{reason="${reason}",severity="blocked",`, "1x60"];
   const quota = (used: number, limit: number, resource = "volumes") =>
-    Object.entries({ used, limit }).map(([name, value]) => [`quota_${name}{service="cinder",resource="${resource}",`, `${value}x60`]);
+    Object.entries({ used, limit }).map(([name, value]) => [
+      `quota_${name}{service="cinder",resource="${resource}",`,
+      `${value}x60`,
+    ]);
   // An exclamation mark stands for a critical alert.
   const ACTIVE = status("active", "1x60");
   const FAILING = ['failing_objects{reason="ClaimFailing",cause="quota",fault="cloud",', "2x60"];
@@ -83,11 +87,23 @@ describe.runIf(HAS_PROMETHEUS)("Prometheus", () => {
       ["Blocked!"],
     ],
     ["a rollback", [status("blocked", "1x60", 'reason="RolledBack",'), finding("RolledBack")], ["Blocked"]],
-    ["a hot-fix", [status("blocked", "1x60", 'reason="Drifted",'), finding("Drifted"), ["paused{", "1x60"]], ["Blocked"]],
-    ["an outage, and the claims that it fails", [status("waiting", "1x60"), ['cloud_service_up{service="cinder",', "0x60"], FAILING], ["CloudServiceDown!"]],
+    [
+      "a hot-fix",
+      [status("blocked", "1x60", 'reason="Drifted",'), finding("Drifted"), ["paused{", "1x60"]],
+      ["Blocked"],
+    ],
+    [
+      "an outage, and the claims that it fails",
+      [status("waiting", "1x60"), ['cloud_service_up{service="cinder",', "0x60"], FAILING],
+      ["CloudServiceDown!"],
+    ],
     ["a quota that is nearly used up", [ACTIVE, ...quota(9, 10)], ["QuotaLow"]],
     ["a quota with no limit, or with room", [ACTIVE, ...quota(9, -1), ...quota(8, 10, "snapshots")], []],
-    ["a certificate's expiry", [ACTIVE, ['certificate_expiry_timestamp_seconds{certificate="kubeconfig",', "86400x60"]], ["CertificateExpiring"]],
+    [
+      "a certificate's expiry",
+      [ACTIVE, ['certificate_expiry_timestamp_seconds{certificate="kubeconfig",', "86400x60"]],
+      ["CertificateExpiring"],
+    ],
     ["a forgotten pause", [status("active", "1x800"), ["paused{", "1x800"]], ["Paused"]],
     ["a full quota", [ACTIVE, FAILING], ["ObjectsFailing"]],
     ["a user's own mistake", [ACTIVE, [FAILING[0].replace("cloud", "user"), "2x60"]], []],
@@ -99,9 +115,18 @@ describe.runIf(HAS_PROMETHEUS)("Prometheus", () => {
       const labels = Object.entries({ ...topology, role, juju_unit: unit }).map(([key, value]) => `${key}="${value}"`);
       return series.map(([start, values]) => ({ series: `openstack_integrator_${start}${labels}}`, values }));
     });
-    const exp_samples = alerts.map((name) => ({ labels: `{alertname="OpenStackIntegrator${name.replace("!", "")}",severity="${name.endsWith("!") ? "critical" : "warning"}"}`, value: 1 }));
+    const exp_samples = alerts.map((name) => ({
+      labels: `{alertname="OpenStackIntegrator${name.replace("!", "")}",severity="${name.endsWith("!") ? "critical" : "warning"}"}`,
+      value: 1,
+    }));
     const expr = 'count by (alertname, severity) (ALERTS{alertstate="firing"})';
-    const tests = [{ interval: "1m", input_series, promql_expr_test: [{ expr, eval_time: alerts.includes("Paused") ? "13h" : "50m", exp_samples }] }];
+    const tests = [
+      {
+        interval: "1m",
+        input_series,
+        promql_expr_test: [{ expr, eval_time: alerts.includes("Paused") ? "13h" : "50m", exp_samples }],
+      },
+    ];
     const files = { rules: sent.metrics_alert_rules, tests: { rule_files: ["rules"], tests } };
     expect(() => promtool(["test", "rules", "tests"], files)).not.toThrow();
   });
@@ -115,7 +140,9 @@ describe.runIf(HAS_PROMETHEUS)("Prometheus", () => {
     onTestFinished(gateway.heal);
     await nextRound(w);
     await waitFor(async () => (await prometheus.firing()).length > 1, { everyMs: 1000, timeoutMs: 180_000 });
-    expect((await prometheus.firing()).map(({ labels, annotations }) => `${labels.severity}: ${annotations.summary}`).sort()).toEqual([
+    expect(
+      (await prometheus.firing()).map(({ labels, annotations }) => `${labels.severity}: ${annotations.summary}`).sort(),
+    ).toEqual([
       "critical: OpenStack's cinder does not answer openstack-integrator",
       "critical: openstack-integrator is blocked: CrashLoop",
     ]);

@@ -1,12 +1,18 @@
 // A test's own way into the shared cloud, so that it can cut off a real service without the other tests noticing.
-import { createServer as plain, type IncomingMessage, type ServerResponse } from "node:http";
+import { type IncomingMessage, createServer as plain, type ServerResponse } from "node:http";
 import { createServer as secure } from "node:https";
 import { buffer } from "node:stream/consumers";
 import type { KeyPair } from "./net/certificates.ts";
 import { closeServer, freePort, listen, trackSockets } from "./net/ports.ts";
 import type { World } from "./world.ts";
 
-const TYPES = { keystone: ["identity"], nova: ["compute"], neutron: ["network"], octavia: ["load-balancer"], cinder: ["volumev3", "block-storage"] };
+const TYPES = {
+  keystone: ["identity"],
+  nova: ["compute"],
+  neutron: ["network"],
+  octavia: ["load-balancer"],
+  cinder: ["volumev3", "block-storage"],
+};
 type Name = keyof typeof TYPES;
 
 /** Keystone's answers name these addresses in the place of the catalog's own. `tls` gives some of them a certificate. */
@@ -18,7 +24,8 @@ export async function startGateway({ cloud }: World, tls: Partial<Record<Name, K
     const body = JSON.parse(text);
     for (const { type, endpoints } of body.token?.catalog ?? []) {
       const name = (Object.keys(TYPES) as Name[]).find((it) => TYPES[it].includes(type));
-      for (const it of name ? endpoints : []) it.url = edit.url(name, services[name].url + new URL(it.url).pathname.replace(/\/$/, ""));
+      for (const it of name ? endpoints : [])
+        it.url = edit.url(name, services[name].url + new URL(it.url).pathname.replace(/\/$/, ""));
     }
     return JSON.stringify(body);
   }
@@ -28,10 +35,19 @@ export async function startGateway({ cloud }: World, tls: Partial<Record<Name, K
       const { method, url = "", headers } = request;
       requests.push(`${name} ${method} ${url}`);
       const sent = await buffer(request);
-      const kept = Object.entries(headers).filter(([key]) => /^(x-|openstack-|accept$|content-type)/.test(key)) as string[][];
-      const reply = await fetch(cloud.address.backends[name] + url, { method, headers: kept, body: sent.length > 0 ? sent : undefined, redirect: "manual" });
+      const kept = Object.entries(headers).filter(([key]) =>
+        /^(x-|openstack-|accept$|content-type)/.test(key),
+      ) as string[][];
+      const reply = await fetch(cloud.address.backends[name] + url, {
+        method,
+        headers: kept,
+        body: sent.length > 0 ? sent : undefined,
+        redirect: "manual",
+      });
       const [text, token] = [await reply.text(), reply.headers.get("x-subject-token")];
-      response.writeHead(reply.status, token ? { "x-subject-token": token } : {}).end(edit.body(name, url, token ? withOwnUrls(text) : text));
+      response
+        .writeHead(reply.status, token ? { "x-subject-token": token } : {})
+        .end(edit.body(name, url, token ? withOwnUrls(text) : text));
     }
     const server = tls[name] ? secure(tls[name]) : plain();
     server.on("request", (request, response) => forward(request, response).catch(() => response.destroy()));
@@ -44,7 +60,9 @@ export async function startGateway({ cloud }: World, tls: Partial<Record<Name, K
     };
   }
 
-  const services = Object.fromEntries(await Promise.all((Object.keys(TYPES) as Name[]).map(async (name) => [name, await start(name)]))) as Record<Name, Awaited<ReturnType<typeof start>>>;
+  const services = Object.fromEntries(
+    await Promise.all((Object.keys(TYPES) as Name[]).map(async (name) => [name, await start(name)])),
+  ) as Record<Name, Awaited<ReturnType<typeof start>>>;
   const all = Object.values(services);
   return {
     ...services,

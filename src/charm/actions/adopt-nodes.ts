@@ -9,6 +9,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { namesOf, reference } from "../../kube/objects.ts";
 import type { Node } from "../../kube/types.ts";
+import { askerOf } from "../../openstack/asker.ts";
 import { survey } from "../../openstack/survey.ts";
 import { identityOf } from "../cloud-check/needs.ts";
 import { handOver, skippedNodes, unknownNodesFinding } from "../nodes/hand-over.ts";
@@ -55,7 +56,11 @@ async function unknownToNova(
   if (!inputs.controls.verifiesCredentials || !login) return [];
   const deadline = new Deadline(RECONCILE_MS);
   const session = await logins.confirm(login.credentials, deadline);
-  const { misnamedNodes, novaFault } = await survey(askerOf(unwrap(session), deadline, async () => []), [], { nodes: nodes.map(identityOf), outside: [] });
+  const { misnamedNodes, novaFault } = await survey(
+    askerOf(unwrap(session), deadline, async () => []),
+    [],
+    { nodes: nodes.map(identityOf), outside: [] },
+  );
   if (misnamedNodes) return misnamedNodes;
   throw failure(novaFault, {}, "no node was handed over, as Nova cannot confirm them: ");
 }

@@ -144,6 +144,7 @@ export function operatorShell(w: Deployment, home = ROOT, preset: Options = {}) 
     },
     status,
     "debug-log": () => w.juju.debugLog.map(({ unit, level, message }) => `${unit} ${level} ${message}\n`).join(""),
+    "remove-relation": ([ours]) => w.app.relations.find(({ endpoint }) => ours.endsWith(`:${endpoint}`))?.destroy(),
     "remove-application": () => w.app.remove(LATER),
   };
 

@@ -23,7 +23,9 @@ function certify(subject: string, extensions: string[], expired: boolean, issuer
   try {
     const args = ["req", "-x509", "-config", "/dev/null", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"];
     args.push("-nodes", "-subj", subject, "-keyout", "key", "-out", "cert");
-    args.push(...(expired ? ["-not_before", "20200101000000Z", "-not_after", "20200201000000Z"] : ["-days", `${days}`]));
+    args.push(
+      ...(expired ? ["-not_before", "20200101000000Z", "-not_after", "20200201000000Z"] : ["-days", `${days}`]),
+    );
     args.push(...extensions.flatMap((extension) => ["-addext", extension]));
     if (issuer) {
       writeFileSync(join(path, "issuer"), issuer.cert + issuer.key);
@@ -43,7 +45,13 @@ export function makeCa(name = "test-ca", parent?: KeyPair, days?: number) {
   return {
     ...ca,
     /** A certificate for a server or a client; by default for loopback. */
-    issue({ name = "localhost", groups = [], hosts = ["127.0.0.1", "localhost"], expired = false, days }: Subject = {}) {
+    issue({
+      name = "localhost",
+      groups = [],
+      hosts = ["127.0.0.1", "localhost"],
+      expired = false,
+      days,
+    }: Subject = {}) {
       const names = hosts.map((host) => `${isIP(host) ? "IP" : "DNS"}:${host}`);
       const extensions = ["basicConstraints=CA:FALSE", "extendedKeyUsage=serverAuth,clientAuth"];
       if (names.length > 0) extensions.push(`subjectAltName=${names}`);

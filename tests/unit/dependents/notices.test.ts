@@ -170,21 +170,53 @@ test("users' text gives a bounded number of short notices, and reaches no comman
   expect(subjectQueries(events.map((it) => warningOf(it, SERVED)))).toHaveLength(1);
 });
 
-const refusal = (code: number, words: string) => `Expected HTTP response code [200] when accessing [POST https://x/y], but got ${code} instead: {"e": {"message": "${words}"}}`;
-const attaching = (cause: string) => ({ ...ATTACH, message: `AttachVolume.Attach failed for volume "pv" : rpc error: ${cause}` });
+const refusal = (code: number, words: string) =>
+  `Expected HTTP response code [200] when accessing [POST https://x/y], but got ${code} instead: {"e": {"message": "${words}"}}`;
+const attaching = (cause: string) => ({
+  ...ATTACH,
+  message: `AttachVolume.Attach failed for volume "pv" : rpc error: ${cause}`,
+});
 const syncing = (message: string) => ({ reason: "SyncLoadBalancerFailed", message });
 const provisioning = (message: string) => ({ reason: "ProvisioningFailed", message });
-const MULTI_ATTACH = { ...ATTACH, message: 'Multi-Attach error for volume "pv" Volume is already exclusively attached to one node' };
-const heldOn = (nodeName: string) => object("VolumeAttachment", { spec: { nodeName, source: { persistentVolumeName: "pv" } } });
+const MULTI_ATTACH = {
+  ...ATTACH,
+  message: 'Multi-Attach error for volume "pv" Volume is already exclusively attached to one node',
+};
+const heldOn = (nodeName: string) =>
+  object("VolumeAttachment", { spec: { nodeName, source: { persistentVolumeName: "pv" } } });
 
 test.each([
-  [service(), syncing(refusal(403, "(rule:create_floatingip and rule:create_floatingip:floating_ip_address) is disallowed by policy")), /^user: .*loadBalancerIP/],
-  [pod(), attaching(refusal(403, "The maximum allowed number (26) of disk devices to attach to a single instance has been exceeded.")), /^charm: .*26 disks/],
+  [
+    service(),
+    syncing(
+      refusal(403, "(rule:create_floatingip and rule:create_floatingip:floating_ip_address) is disallowed by policy"),
+    ),
+    /^user: .*loadBalancerIP/,
+  ],
+  [
+    pod(),
+    attaching(
+      refusal(403, "The maximum allowed number (26) of disk devices to attach to a single instance has been exceeded."),
+    ),
+    /^charm: .*26 disks/,
+  ],
   [pod(), attaching(refusal(403, "Instance is locked")), /^unknown: .*OpenStack refuses it: "Instance is locked"$/],
-  [pod(), attaching(refusal(400, "Invalid volume: status must be available or downloading")), /^cloud: .*wrong state: "Invalid volume/],
-  [claim(), provisioning('Get "https://cinder.example:8776/v3": dial tcp: lookup cinder.example on 10.0.0.2:53: no such host'), /^cloud: .*DNS does not know cinder.example$/],
+  [
+    pod(),
+    attaching(refusal(400, "Invalid volume: status must be available or downloading")),
+    /^cloud: .*wrong state: "Invalid volume/,
+  ],
+  [
+    claim(),
+    provisioning('Get "https://cinder.example:8776/v3": dial tcp: lookup cinder.example on 10.0.0.2:53: no such host'),
+    /^cloud: .*DNS does not know cinder.example$/,
+  ],
   [claim(), provisioning(refusal(404, "Volume 1f could not be found.")), /^user: .*its data source$/],
-  [claim(), provisioning('failed calling webhook "a.example": x509: unknown authority'), /^unknown: .*webhook a.example/],
+  [
+    claim(),
+    provisioning('failed calling webhook "a.example": x509: unknown authority'),
+    /^unknown: .*webhook a.example/,
+  ],
   [claim(), provisioning("something new"), /^unknown: 1 claim failing: "something new"$/],
   [pod(), MULTI_ATTACH, /^user: .*in use on another node$/, heldOn("live")],
   [pod(), MULTI_ATTACH, /^cloud: .*dead node dead .*out-of-service$/, heldOn("dead")],
@@ -194,12 +226,24 @@ test.each([
 
 test("every volume that the driver serves counts, however it was made", () => {
   const inTree = object("PersistentVolume", { name: "pv", spec: { cinder: { volumeID: "1" } } });
-  const inline = object("Pod", { status: { phase: "Pending" }, spec: { volumes: [{ name: "pv", csi: { driver: DRIVER } }] } });
-  const imported = claim({ annotations: {}, spec: { ...size("2Gi"), volumeName: "pv" }, status: { phase: "Bound", capacity: { storage: "1Gi" } } });
-  expect([about(pod(), ATTACH, inTree), about(inline, MOUNT), about(imported, RESIZE, volume())].map(({ length }) => length)).toEqual([1, 1, 1]);
+  const inline = object("Pod", {
+    status: { phase: "Pending" },
+    spec: { volumes: [{ name: "pv", csi: { driver: DRIVER } }] },
+  });
+  const imported = claim({
+    annotations: {},
+    spec: { ...size("2Gi"), volumeName: "pv" },
+    status: { phase: "Bound", capacity: { storage: "1Gi" } },
+  });
+  expect(
+    [about(pod(), ATTACH, inTree), about(inline, MOUNT), about(imported, RESIZE, volume())].map(({ length }) => length),
+  ).toEqual([1, 1, 1]);
 });
 
 test("a count that is partial says so", () => {
-  const [{ message }] = failureNotices({ warnings: [], subjects: [], isPartial: true }, { served: SERVED, classes: [], now: NOW });
+  const [{ message }] = failureNotices(
+    { warnings: [], subjects: [], isPartial: true },
+    { served: SERVED, classes: [], now: NOW },
+  );
   expect(message).toBe("only the first 6000 warning events were read");
 });

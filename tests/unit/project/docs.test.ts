@@ -53,7 +53,9 @@ function leadsSomewhere(from: string, link: string) {
 }
 
 test("every link leads to a file and a heading", () => {
-  const links = PAGES.flatMap((page) => [...read(page).matchAll(/\]\((?!https?:)([^)]+)/g)].map(([, link]) => [page, link]));
+  const links = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)]+)/g)].map(([, link]) => [page, link]),
+  );
   expect(links.filter(([page, link]) => !leadsSomewhere(page, link))).toEqual([]);
 });
 

@@ -1,9 +1,8 @@
-import { zonesFit } from "../../../../src/charm/components/cinder-csi/cloud.ts";
-import { rendered } from "../../../support/rendered.ts";
 import { expect, test } from "vitest";
-import { CATALOG_TYPE, VOLUME_TYPE, ZONES_FIT } from "../../../../src/charm/components/cinder-csi/cloud.ts";
+import { CATALOG_TYPE, VOLUME_TYPE, ZONES_FIT, zonesFit } from "../../../../src/charm/components/cinder-csi/cloud.ts";
 import { METHOD, SUBNET } from "../../../../src/charm/components/cloud-controller/cloud.ts";
 import { verdictOfNeed } from "../../../../src/openstack/needs.ts";
+import { rendered } from "../../../support/rendered.ts";
 
 const LOOKUPS = [CATALOG_TYPE, VOLUME_TYPE, ZONES_FIT, METHOD, SUBNET];
 
