@@ -125,7 +125,9 @@ test("a catalog URL that the programs cannot use is blocked", async () => {
 
 test("a list of servers that a dead cell has cut short says nothing about the nodes", async () => {
   gateway.edit.body = (name, url, body) => (name === "nova" && /servers(\?|$)/.test(url) ? '{"servers": []}' : body);
-  onTestFinished(() => void (gateway.edit.body = (_, __, body) => body));
+  onTestFinished(() => {
+    gateway.edit.body = (_, __, body) => body;
+  });
   expect(await refresh()).toBe(`active: ${READY}`);
 });
 

@@ -7,9 +7,10 @@ import { markOf } from "../provides/load-balancers/requests.ts";
 import { loggingWrites } from "../provides/load-balancers/serve.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
-import { RECONCILE_MS } from "../reconcile/reconcile.ts";
 import type { State } from "../state/state.ts";
 import { failure } from "./run.ts";
+
+const TAKE_OVER_MS = 180_000;
 
 interface FormerBalancer {
   /** Its name in the cloud, and the name under which we would have made a new one. */
@@ -35,7 +36,7 @@ export async function adoptBalancers(
   for (const { name, inPlaceOf } of former) {
     const { [inPlaceOf]: state, ...others } = hook.state.outcomes.balancers ?? {};
     if (!login || !state) throw failure(findings[0]);
-    const deadline = new Deadline(RECONCILE_MS);
+    const deadline = new Deadline(TAKE_OVER_MS);
     const cloud = cloudOf(
       unwrap(await logins.session(login.credentials, deadline)),
       deadline,

@@ -1,11 +1,13 @@
 import type { Finding } from "../../base/finding.ts";
 import { blocked } from "../../base/finding.ts";
 import { sanitize } from "../../base/redact.ts";
+import { attemptAsync } from "../../base/result.ts";
 import type { CloudObject } from "../service.ts";
+import { CloudError } from "../service.ts";
 import type { Cloud } from "./api.ts";
 import { listenersOf } from "./frontends.ts";
 import type { Balancer } from "./octavia.ts";
-import { change, findBalancer, listBalancers } from "./octavia.ts";
+import { findBalancer, listBalancers, whenIdle } from "./octavia.ts";
 import type { BalancerSpec, Identity } from "./spec.ts";
 import { isAnothers, MARK_PREFIX, markedFor } from "./spec.ts";
 
@@ -51,9 +53,16 @@ export async function takeOverBalancer(cloud: Cloud, { name, mark }: Identity, c
       if (isAnothers(description, mark)) await neutron.update("security-groups", id, { description: mark });
   for (const { id, description } of await neutron.list<CloudObject>("floatingips", { port_id: balancer.vip_port_id }))
     if (isAnothers(description, mark)) await neutron.update("floatingips", id, { description: markedFor(mark, name) });
-  await change(cloud, balancer, () =>
-    octavia.update("loadbalancers", balancer.id, { description: markedFor(mark, consumer) }),
-  );
+  await untilIdle(cloud, balancer);
+  await octavia.update("loadbalancers", balancer.id, { description: markedFor(mark, consumer) });
+  await untilIdle(cloud, balancer);
+}
+
+/** Octavia shows the new mark only once its worker has made the change, which can outlast a hook's patience. */
+async function untilIdle(cloud: Cloud, balancer: Balancer): Promise<void> {
+  const { finding } = await attemptAsync(() => whenIdle(cloud, balancer.id));
+  if (finding?.reason === "BalancerPending" && !cloud.deadline.passed) return untilIdle(cloud, balancer);
+  if (finding) throw new CloudError(finding);
 }
 
 /** Why no new balancer is made beside the former one. */
