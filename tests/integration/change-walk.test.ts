@@ -1,4 +1,4 @@
-// A seeded walk over changes and mishaps. WALK_SEEDS=1,2,3 and WALK_STEPS=200 make it longer.
+// A seeded walk over changes and mishaps. WALK_SEEDS=4,5,6,7 and WALK_STEPS=200 make it longer.
 import * as fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { BAD_SETTING, crashOnBadSetting, newPassword, startedPods } from "../support/changes.ts";
@@ -6,9 +6,9 @@ import { type Json, PASSWORD, type World, world } from "../support/index.ts";
 import { CONTROLLER, CSI_CONTROLLER, CSI_NODES, line, OUR_LABEL, writesOf } from "../support/objects.ts";
 import { startWebhook } from "../support/webhook.ts";
 
-// The usual walk takes every kind of step, and rotates a password while a change is rolled back.
-const SEEDS = (process.env.WALK_SEEDS ?? "193").split(",").map(Number);
-const STEPS = Number(process.env.WALK_STEPS ?? 12);
+// Walk 193 takes every kind of step, and rotates a password while a change is rolled back.
+const SEEDS = (process.env.WALK_SEEDS ?? "1,2,193").split(",").map(Number);
+const STEPS = Number(process.env.WALK_STEPS ?? 30);
 const METADATA = "[Metadata]\nsearch-order = configDrive";
 const OPTIONS: Json = {
   "lb-method": ["ROUND_ROBIN", "SOURCE_IP"],

@@ -163,9 +163,26 @@ describe("Juju", () => {
     await app.config({ script: "" });
     await app.refresh(charm);
     await app.remove();
-    expect(hooksOf(leader).join(" ").replaceAll("certificates-relation-", "")).toBe(
+    const hooks = hooksOf(leader).join(" ").replaceAll("certificates-relation-", "");
+    // Juju keeps no order among relations.
+    expect(hooks.replace(/(departed(?: broken)?) (peers-relation-broken)/, "$2 $1")).toBe(
       "install peers-relation-created leader-elected config-changed start created joined changed " +
         "upgrade-charm config-changed peers-relation-broken departed broken stop remove",
+    );
+  });
+
+  test("the seed chooses which unit runs next, and whether news of the peers comes before another relation's", async () => {
+    const app = await w.juju.deploy({ charm, units: 2 });
+    const remote = await app.relate("certificates", { name: "ca" });
+    const firsts = new Set<string>();
+    for (let round = 0; round < 20 && firsts.size < 4; round++) {
+      w.juju.operations.length = 0;
+      app.peers.write("tiny", { round: `${round}` });
+      await remote.setApp({ round: `${round}` });
+      firsts.add(`${w.juju.operations[0].unit} ${w.juju.operations[0].name}`);
+    }
+    expect([...firsts].sort()).toEqual(
+      app.units.flatMap(({ name }) => [`${name} certificates-relation-changed`, `${name} peers-relation-changed`]),
     );
   });
 

@@ -14,7 +14,7 @@ const KEEP_MS = 3_600_000;
 
 export interface Charm {
   folder: string;
-  /** Whether this is the charm under test, and not an old release, a copy or a probe. */
+  /** Whether this is the charm under test, and not an old release or a probe. */
   isPacked: boolean;
   metadata: Json;
   endpoints: string[];
@@ -82,8 +82,7 @@ async function unzip(zip: Buffer, folder: string) {
 }
 
 /** Takes a `.charm` file, or a folder that is laid out like one. */
-export async function openCharm(given?: string): Promise<Charm> {
-  const path = given ?? packedCharm();
+export async function openCharm(path = packedCharm()): Promise<Charm> {
   const stat = fs.statSync(path);
   const key = `charm-${stat.ino}-${stat.size}-${stat.mtimeMs}`;
   const folder = stat.isDirectory() ? path : await cached(key, (into) => unzip(fs.readFileSync(path), into));
@@ -94,7 +93,8 @@ export async function openCharm(given?: string): Promise<Charm> {
   const options = read("config.yaml").options ?? {};
   const metadata = read("metadata.yaml");
   const endpoints = Object.keys({ ...metadata.peers, ...metadata.provides, ...metadata.requires });
-  return { folder, isPacked: !given, metadata, endpoints, options, actions: read("actions.yaml") };
+  const isPacked = !stat.isDirectory() && stat.ino === fs.statSync(packedCharm()).ino;
+  return { folder, isPacked, metadata, endpoints, options, actions: read("actions.yaml") };
 }
 
 /** Puts the charm's files in `target` as hard links, in place of those of the charm before. */

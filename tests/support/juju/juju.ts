@@ -9,8 +9,9 @@ import { checkAssumptions, type Options } from "./checks.ts";
 import type { Context } from "./context.ts";
 import { noteCrash } from "./crashes.ts";
 import { Lock } from "./lock.ts";
+import { pick } from "./order.ts";
 import type { Bag } from "./relation.ts";
-import { isPeerNews, nextHook } from "./resolver.ts";
+import { nextHook } from "./resolver.ts";
 import type { Outcome } from "./runner.ts";
 import { Secret, secretIdOf } from "./secret.ts";
 import { type Call, type Output, serveTools } from "./socket.ts";
@@ -18,7 +19,7 @@ import { jujuExec } from "./tools/exec.ts";
 import { callTool } from "./tools/index.ts";
 import type { Unit } from "./unit.ts";
 
-const MAX_ROUNDS = 200;
+const MAX_ROUNDS = 400;
 /** The second is among those that cannot commit an empty unit state. */
 export const JUJU_VERSIONS = ["3.6.12", "4.0.5"];
 
@@ -155,8 +156,7 @@ export class Juju {
       else if (++round > MAX_ROUNDS)
         throw new Error(`Hooks never end: ${ready[0].name} runs ${nextHook(ready[0])?.name}`);
       const step = async (unit: Unit) => this.check(unit, await unit.step());
-      if (parallel) await Promise.all(ready.map(step));
-      else for (const unit of withoutEarlyNews(ready)) await step(unit);
+      await Promise.all((parallel ? ready : oneOf(ready)).map(step));
     }
   }
 
@@ -192,7 +192,7 @@ export class Juju {
     for (let round = 0; round < MAX_ROUNDS && !this.#held && !this.stopping.aborted; round++) {
       const ready = this.#due().filter(({ pending, retry }) => pending.size === 0 && !retry);
       if (ready.length === 0) return;
-      for (const unit of withoutEarlyNews(ready)) await unit.step();
+      for (const unit of oneOf(ready)) await unit.step();
     }
   }
 
@@ -245,11 +245,12 @@ export class Juju {
   }
 
   #due() {
-    return this.everyUnit.filter(nextHook).sort((a, b) => Number(b.isLeader) - Number(a.isLeader));
+    return this.everyUnit.filter(nextHook);
   }
 }
 
-/** A follower hears of the peers' data once its leader has no hook due, and so once for several changes. */
-function withoutEarlyNews(ready: Unit[]) {
-  return ready.filter((unit) => unit.isLeader || !isPeerNews(nextHook(unit)) || !ready.includes(unit.app.leader));
+/** Each unit has its own agent, so any of them may be first, and may run several hooks before another runs one. */
+function oneOf(ready: Unit[]) {
+  const unit = pick(ready, ({ name }) => name);
+  return unit ? [unit] : [];
 }

@@ -1,4 +1,5 @@
 import type { Hook } from "./context.ts";
+import { pick } from "./order.ts";
 import type { Relation } from "./relation.ts";
 import type { Unit } from "./unit.ts";
 
@@ -47,7 +48,8 @@ function upgrade(unit: Unit): Hook | undefined {
 
 function created(unit: Unit): Hook | undefined {
   const { relations } = unit.progress;
-  const relation = unit.app.relations.find((relation) => relation.life === "alive" && !relations.has(relation));
+  const unknown = unit.app.relations.filter((relation) => relation.life === "alive" && !relations.has(relation));
+  const relation = pick(unknown, ({ key }) => `${unit.name} ${key}`);
   const before = (relation: Relation) => {
     relations.set(relation, new Map());
     relation.enter(unit.name, unit.address, unit.app.juju.isJuju4);
@@ -100,13 +102,10 @@ function secretRemove(unit: Unit): Hook | undefined {
   }
 }
 
-/** Juju keeps no order among relations, and folds changes that wait into one hook. So news of the peers' data comes last. */
+/** Juju keeps no order among relations. */
 function relationHook(unit: Unit): Hook | undefined {
-  const due = [...relationHooks(unit)];
-  return due.find((hook) => !isPeerNews(hook)) ?? due[0];
+  return pick([...relationHooks(unit)], ({ relation }) => `${unit.name} ${relation?.key}`);
 }
-
-export const isPeerNews = (hook?: Hook) => hook?.name === "peers-relation-changed" && !hook.remoteUnit;
 
 /** The next hook of each relation. */
 function* relationHooks(unit: Unit): Generator<Hook> {

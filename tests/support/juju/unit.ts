@@ -8,6 +8,7 @@ import { type Charm, install } from "./charm-file.ts";
 import { type Action, Context, type Hook } from "./context.ts";
 import { noteCrash } from "./crashes.ts";
 import { Lock } from "./lock.ts";
+import { noteHook } from "./order.ts";
 import { deliverParams } from "./parameters.ts";
 import type { Bag } from "./relation.ts";
 import { nextHook, Progress } from "./resolver.ts";
@@ -188,6 +189,7 @@ export class Unit {
       const hook = choose();
       if (!hook) return undefined;
       this.retry = undefined;
+      noteHook(this.name, hook.name);
       hook.before?.();
       const outcome = await this.#execute(new Context(this, { hook }), signal);
       if (outcome.code === 0) hook.after?.();
