@@ -10,6 +10,7 @@ import {
 import { EXTERNAL, INTERNAL, type Library, relateConsumer, startLibrary } from "../support/balancers/consumer.ts";
 import { type Application, closedPort, Juju, waitFor, world } from "../support/index.ts";
 import { type Cloud, isLogin, isWrite, startCloud } from "../support/openstack/index.ts";
+import { tellsOneStory } from "../support/story.ts";
 
 const UUID = "11111111-2222-4333-8444-0123456789ab";
 const PREFIX = "openstack-integrator-0123456789ab";
@@ -83,6 +84,7 @@ async function aDayPasses() {
 }
 
 describe("a control plane's balancers", () => {
+  tellsOneStory();
   const INNER = `${PREFIX}-api-server-internal`;
   let control: Awaited<ReturnType<typeof consumer>>;
   let addresses: object;
@@ -217,6 +219,7 @@ describe("a control plane's balancers", () => {
 });
 
 describe("a balancer that nothing asks for", () => {
+  tellsOneStory();
   const SECOND = `${API}-second`;
   const stays = (name: string) =>
     `load balancer ${name} stays though nothing asks for it; the scrub-resources action deletes it`;
@@ -303,6 +306,7 @@ describe("a balancer that nothing asks for", () => {
 
 test("a balancer of the earlier charm is kept as it is, and every unit answers on the legacy endpoint", async () => {
   await deploy({}, { units: 2, settle: false });
+  juju.usesThreads = false;
   const name = `${PREFIX}-master`;
   const { floatingip } = await buildAsEarlierCharm(cloud, site, name, [A, B]);
   const answer = { "public-address": floatingip.floating_ip_address, port: "443" };
@@ -332,6 +336,7 @@ test("a balancer of the earlier charm is kept as it is, and every unit answers o
 });
 
 describe("a balancer in trouble", () => {
+  tellsOneStory();
   let control: Awaited<ReturnType<typeof consumer>>;
 
   test("is blocked by a full quota, with a valid error response and no loop of peer hooks", async () => {

@@ -18,6 +18,7 @@ import {
   type Site,
 } from "../support/balancers/cloud.ts";
 import { type Cloud, isWrite, startCloud } from "../support/openstack/index.ts";
+import { tellsOneStory } from "../support/story.ts";
 
 const [A, B, C] = MACHINES;
 const LONG_MS = 240_000;
@@ -114,6 +115,7 @@ function writes() {
 }
 
 describe("with every hook killed after its first write", () => {
+  tellsOneStory();
   let address: string;
   const managed = { manageGroups: true };
 
@@ -249,6 +251,7 @@ describe("a balancer in use", () => {
   });
 
   test("is blocked by a change that Octavia rolls back, and mended by the next hook", async () => {
+    await converge({ algorithm: "SOURCE_IP" }, address);
     await cloud.failNext();
     expect(await converge({}, address)).toBe(
       "blocked: Octavia has a pool in ERROR; ask the cloud's operator to fail it over",
@@ -276,6 +279,8 @@ describe("a balancer in use", () => {
     const path = `/ports/${site.machines[0].id}`;
     const { security_groups: groups } = (await neutron.get(path)).port;
     await neutron.put(path, { port: { security_groups: [...groups, group.id] } });
+    await neutron.put(`/floatingips/${balancer.floating.id}`, { floatingip: { port_id: null } });
+    await neutron.put(`/floatingips/${balancer.floating.id}`, { floatingip: { port_id: site.machines[2].id } });
     await cloud.setError(balancer.id);
     expect(await remove()).toBeUndefined();
     expect(await site.picture()).toEqual({ ...NO_TRACE, groups: [`ssh:  on ${A}`], floatingIps: ["loose"] });
@@ -394,8 +399,11 @@ describe("where OVN is the default provider", () => {
   });
 
   test("the balancer passes that driver's checks, admits the clients' own addresses, and follows its members", async () => {
-    expect(await converge()).not.toEqual(expect.stringContaining("blocked"));
-    expect((await balancerCalled(site, "lb")).provider).toBe("ovn");
+    const address = await converge();
+    expect(await balancerCalled(site, "lb")).toMatchObject({
+      provider: "ovn",
+      floating: { floating_ip_address: address },
+    });
     expect(await site.picture()).toMatchObject({
       listeners: [ON_OVN(A, B)],
       groups: [`lb-members: tcp 6443 from 0.0.0.0/0 on ${A} ${B}`],

@@ -24,6 +24,7 @@ import {
   rollsOf,
   writesOf,
 } from "../support/objects.ts";
+import { tellsOneStory } from "../support/story.ts";
 
 const byRelation = { config: { kubeconfig: null }, settle: false };
 let w: World;
@@ -38,6 +39,7 @@ const clusterName = async () => (await controller()).env.find(({ name }: Json) =
 const release = async () => (await controller()).image.split(":").at(-1);
 
 describe("Charmed Kubernetes", () => {
+  tellsOneStory();
   let related: Awaited<ReturnType<typeof relateCharmedKubernetes>>;
 
   test("a token with no CA is blocked, and nothing is sent", async () => {
@@ -104,6 +106,7 @@ describe("Charmed Kubernetes", () => {
 });
 
 describe("Canonical Kubernetes, with several units", () => {
+  tellsOneStory();
   let related: Awaited<ReturnType<typeof relateCanonicalKubernetes>>;
   const verdicts = () => new Set(w.app.units.map(({ status }) => line(status)));
   const active = new Set([`active: ${READY}`]);
@@ -144,9 +147,12 @@ describe("Canonical Kubernetes, with several units", () => {
     expect(verdicts()).toEqual(active);
   });
 
-  test("removing a follower, then the leader, writes nothing, and the last unit carries on", async () => {
+  test("removing a follower, then the leader, only replaces the removal token, and the last unit carries on", async () => {
     const [follower, leader, last] = w.app.units;
-    expect(await writesOf(w, () => w.app.removeUnit(follower).then(() => w.app.removeUnit(leader)))).toEqual([]);
+    expect(await writesOf(w, () => w.app.removeUnit(follower).then(() => w.app.removeUnit(leader)))).toEqual([
+      ...["", "-1"].map((suffix) => `delete secrets/openstack-integrator-removal${suffix}`),
+      ...["-1", "-2"].map((suffix) => `patch secrets/openstack-integrator-removal${suffix}`),
+    ]);
     expect([w.app.leader, verdicts()]).toEqual([last, active]);
     expect(await rollsOf(w.api, () => w.changePassword("changed-by-the-last"))).toEqual([1, 1, 0]);
     await w.until("active");
@@ -171,6 +177,7 @@ describe("Canonical Kubernetes, with several units", () => {
 });
 
 describe("a kubeconfig with the documented role", () => {
+  tellsOneStory();
   const page = readFileSync(join(ROOT, "docs/how-to/cluster-access.md"), "utf8");
   const { rules } = parse(/```yaml\n(.*?)```/s.exec(page)?.[1] ?? "");
   const grant = (granted: Json[]) => w.api.patch("ClusterRole", "rig:limited", { rules: granted });

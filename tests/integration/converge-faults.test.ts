@@ -14,6 +14,8 @@ async function deploy(options = {}) {
   await w.deploy({ config: { kubeconfig: w.proxy.kubeconfig, watch: false }, ...options });
 }
 
+const deployed = async () => void (await deploy().then(() => w.until("active", READY)));
+
 beforeAll(async () => {
   w = await world({ deploy: false });
 });
@@ -50,19 +52,23 @@ describe("a hook that is killed", () => {
     await w.until("active", READY);
   });
 
-  test.each(process.env.FULL_SWEEP ? upTo(8) : [1, 3, 5, 7])(
-    "after write %i of a credential change rolls each workload once",
-    async (n) => {
-      await w.changePassword(`password-${n}`, { settle: false });
-      expect(await rollsOf(w.api, () => killAfterWrite(n))).toEqual([1, 1, 0]);
-      expect(await cloudConf(w.api)).toContain(`password-${n}`);
-    },
-  );
+  describe("in a change", () => {
+    beforeAll(deployed);
 
-  test.each(upTo(3))("after write %i of a replacement ends with the new class", async (n) => {
-    await w.app.config({ "availability-zone": `az${n}`, "verify-credentials": false }, { settle: false });
-    await killAfterWrite(n);
-    expect((await w.api.get("StorageClass", "csi-cinder-default")).parameters).toEqual({ availability: `az${n}` });
+    test.each(process.env.FULL_SWEEP ? upTo(8) : [1, 3, 5, 7])(
+      "after write %i of a credential change rolls each workload once",
+      async (n) => {
+        await w.changePassword(`password-${n}`, { settle: false });
+        expect(await rollsOf(w.api, () => killAfterWrite(n))).toEqual([1, 1, 0]);
+        expect(await cloudConf(w.api)).toContain(`password-${n}`);
+      },
+    );
+
+    test.each(upTo(3))("after write %i of a replacement ends with the new class", async (n) => {
+      await w.app.config({ "availability-zone": `az${n}`, "verify-credentials": false }, { settle: false });
+      await killAfterWrite(n);
+      expect((await w.api.get("StorageClass", "csi-cinder-default")).parameters).toEqual({ availability: `az${n}` });
+    });
   });
 });
 
@@ -86,7 +92,7 @@ describe("the client", () => {
     await w.proxy.heal();
   });
 
-  test("lists nodes without their images, and changes nothing else in them", async () => {
+  test("lists nodes as they are, whatever text they hold", async () => {
     const images = [{ names: ["a/b@sha256:00", "a/b:v1"], sizeBytes: 5 }];
     const annotations = { note: JSON.stringify({ before: 1, images }), images: '],"sizeBytes":1}]' };
     const odd = [...images, { names: ['a"],"sizeBytes":1}]'], sizeBytes: 5 }, { names: ["no-size"] }];
@@ -98,7 +104,7 @@ describe("the client", () => {
     for (const { metadata } of items) await w.api.delete("Node", metadata.name);
     const rest = { metadata: { annotations }, status: { volumesInUse: ["after"] } };
     expect(items).toMatchObject([rest, rest]);
-    expect(items.map(({ status }) => status.images)).toEqual([odd, undefined]);
+    expect(items.map(({ status }) => status.images)).toEqual([odd, images]);
   });
 
   test("does not come back sooner than Retry-After allows", async () => {
@@ -109,6 +115,8 @@ describe("the client", () => {
 });
 
 describe("with a broken API server", () => {
+  beforeAll(deployed);
+
   const ACTIONS = {
     adopt: {},
     diagnose: {},
@@ -167,10 +175,10 @@ describe("with a broken API server", () => {
 
   test("that is silent, a hook and every action end by themselves", async () => {
     // Each takes its whole deadline, so each gets an application of its own and all run at once.
-    const deployed = [];
+    const applications = [];
     const config = { kubeconfig: w.proxy.kubeconfig, watch: false };
     for (const name of [...Object.keys(ACTIONS), "hook"])
-      deployed.push(await w.deploy({ name, config, settle: false }));
+      applications.push(await w.deploy({ name, config, settle: false }));
     w.proxy.rule(() => (w.proxy.requests.length % 2 ? "stall-before-headers" : "stall-after-headers"));
     const cause = `API server ${host()} is unreachable: no answer in time`;
     // An action is followed by the hooks that are due, and those need not wait.
@@ -179,6 +187,6 @@ describe("with a broken API server", () => {
       expect((await leader.fire("update-status")).code).toBe(0);
       expect(line(leader.status)).toBe(`waiting: ${cause}`);
     };
-    await Promise.all(deployed.map(run));
+    await Promise.all(applications.map(run));
   });
 });

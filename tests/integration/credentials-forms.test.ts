@@ -18,6 +18,15 @@ function configure(options: object) {
   return w.app.config({ ...unset(others), ...options });
 }
 
+/** With an application credential, which Keystone has accepted. */
+async function loggedIn() {
+  await configure({
+    credentials: forms(facts)["an application credential's openrc"].file,
+    "endpoint-tls-ca": keystone.ca.root,
+  });
+  await w.until("active");
+}
+
 beforeAll(async () => {
   [w, keystone] = await Promise.all([world({ deploy: false }), startKeystone({ tls: true })]);
   const account = await keystone.createUser({ name: "operator", password: AWKWARD_PASSWORD });
@@ -47,7 +56,7 @@ test.each(Object.keys(forms()).map((name, index) => [name, index % 2 ? "base64" 
   },
 );
 
-test("juju trust gives the login and the CA, and an option mends one field of it", async () => {
+test("juju trust gives the login and the CA, options mend its fields, and its password stays with its own user", async () => {
   const attrs = { username: "k8s", password: keystone.options.password, "tenant-name": "kubernetes" };
   const credential = { "auth-type": "userpass", attrs: { ...attrs, "domain-name": "Other" } };
   const cacertificates = [keystone.ca.intermediate, keystone.ca.root];
@@ -57,6 +66,11 @@ test("juju trust gives the login and the CA, and an option mends one field of it
   await w.until("blocked", "juju trust: Keystone refused the login for k8s (401)");
 
   await configure({ "domain-name": "Default" });
+  await w.until(
+    "blocked",
+    "missing credentials: password; set that option (the one from juju trust is for another user)",
+  );
+  await w.app.config({ password: keystone.options.password });
   await w.until("active");
   expect(await cloudConfig(w)).toMatchObject({
     global: { "auth-url": keystone.url, "user-domain-name": "Default", "tenant-domain-name": "Default" },
@@ -93,6 +107,7 @@ test("secrets work once they are granted, and a new revision is applied unasked"
 });
 
 test("extra-cloud-conf and storage-classes reach the cluster, and a slip in one changes nothing", async () => {
+  await loggedIn();
   const classes = "[{name: fast, volume-type: 001, zone: nova, reclaim-policy: retain, expansion: no, default: yes}]";
   await w.app.config({ "extra-cloud-conf": "[Global]\nos-endpoint-type=internal", "storage-classes": classes });
   await w.until("active");
@@ -115,6 +130,8 @@ test("extra-cloud-conf and storage-classes reach the cluster, and a slip in one 
 });
 
 describe("a kubeconfig", () => {
+  beforeAll(loggedIn);
+
   const use = (cluster: object, user: object = { token: w.cluster.token }) => {
     const ours = { server: w.cluster.url, "certificate-authority-data": btoa(w.cluster.ca), ...cluster };
     const kubeconfig = JSON.stringify({
@@ -182,6 +199,7 @@ describe("a kubeconfig", () => {
 });
 
 test("no secret was ever shown, not even one that a pod prints", async () => {
+  await loggedIn();
   const { secret } = facts.credential;
   w.kubelet.set(
     { container: "cinder-csi-plugin" },

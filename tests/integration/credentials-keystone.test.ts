@@ -163,7 +163,10 @@ test.each([
 
 test("web-proxy-enable sends the charm's login through the model's proxy, but for juju-no-proxy", async () => {
   const proxy = await startConnectProxy({ login: "me:proxy-password" });
-  const juju = await Juju.start({ proxy: { https: proxy.url.replace("proxy-password", "wrong-for-proxy"), no: "" } });
+  const juju = await Juju.start({
+    usesThreads: false,
+    proxy: { https: proxy.url.replace("proxy-password", "wrong-for-proxy"), no: "" },
+  });
   try {
     const config = { ...keystone.options, "endpoint-tls-ca": keystone.ca.root, watch: false, "web-proxy-enable": true };
     const app = await juju.deploy({ config });

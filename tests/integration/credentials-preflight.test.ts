@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { cloudConfig, HOUR, leaked, timePasses } from "../support/credentials/observe.ts";
 import { type World, world } from "../support/index.ts";
 import { type Account, type Keystone, startKeystone } from "../support/openstack/index.ts";
+import { tellsOneStory } from "../support/story.ts";
 
 // One deployment goes through an account's life, so these tests run in order.
 
@@ -43,6 +44,7 @@ async function run(action: string, unit = w.app.leader) {
   return result;
 }
 
+tellsOneStory();
 beforeAll(async () => {
   [w, keystone] = await Promise.all([world({ deploy: false }), startKeystone()]);
   account = keystone.member;

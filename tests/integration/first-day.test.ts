@@ -15,12 +15,12 @@ const PATIENT = { timeout: 90_000, interval: 250 };
 
 let w: rig.World;
 beforeAll(async () => {
-  w = await rig.world({ deploy: false, juju: { usesThreads: false } });
+  w = await rig.world({ deploy: false });
 });
 afterAll(() => w?.stop());
 
-async function arrive(version: string) {
-  await w.reset({ deploy: false, juju: { version }, kubelet: { nodes: EARLY_NODES } });
+async function arrive(version: string, more = {}) {
+  await w.reset({ deploy: false, juju: { version, ...more }, kubelet: { nodes: EARLY_NODES } });
   const reader = new Reader(w);
   return { reader, ...(await reader.downloadCloudsYaml()) };
 }
@@ -33,7 +33,8 @@ async function expectReady(reader: Reader, printed: string) {
 
 describe.each(rig.JUJU_VERSIONS)("on Juju %s", (version) => {
   test("the README leads to active with the credential in a secret, and then every action works", async () => {
-    const { reader, id, secret } = await arrive(version);
+    // Every action goes through the real dispatch once.
+    const { reader, id, secret } = await arrive(version, version === JUJU_3 ? { usesThreads: false } : {});
     await expectReady(reader, await reader.deployByReadme());
     expect(await confsOf(w, CONTROLLER)).toEqual([expect.stringContaining(id)]);
     expect(w.app.trusted).toBe(false);

@@ -122,6 +122,7 @@ describe("one deployment", () => {
     const bundle = btoa([w.cluster.ca, ...rootCertificates].join("\n"));
     const kubeconfig = w.cluster.kubeconfig.replace(btoa(w.cluster.ca), bundle);
     await w.reset({ deploy: { config: { kubeconfig }, units: 2 } });
+    await w.until("active");
   });
 
   test("works with a whole system bundle as its CA", async () => {

@@ -60,6 +60,7 @@ async function expectAdopted(before: Json[]) {
 describe("the migration guide", () => {
   it("leads from the integrator alone, and back", async () => {
     const operator = await oldIntegrator(2);
+    w.juju.usesThreads = false;
     const client = await w.app.relate("clients", { name: "consumer" });
     await operator.run(REFRESH);
     for (const unit of w.app.units) {

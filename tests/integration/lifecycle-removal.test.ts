@@ -167,8 +167,8 @@ describe("removing the application", () => {
     api.close();
   });
 
-  it("is then safe on those two units at once", async () => {
-    await w.api.delete("Secret", "anothers");
+  it("is safe on two units at once", async () => {
+    await related(2);
     await stopIsNext();
     await w.juju.settle({ parallel: true });
     await expectAllGone();

@@ -6,6 +6,7 @@ import { remains } from "../support/lifecycle.ts";
 import { CONTROLLER, line, READY } from "../support/objects.ts";
 import { startControllers } from "../support/programs/controllers.ts";
 import { EARLY_NODES, Reader } from "../support/reader.ts";
+import { tellsOneStory } from "../support/story.ts";
 
 const tutorial = (heading: string) => rig.shellBlocks("docs/tutorial.md", heading);
 const runbook = (heading: string) => rig.shellBlocks("docs/how-to/runbooks.md", heading);
@@ -16,6 +17,7 @@ let reader: Reader;
 let shell: Reader["shell"];
 let controllers: ReturnType<typeof startControllers>;
 
+tellsOneStory();
 beforeAll(async () => {
   w = await rig.world({ deploy: false, kubelet: { nodes: EARLY_NODES } });
   controllers = startControllers(w.api, w.tenant);

@@ -10,6 +10,7 @@ import { crashLoop, type Json, ROOT, type World, waitFor, world } from "../suppo
 import { freePort, listen } from "../support/net/ports.ts";
 import { CONTROLLER, CSI_NODES, READY, writesOf } from "../support/objects.ts";
 import { HAS_PROMETHEUS, promtool, startPrometheus } from "../support/prometheus.ts";
+import { tellsOneStory } from "../support/story.ts";
 import { quiet } from "../support/watcher.ts";
 
 const DECODE = `import json, sys, cosl
@@ -178,51 +179,57 @@ test("the figures stop being fresh while the cluster cannot be read", async () =
   expect(await readAt()).toBe(stale);
 });
 
-test("each write has a line, and a repair, a rollout and a rollback have an event", async () => {
-  await shows("active", READY);
-  const from = w.juju.debugLog.length;
-  const lift = w.kubelet.rule(crashOnBadSetting);
-  const writes = await writesOf(w, async () => {
-    await w.cluster.kubectl(["-n", "kube-system", "set", "env", `daemonset/${CONTROLLER}`, "CLUSTER_NAME=edited"]);
-    await waitFor(() => w.juju.debugLog.slice(from).some(({ message }) => message.includes("repair")));
-    await shows("active", READY);
-    await w.app.config(BAD_SETTING);
-    await shows("blocked", /^rolled back .*[^)]$/);
-    await w.app.config({ "extra-cloud-conf": null });
-    await shows("active", READY);
-    await quiet(w);
-  });
-  lift();
-  const lines = w.juju.debugLog.slice(from).filter(({ message }) => /^\w+ [a-z]+\/\S+: /.test(message));
-  expect(lines).toHaveLength(writes.length);
-  const events = await w.api.list("Event", { fields: `source=openstack-integrator,involvedObject.name=${CONTROLLER}` });
-  expect(new Set(events.map(({ reason }) => reason))).toEqual(new Set(["Rollout", "Repair", "Rollback"]));
-  expect(await scrape()).toContain("openstack_integrator_rollbacks_total 1\n");
-});
+describe("the record", () => {
+  tellsOneStory();
 
-test("the history tells all that without a secret, and survives a refresh and a new leader", async () => {
-  await rotate(w);
-  await shows("active", READY);
-  await w.app.config({ watch: false });
-  expect(w.app.status.message).toBe(`${READY}; no metrics while watch=false`);
-  const before = await entries();
-  for (const entry of [
-    `write: repair of an edit by kubectl-set: daemonset/${CONTROLLER}`,
-    "options: extra-cloud-conf set",
-    "rollback: RolledBack: rolled back extra-cloud-conf",
-    "options: login changed; password changed",
-    "options: watch: true -> false",
-    "settled after ",
-  ])
-    expect(before).toContain(entry);
-  await w.app.addUnit();
-  await w.app.elect(w.app.units[1]);
-  await w.app.refresh();
-  expect((await entries("1H 30m")).startsWith(before)).toBe(true);
-  expect(w.juju.visibleText).not.toContain(w.tenant.options.password);
-  expect((await w.app.run("history", { since: "2999-01-01" })).results.count).toBe("0");
-  expect((await w.app.run("history", { since: "yesterday" })).message).toMatch(/^since: "yesterday" is not a time/);
-  await w.app.removeUnit(w.app.units[0]);
+  test("each write has a line, and a repair, a rollout and a rollback have an event", async () => {
+    await shows("active", READY);
+    const from = w.juju.debugLog.length;
+    const lift = w.kubelet.rule(crashOnBadSetting);
+    const writes = await writesOf(w, async () => {
+      await w.cluster.kubectl(["-n", "kube-system", "set", "env", `daemonset/${CONTROLLER}`, "CLUSTER_NAME=edited"]);
+      await waitFor(() => w.juju.debugLog.slice(from).some(({ message }) => message.includes("repair")));
+      await shows("active", READY);
+      await w.app.config(BAD_SETTING);
+      await shows("blocked", /^rolled back .*[^)]$/);
+      await w.app.config({ "extra-cloud-conf": null });
+      await shows("active", READY);
+      await quiet(w);
+    });
+    lift();
+    const lines = w.juju.debugLog.slice(from).filter(({ message }) => /^\w+ [a-z]+\/\S+: /.test(message));
+    expect(lines).toHaveLength(writes.length);
+    const events = await w.api.list("Event", {
+      fields: `source=openstack-integrator,involvedObject.name=${CONTROLLER}`,
+    });
+    expect(new Set(events.map(({ reason }) => reason))).toEqual(new Set(["Rollout", "Repair", "Rollback"]));
+    expect(await scrape()).toContain("openstack_integrator_rollbacks_total 1\n");
+  });
+
+  test("the history tells all that without a secret, and survives a refresh and a new leader", async () => {
+    await rotate(w);
+    await shows("active", READY);
+    await w.app.config({ watch: false });
+    expect(w.app.status.message).toBe(`${READY}; no metrics while watch=false`);
+    const before = await entries();
+    for (const entry of [
+      `write: repair of an edit by kubectl-set: daemonset/${CONTROLLER}`,
+      "options: extra-cloud-conf set",
+      "rollback: RolledBack: rolled back extra-cloud-conf",
+      "options: login changed; password changed",
+      "options: watch: true -> false",
+      "settled after ",
+    ])
+      expect(before).toContain(entry);
+    await w.app.addUnit();
+    await w.app.elect(w.app.units[1]);
+    await w.app.refresh();
+    expect((await entries("1H 30m")).startsWith(before)).toBe(true);
+    expect(w.juju.visibleText).not.toContain(w.tenant.options.password);
+    expect((await w.app.run("history", { since: "2999-01-01" })).results.count).toBe("0");
+    expect((await w.app.run("history", { since: "yesterday" })).message).toMatch(/^since: "yesterday" is not a time/);
+    await w.app.removeUnit(w.app.units[0]);
+  });
 });
 
 test("a port that is taken is a notice", async () => {

@@ -22,41 +22,32 @@ async function statusOnDeploy(charm: string) {
 }
 
 const SOURCES = {
-  tarball: async (copy: string) => {
+  "an npm pack tarball": async (copy: string) => {
     await shell(`ln -s ${ROOT}/node_modules .; npm pack`, copy);
     return globSync(join(copy, "*.tgz"))[0];
   },
-  git: async (copy: string) => {
+  "a git URL": async (copy: string) => {
     const commit = "git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm all";
     await shell(`git init -q; git add .; ${commit}`, copy);
     return `git+file://${copy}`;
   },
 };
 
-/** A user's project outside the checkout, made from the example. */
-function installedFrom(source: keyof typeof SOURCES) {
+describe.each(Object.keys(SOURCES))("installed from %s, outside the checkout", (source) => {
   const user = folderWith();
+
   beforeAll(async () => {
     const copy = await cleanCopy();
     const SOURCE = await SOURCES[source](copy);
     cpSync(join(copy, "examples/deployment-monitor"), user, { recursive: true });
     await shell('npm install "$SOURCE"', user, { SOURCE });
   });
-  return user;
-}
-
-describe("installed from a git URL", () => {
-  const user = installedFrom("git");
 
   test("one command writes our charm, which deploys", async () => {
     const file = await shell(PACK_OURS, user);
     expect(file).toBe(`openstack-integrator_${ARCHITECTURE}.charm`);
     expect(await statusOnDeploy(join(user, file))).toEqual(UNCONFIGURED);
   });
-});
-
-describe("installed from an npm pack tarball", () => {
-  const user = installedFrom("tarball");
 
   test("the example checks its types, passes its tests, packs and deploys", async () => {
     expect(await shell("npm test", user)).toMatch(/pass 4\n.*fail 0\n/);

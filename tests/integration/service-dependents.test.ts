@@ -82,6 +82,15 @@ test("the renewals of Leases wake nobody", async () => {
   expect(operations()).toEqual([]);
 });
 
+test("self-test leaves the snapshot out until the cluster serves that API, and then the charm makes its class", async () => {
+  expect((await w.app.run("self-test", { checks: "snapshot" })).message).toContain("does not serve the snapshot API");
+  await defineSnapshots(w.api);
+  await w.until("active", READY);
+  expect(await w.api.get("VolumeSnapshotClass", "csi-cinder-snapshots")).toMatchObject({
+    parameters: { "force-create": "true" },
+  });
+});
+
 describe("self-test", () => {
   async function leftOver() {
     const kinds = "PersistentVolumeClaim PersistentVolume Pod Service StorageClass ClusterRole".split(" ");
@@ -92,13 +101,9 @@ describe("self-test", () => {
     return [...lists.flat().filter(isOfTest), ...(await volumes())];
   }
 
-  test("leaves the snapshot out until the cluster serves that API, and then the charm makes its class", async () => {
-    expect((await w.app.run("self-test", { checks: "snapshot" })).message).toContain("does not serve the snapshot API");
+  beforeAll(async () => {
     await defineSnapshots(w.api);
     await w.until("active", READY);
-    expect(await w.api.get("VolumeSnapshotClass", "csi-cinder-snapshots")).toMatchObject({
-      parameters: { "force-create": "true" },
-    });
   });
 
   test("passes each step with its time, and leaves nothing, though the class retains its volumes", async () => {

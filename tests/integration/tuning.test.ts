@@ -1,8 +1,9 @@
 // Plays the how-to pages on tuning and on storage as they are written.
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { configure } from "../support/changes.ts";
 import * as rig from "../support/index.ts";
 import { CONTROLLER, CSI_CONTROLLER, CSI_NODES, line, READY } from "../support/objects.ts";
+import { tellsOneStory } from "../support/story.ts";
 
 const { CONTROL_PLANE, waitFor } = rig;
 const TUNING = "docs/how-to/tuning.md";
@@ -72,21 +73,25 @@ const HOW_TO: Record<string, (pods: rig.Json[]) => unknown> = {
   },
 };
 
-test.for(Object.entries(HOW_TO))("%s", async ([heading, check]) => {
-  await play(TUNING, heading);
-  await check(await pods());
-});
+describe("the how-to", () => {
+  tellsOneStory();
 
-test("all of that together is active and idle, and unsetting it takes it all away", async () => {
-  await w.until("active", READY);
-  await w.app.updateStatus();
-  expect((await w.app.run("plan")).results.summary).toBe("Nothing would change.");
-  const options = "images image-pull-secrets log-verbosity extra-args tolerations node-selector patches".split(" ");
-  const unset = Object.fromEntries(options.map((name) => [name, null]));
-  expect(JSON.stringify((await w.app.run("plan", { config: unset })).results)).toContain("256Mi");
-  await w.app.config(unset);
-  await w.until("active", READY);
-  expect((await workloads()).map(({ spec }) => spec)).toEqual(untuned);
+  test.for(Object.entries(HOW_TO))("%s", async ([heading, check]) => {
+    await play(TUNING, heading);
+    await check(await pods());
+  });
+
+  test("all of that together is active and idle, and unsetting it takes it all away", async () => {
+    await w.until("active", READY);
+    await w.app.updateStatus();
+    expect((await w.app.run("plan")).results.summary).toBe("Nothing would change.");
+    const options = "images image-pull-secrets log-verbosity extra-args tolerations node-selector patches".split(" ");
+    const unset = Object.fromEntries(options.map((name) => [name, null]));
+    expect(JSON.stringify((await w.app.run("plan", { config: unset })).results)).toContain("256Mi");
+    await w.app.config(unset);
+    await w.until("active", READY);
+    expect((await workloads()).map(({ spec }) => spec)).toEqual(untuned);
+  });
 });
 
 test("several CSI controllers are spread, and their budget lets a drain evict one", async () => {

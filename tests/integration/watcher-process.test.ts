@@ -110,6 +110,7 @@ test("watch=false stops it, also without its pid file", async () => {
 });
 
 test("a watcher that cannot start costs a warning, not the status", async () => {
+  await w.app.config({ watch: false });
   const obstacle = join(unit.dir, "watcher.shown.new");
   mkdirSync(obstacle);
   await w.app.config({ watch: true });

@@ -28,7 +28,7 @@ export async function defineSnapshots(api: Api) {
   ]) {
     const group = "snapshot.storage.k8s.io";
     const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
-    await api.create({
+    await api.apply({
       kind: "CustomResourceDefinition",
       metadata: { name: `${plural}.${group}`, annotations: { "api-approved.kubernetes.io": "unapproved, for tests" } },
       spec: {
