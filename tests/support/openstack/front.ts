@@ -57,6 +57,8 @@ export async function startFront(
 ) {
   const scheme = tls ? "https" : "http";
   const server = tls ? https.createServer({ key: tls.key, cert: tls.leaf + tls.intermediate }) : http.createServer();
+  // A test keeps one session far longer than a hook does, and would now and then send just as its socket expires.
+  server.keepAliveTimeout = 0;
   server.on("request", async (request: http.IncomingMessage, response: http.ServerResponse) => {
     const { method = "", url: path = "" } = request;
     const logged: Logged = { service, method, path, body: undefined, status: 0 };
