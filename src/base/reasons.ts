@@ -54,6 +54,7 @@ export const REASONS = [
   "RolloutPaused",
   "ProgressDeadline",
   "PodStuck",
+  "NotReady",
   "RollingOut",
   "NotObserved",
   "Starting",

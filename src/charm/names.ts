@@ -3,8 +3,6 @@
 export const NAMESPACE = "kube-system";
 export const CLOUD_CONFIG = "cloud-config";
 
-export const APPLICATION_LABEL = "juju.io/application";
-export const MODEL_LABEL = "juju.io/model-uuid";
 /** Names the component that an object belongs to. Objects that the components share have none. */
 export const COMPONENT_LABEL = "openstack-integrator.juju.io/part";
 export const CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane";

@@ -146,7 +146,7 @@ export class Model {
         egress: (network["egress-subnets"] ?? []).filter(Boolean),
       };
     } catch (error) {
-      const isUndeclared = error instanceof HookToolError && /undefined (binding|endpoint)/.test(error.message);
+      const isUndeclared = error instanceof HookToolError && error.message.includes("undefined for unit charm");
       throw isUndeclared ? new Error(`metadata.yaml has no endpoint ${endpoint}`) : error;
     }
   }

@@ -3,6 +3,7 @@ import { earliest } from "../base/time.ts";
 import { byName, conditionOf, isTerminating, namesOf } from "../kube/objects.ts";
 import type { Pod } from "../kube/types.ts";
 import { inServerTime } from "./clock.ts";
+import { conditionFinding } from "./conditions.ts";
 import { crashesOf } from "./crash.ts";
 import { creationFailure, replicaSetFailure } from "./creation.ts";
 import { about, indexEvents } from "./evidence.ts";
@@ -54,6 +55,7 @@ function assessAllNodes(given: Snapshot, options: AssessOptions): Assessment & {
       workloadFindings(rollout, snapshot, shared).map((it) => ({ ...it, workload: rollout.workload.metadata.name })),
     ),
     ...terminatingFinding(snapshot, rollouts, nodesByName),
+    ...(options.judgesOthers ? others.flatMap((object) => conditionFinding(object, now) ?? []) : []),
   ];
   const { provider } = options;
   if (provider) {
@@ -93,7 +95,7 @@ function workloadFindings(
   const placement = workload.kind === "DaemonSet" ? asDaemon(spec) : spec;
   const terminationCauseOf = terminationCauseLookup(pods, snapshot, explain);
   const faults = podFindings(rollout, pods, { ...shared, placement, terminationCauseOf });
-  if (rollout.wanted === 0) return [...faults, nowhereToRun(rollout, snapshot.nodes, now)];
+  if (rollout.wanted === 0) return [...faults, nowhereToRun(rollout, snapshot)];
   const all = [faults, creationFailure(rollout, eventsOf, now) ?? []].flat();
   const driver = [shared.driver ?? []].flat().find((it) => it.workload === workload.metadata.name);
   const unregistered = driver && snapshot.csiNodes && registrationFinding(rollout, driver, snapshot.csiNodes, now);

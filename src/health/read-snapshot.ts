@@ -28,8 +28,10 @@ export async function readSnapshot(cluster: Cluster, options: ReadOptions): Prom
   const { namespace, labelSelector, timeoutMs = 10_000 } = options;
   const client = await KubeClient.connect(accessOf(cluster), new Deadline(timeoutMs));
   const queries = NAMESPACED_KINDS.map((kind) => ({ kind, namespace, labelSelector }));
-  const { found } = await readAll(client, [{ kind: "Node" }, ...queries]);
-  return withEvidence(client, namespace, observedOf(found, client.now).snapshot);
+  // With only a namespace's Role, these cannot be read, and what they would prove is not judged.
+  const optional = [{ kind: "Node", isOptional: true }, { kind: "CSINode" }, { kind: "Lease", namespace }];
+  const { found, unavailable } = await readAll(client, [...optional, ...queries]);
+  return withEvidence(client, namespace, observedOf(found, client.now, Object.keys(unavailable)).snapshot);
 }
 
 function accessOf(cluster: Cluster): ClusterAccess {

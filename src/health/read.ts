@@ -26,6 +26,8 @@ const MOST_EVENTS = 6000;
 const MOST_LOGS = 24;
 const LOGS_MS = 3000;
 
+export type Namespaces = string | readonly string[];
+
 /** What one reading of the cluster found. */
 export interface Observed {
   /** The objects that carry our labels, whole. */
@@ -61,6 +63,11 @@ export function onlyOurs(found: readonly KubeObject[], owner: Owner): KubeObject
   return found.filter((object) => isReduced(object) || isOurs(object, owner));
 }
 
+/** The kinds that a reading lacks: those that were unavailable, and the nodes if it did not ask for them. */
+export function unreadKinds(queries: readonly Query[], unavailable: readonly string[]): string[] {
+  return queries.some(({ kind }) => kind === "Node") ? [...unavailable] : [...unavailable, "Node"];
+}
+
 /** `unavailable` names the kinds that could not be listed. */
 export function observedOf(found: readonly KubeObject[], now: number, unavailable: readonly string[] = []): Observed {
   // Two queries may select the same pod.
@@ -71,6 +78,7 @@ export function observedOf(found: readonly KubeObject[], now: number, unavailabl
     now,
     pods: all<Pod>("Pod"),
     nodes: all<Node>("Node"),
+    lacksNodes: unavailable.includes("Node") || undefined,
     replicaSets: all<ReplicaSet>("ReplicaSet"),
     revisions: all<ControllerRevision>("ControllerRevision"),
     events: all<Event>("Event"),
@@ -87,7 +95,7 @@ export function withObjects(snapshot: Omit<Snapshot, "workloads">, objects: read
 }
 
 /** Adds the events and logs that could explain the snapshot's faults. They only add detail, so it does without any that cannot be read. */
-export async function withEvidence(client: KubeClient, namespace: string, snapshot: Snapshot): Promise<Snapshot> {
+export async function withEvidence(client: KubeClient, namespace: Namespaces, snapshot: Snapshot): Promise<Snapshot> {
   const wanted = evidenceWanted(snapshot);
   const [events, logs] = await Promise.all([
     attemptAsync(() => readEvents(client, namespace, wanted.uids)),
@@ -105,10 +113,17 @@ export function warningsQuery(namespace: string, uid?: string): Query {
   };
 }
 
-async function readEvents(client: KubeClient, namespace: string, uids: readonly string[]): Promise<Snapshot["events"]> {
+async function readEvents(
+  client: KubeClient,
+  namespaces: Namespaces,
+  uids: readonly string[],
+): Promise<Snapshot["events"]> {
   const suspects = new Set<unknown>(uids);
-  const queries =
-    uids.length > MOST_EVENT_QUERIES ? [warningsQuery(namespace)] : uids.map((uid) => warningsQuery(namespace, uid));
+  const queries = [namespaces]
+    .flat()
+    .flatMap((namespace) =>
+      uids.length > MOST_EVENT_QUERIES ? [warningsQuery(namespace)] : uids.map((uid) => warningsQuery(namespace, uid)),
+    );
   const ofSuspect = (event: KubeObject): KubeObject | undefined =>
     suspects.has((event.involvedObject as { uid?: string }).uid) ? reduce(event) : undefined;
   const lists = await Promise.all(queries.map((query) => client.list(query, ofSuspect)));

@@ -41,7 +41,8 @@ export function rolloutOf(workload: Workload, snapshot: Snapshot): Rollout {
   const { metadata, status = {} } = workload;
   const { owners, isCurrent, known, ...revision } = historyOf(workload, snapshot);
   const all = byName(snapshot.pods.filter((pod) => owners.some((owner) => isOwnedBy(pod, owner))));
-  const liveNames = new Set([undefined, ...namesOf(snapshot.nodes.filter(isLive))]);
+  const live = snapshot.lacksNodes ? all.map(nodeNameOf) : namesOf(snapshot.nodes.filter(isLive));
+  const liveNames = new Set([undefined, ...live]);
   const isWanted = (pod: Pod): boolean => isCurrent(pod) && !isTerminating(pod) && !isFinished(pod);
   const reachable = all.filter((pod) => liveNames.has(nodeNameOf(pod)));
   // Nothing replaces a pod on a dead node until it is evicted or, in a StatefulSet, gone.
@@ -52,7 +53,7 @@ export function rolloutOf(workload: Workload, snapshot: Snapshot): Rollout {
   const { seesNodes, ...counts } = (workload.kind === "DaemonSet" ? daemonCounts : replicaCounts)(
     workload,
     pods,
-    snapshot.nodes,
+    snapshot,
   );
   return {
     ...revision,
@@ -71,7 +72,7 @@ type Counts = Pick<Rollout, "wanted" | "counted" | "deadNodes" | "updated" | "re
   readonly seesNodes: boolean;
 };
 
-function replicaCounts({ spec, status }: Workload, { current, stranded }: Pods, nodes: readonly Node[]): Counts {
+function replicaCounts({ spec, status }: Workload, { current, stranded }: Pods, { nodes }: Snapshot): Counts {
   const holding = new Set(stranded.map(nodeNameOf));
   const deadNodes = nodes.filter(({ metadata }) => holding.has(metadata.name));
   const wanted = Math.max(0, (spec.replicas ?? 1) - stranded.length);
@@ -86,7 +87,11 @@ function replicaCounts({ spec, status }: Workload, { current, stranded }: Pods, 
   };
 }
 
-function daemonCounts({ spec, status }: Workload, { all, current }: Pods, nodes: readonly Node[]): Counts {
+function daemonCounts({ spec, status }: Workload, { all, current }: Pods, { nodes, lacksNodes }: Snapshot): Counts {
+  const { desiredNumberScheduled: desired = 0, updatedNumberScheduled: updated = 0 } = status ?? {};
+  const reported = { updated, ready: status?.numberReady ?? 0, available: status?.numberAvailable ?? 0 };
+  if (lacksNodes)
+    return { ...reported, wanted: desired, counted: current.slice(0, desired), deadNodes: [], seesNodes: true };
   const placement = asDaemon(spec.template.spec);
   const fitting = nodes.filter(
     (node) => isLive(node) && selects(placement, node) && untoleratedTaints(placement, node).length === 0,
@@ -104,10 +109,8 @@ function daemonCounts({ spec, status }: Workload, { all, current }: Pods, nodes:
     wanted: fitting.length,
     counted: current.filter((pod) => unserved.delete(nodeNameOf(pod) ?? "")),
     deadNodes,
-    seesNodes: (status?.desiredNumberScheduled ?? 0) <= fitting.length + deadNodes.length + tainted.length,
-    updated: status?.updatedNumberScheduled ?? 0,
-    ready: status?.numberReady ?? 0,
-    available: status?.numberAvailable ?? 0,
+    seesNodes: desired <= fitting.length + deadNodes.length + tainted.length,
+    ...reported,
   };
 }
 

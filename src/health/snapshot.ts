@@ -19,6 +19,8 @@ export interface Snapshot {
   readonly workloads: readonly Workload[];
   readonly pods: readonly Pod[];
   readonly nodes: readonly Node[];
+  /** Set if the nodes were not read. Each pod's node then counts as live, and a DaemonSet's own count of them is trusted. */
+  readonly lacksNodes?: boolean;
   readonly replicaSets?: readonly ReplicaSet[];
   readonly revisions?: readonly ControllerRevision[];
   /** Warning events. They only explain a fault that the objects show. */
@@ -43,6 +45,8 @@ export interface AssessOptions {
   readonly providerNodes?: readonly Requirement[];
   /** Leave a node that has just joined out of the proof until its pods run, unless they are blocked. */
   readonly sparesJoiningNodes?: boolean;
+  /** Judge the snapshot's `others` too, by the conditions that they report. */
+  readonly judgesOthers?: boolean;
   /** The leader elections that the workloads must win. */
   readonly elections?: readonly Election[];
   /** The CSI drivers that must each be registered wherever its node plugin runs. */

@@ -10,12 +10,14 @@ import { asDaemon, selectorText, selects, untoleratedTaints } from "./placement.
 import { isSettled, readySince } from "./pod.ts";
 import { LONGEST_START_MS, notReadySince } from "./pod-fault.ts";
 import type { Rollout } from "./rollout.ts";
+import type { Snapshot } from "./snapshot.ts";
 
 /** A workload that wants no pod is not healthy: every one needs at least one on a live node. */
-export function nowhereToRun({ workload, deadNodes, all }: Rollout, nodes: readonly Node[], now: number): Finding {
+export function nowhereToRun({ workload, deadNodes, all }: Rollout, { nodes, lacksNodes, now }: Snapshot): Finding {
   if (workload.spec.replicas === 0) {
     return blocked("ScaledToZero", `${workload.metadata.name} is scaled to 0 replicas`, about(workload));
   }
+  if (lacksNodes) return blocked("NoNodes", `${workload.metadata.name} has no pod: no node fits it`, about(workload));
   // A node can be not Ready for want of the very pod that its taint keeps away, so the taint is the cause.
   const placement = asDaemon(workload.spec.template.spec);
   const isShutOut = (node: Node): boolean => !untoleratedTaints(placement, node).every(isStateTaint);

@@ -2,7 +2,6 @@ import { hasCode, ignoring, KubeError } from "./errors.ts";
 import { kindNamed } from "./kinds.ts";
 import { extractOurs } from "./managed-fields.ts";
 import { isWorkload } from "./objects.ts";
-import { FIELD_MANAGER } from "./owner.ts";
 import { relabel } from "./take-over.ts";
 import type { KubeObject, Metadata } from "./types.ts";
 import type { KubeWriter } from "./writer.ts";
@@ -35,13 +34,13 @@ async function replace(writer: KubeWriter, wanted: KubeObject, live: KubeObject)
   await writer.delete(live);
   // A finalizer may keep the old one for a while. The next reading finds it terminating.
   const created = await writer.apply(wanted).catch(ignoring(422));
-  const metadata = othersMetadata(live);
-  if (created && metadata) await writer.mergePatch(created, { metadata }, `${FIELD_MANAGER}-replace`);
+  const metadata = othersMetadata(live, writer.client.manager);
+  if (created && metadata) await writer.mergePatch(created, { metadata }, `${writer.client.manager}-replace`);
 }
 
 /** The labels and annotations that others gave an object of ours. Undefined if there are none. */
-function othersMetadata(live: KubeObject): Pick<Metadata, "labels" | "annotations"> | undefined {
-  const ours = extractOurs(live)?.metadata;
+function othersMetadata(live: KubeObject, manager: string): Pick<Metadata, "labels" | "annotations"> | undefined {
+  const ours = extractOurs(live, manager)?.metadata;
   if (!ours || isWorkload(live)) return undefined;
   const [labels, annotations] = (["labels", "annotations"] as const).map((field) =>
     Object.fromEntries(Object.entries(live.metadata[field] ?? {}).filter(([key]) => ours[field]?.[key] === undefined)),

@@ -1,8 +1,8 @@
 import type { Deadline } from "../base/deadline.ts";
 import type { ClusterAccess } from "./access.ts";
-import { Connection } from "./connection.ts";
+import { Connection, type Parameters, type Request } from "./connection.ts";
 import { hasCode, ignoring } from "./errors.ts";
-import { collectionPath, kindNamed } from "./kinds.ts";
+import { collectionPath, kindNamed, servedName } from "./kinds.ts";
 import { objectPath } from "./objects.ts";
 import { FIELD_MANAGER } from "./owner.ts";
 import type { KubeObject, Resource } from "./types.ts";
@@ -17,6 +17,8 @@ export interface Query {
   readonly fieldSelector?: string;
   /** A list ends with the page on which it has read this many. */
   readonly most?: number;
+  /** Its reader does without it if the cluster refuses it, whatever its kind. */
+  readonly isOptional?: boolean;
 }
 
 interface Page {
@@ -24,8 +26,6 @@ interface Page {
   readonly metadata?: { readonly continue?: string; readonly resourceVersion?: string };
 }
 
-/** The parameters of every write, and of its dry run. */
-export const WRITE_PARAMETERS = { fieldManager: FIELD_MANAGER, fieldValidation: "Strict" };
 export const APPLY_PATCH = "application/apply-patch+yaml";
 export const MERGE_PATCH = "application/merge-patch+json";
 
@@ -33,8 +33,11 @@ export const MERGE_PATCH = "application/merge-patch+json";
 export class KubeClient {
   readonly connection: Connection;
   readonly deadline: Deadline;
+  /** The name that writes and their dry runs go by. */
+  readonly manager: string;
 
-  constructor(connection: Connection, deadline: Deadline) {
+  constructor(connection: Connection, deadline: Deadline, manager = FIELD_MANAGER) {
+    this.manager = manager;
     this.connection = connection;
     this.deadline = deadline;
   }
@@ -46,7 +49,26 @@ export class KubeClient {
 
   /** A client on the same connection, with another deadline. */
   until(deadline: Deadline): KubeClient {
-    return new KubeClient(this.connection, deadline);
+    return new KubeClient(this.connection, deadline, this.manager);
+  }
+
+  managedBy(manager: string): KubeClient {
+    return new KubeClient(this.connection, this.deadline, manager);
+  }
+
+  /** The parameters of every write, and of its dry run. */
+  get writeParameters(): Parameters {
+    return { fieldManager: this.manager, fieldValidation: "Strict" };
+  }
+
+  /** A request about one object. Its kind has the server's name on the way out, and the table's on the way back. */
+  async #about(
+    { kind }: Resource,
+    path: string,
+    request: Request & { readonly body?: KubeObject },
+  ): Promise<KubeObject> {
+    const body = request.body && { ...request.body, kind: servedName(kind) };
+    return { ...(await this.connection.request<KubeObject>(path, { ...request, body }, this.deadline)), kind };
   }
 
   get now(): number {
@@ -58,7 +80,7 @@ export class KubeClient {
   }
 
   async get(object: Resource): Promise<KubeObject | undefined> {
-    return this.request<KubeObject>(objectPath(object)).catch(ignoring(404));
+    return this.#about(object, objectPath(object), {}).catch(ignoring(404));
   }
 
   /** Reads page by page, and keeps only what `reduce` makes of each object. */
@@ -96,14 +118,14 @@ export class KubeClient {
 
   /** What the server would store if the object were applied, created, or replaced as a whole. */
   dryRun(verb: "apply" | "create" | "replace", body: KubeObject): Promise<KubeObject> {
-    const parameters = { ...WRITE_PARAMETERS, dryRun: "All" };
+    const parameters = { ...this.writeParameters, dryRun: "All" };
     const request = {
       apply: { method: "PATCH", contentType: APPLY_PATCH, parameters: { ...parameters, force: "true" } },
       create: { method: "POST", parameters },
       replace: { method: "PUT", parameters },
     }[verb];
     const path = verb === "create" ? collectionPath(body.kind, body.metadata.namespace) : objectPath(body);
-    return this.connection.request(path, { ...request, body }, this.deadline);
+    return this.#about(body, path, { ...request, body });
   }
 
   /** What the server would store after this merge patch. */
@@ -123,8 +145,8 @@ export class KubeClient {
 export type Unavailability = "not-served" | "forbidden";
 
 /** Undefined unless the query is optional and this error says that the cluster does not give us its kind. */
-export function whyUnavailable({ kind }: Query, error: unknown): Unavailability | undefined {
-  if (!kindNamed(kind).optional) return undefined;
+export function whyUnavailable({ kind, isOptional }: Query, error: unknown): Unavailability | undefined {
+  if (!isOptional && !kindNamed(kind).optional) return undefined;
   if (hasCode(error, 404)) return "not-served";
   return hasCode(error, 403) ? "forbidden" : undefined;
 }

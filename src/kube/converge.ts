@@ -6,7 +6,6 @@ import { type ChangeSet, type ChangeSetEntry, having } from "./diff.ts";
 import { isRefusal, isTimeout } from "./errors.ts";
 import { maxUnavailablePatch } from "./match.ts";
 import { idOf, isWorkload, kubectl, mountedSecrets, reference, shortName } from "./objects.ts";
-import { FIELD_MANAGER } from "./owner.ts";
 import { listWebhooks, stallOf } from "./stalled-webhooks.ts";
 import type { KubeObject, Resource } from "./types.ts";
 import type { KubeWriter } from "./writer.ts";
@@ -14,7 +13,7 @@ import type { KubeWriter } from "./writer.ts";
 /** Writes end this long before the deadline, so that the cluster can still be judged after one that stalled. */
 const AFTER_WRITES_MS = 3000;
 /** The kinds that a pod needs when it starts. */
-const POD_NEEDS = ["Secret", "ServiceAccount", "ClusterRole", "ClusterRoleBinding"];
+const POD_NEEDS = ["Secret", "ConfigMap", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"];
 
 export interface ConvergeOptions {
   /** Limits the writes to some entries. */
@@ -113,7 +112,7 @@ async function write(writer: KubeWriter, { sync, object, live }: ChangeSetEntry)
   if (sync === "extra") return writer.delete(object);
   // A whole apply would undo what a former policy did to the pod template, and so roll the pods.
   if (sync === "max-unavailable")
-    return writer.mergePatch(object, maxUnavailablePatch(object), `${FIELD_MANAGER}-pace`);
+    return writer.mergePatch(object, maxUnavailablePatch(object), `${writer.client.manager}-pace`);
   return applyOver(writer, object, live);
 }
 

@@ -77,8 +77,9 @@ export function syncStatusOf(
   if (!live) return "missing";
   if (isTerminating(live)) return "terminating";
   if (!isOurs(live, owner)) return "foreign";
-  if (!isLastApplied(wanted, live)) return "changed";
-  const isIntact = hasOurFields(wanted, live) || (isUntouched(wanted, live) && hasOurConfiguration(wanted, live));
+  if (!isLastApplied(wanted, live, owner.manager)) return "changed";
+  const isIntact =
+    hasOurFields(wanted, live) || (isUntouched(wanted, live, owner.manager) && hasOurConfiguration(wanted, live));
   return isIntact ? unchangedStatus(wanted, live) : "needs-dry-run";
 }
 
@@ -92,12 +93,16 @@ export function syncStatusAfterDryRun(
 }
 
 function unchangedStatus(wanted: KubeObject, live: KubeObject): SyncStatus {
-  return maxUnavailableOf(wanted) === maxUnavailableOf(live) ? "correct" : "max-unavailable";
+  const pace = maxUnavailableOf(wanted);
+  return pace === undefined || pace === maxUnavailableOf(live) ? "correct" : "max-unavailable";
 }
 
 export function extraEntries(desired: readonly KubeObject[], listed: readonly KubeObject[], owner: Owner): ChangeSet {
   return listed
-    .filter((live) => !findObject(desired, live) && isOurs(live, owner) && hasOurManager(live) && !isTerminating(live))
+    .filter(
+      (live) =>
+        !findObject(desired, live) && isOurs(live, owner) && hasOurManager(live, owner.manager) && !isTerminating(live),
+    )
     .filter(({ kind }) => !kindNamed(kind).neverPrune)
     .map((live) => ({ sync: "extra", object: live, live }));
 }

@@ -133,7 +133,7 @@ export class Informer {
     if (!object?.metadata?.resourceVersion) return false;
     this.#version = object.metadata.resourceVersion;
     if (change.type === "BOOKMARK") return true;
-    const kept = change.type === "DELETED" ? undefined : this.#reduce(object);
+    const kept = change.type === "DELETED" ? undefined : this.#reduce({ ...object, kind: this.#query.kind });
     if (kept) this.objects.set(object.metadata.uid, kept);
     if (kept || this.objects.delete(object.metadata.uid)) this.#onChange();
     return true;

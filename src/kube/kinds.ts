@@ -1,5 +1,6 @@
 /** How the API server serves a kind, and what we may do to its objects. */
 export interface Kind {
+  /** The kind itself or, to tell it from a namesake, `Kind.group`. Our copies of its objects have this as their kind. */
   readonly name: string;
   readonly apiVersion: string;
   readonly plural: string;
@@ -20,6 +21,7 @@ const SNAPSHOTS = { apiVersion: "snapshot.storage.k8s.io/v1", optional: true, is
 const BUILT_IN: readonly Kind[] = [
   { name: "ClusterRole", apiVersion: RBAC, plural: "clusterroles", namespaced: false },
   { name: "ClusterRoleBinding", apiVersion: RBAC, plural: "clusterrolebindings", namespaced: false },
+  { name: "ConfigMap", apiVersion: "v1", plural: "configmaps", namespaced: true },
   { name: "ControllerRevision", apiVersion: "apps/v1", plural: "controllerrevisions", namespaced: true },
   { name: "CSIDriver", apiVersion: "storage.k8s.io/v1", plural: "csidrivers", namespaced: false },
   { name: "CSINode", apiVersion: "storage.k8s.io/v1", plural: "csinodes", namespaced: false, optional: true },
@@ -46,6 +48,8 @@ const BUILT_IN: readonly Kind[] = [
     optional: true,
   },
   { name: "ReplicaSet", apiVersion: "apps/v1", plural: "replicasets", namespaced: true },
+  { name: "Role", apiVersion: RBAC, plural: "roles", namespaced: true },
+  { name: "RoleBinding", apiVersion: RBAC, plural: "rolebindings", namespaced: true },
   { name: "Secret", apiVersion: "v1", plural: "secrets", namespaced: true },
   { name: "Service", apiVersion: "v1", plural: "services", namespaced: true },
   { name: "ServiceAccount", apiVersion: "v1", plural: "serviceaccounts", namespaced: true },
@@ -76,13 +80,26 @@ export function kindNamed(name: string): Kind {
   return kind;
 }
 
+export function builtInKind(name: string): Kind | undefined {
+  return BUILT_IN.find((kind) => kind.name === name);
+}
+
+/** What the server calls the kind that has this name in the table. */
+export function servedName(name: string): string {
+  return name.replace(/\..*/, "");
+}
+
+export function apiPath(apiVersion: string): string {
+  return `/${apiVersion.includes("/") ? "apis" : "api"}/${apiVersion}`;
+}
+
 /** The kind's API group, which is empty for the core kinds. */
-export function groupOf({ apiVersion }: Kind): string {
+export function groupOf({ apiVersion }: Pick<Kind, "apiVersion">): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
 }
 
 export function collectionPath(name: string, namespace?: string): string {
   const kind = kindNamed(name);
   const scope = kind.namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "";
-  return `/${groupOf(kind) ? "apis" : "api"}/${kind.apiVersion}${scope}/${kind.plural}`;
+  return `${apiPath(kind.apiVersion)}${scope}/${kind.plural}`;
 }

@@ -18,6 +18,11 @@ const PLAIN_LOGIN = "use a token or a client certificate";
 
 /** A kubeconfig is data: one that needs a program or a local file is refused. */
 export function readKubeconfig(option: string, raw: string): ClusterAccess {
+  return readKubeconfigContext(option, raw).access;
+}
+
+/** The same, with the namespace that its context names. */
+export function readKubeconfigContext(option: string, raw: string): { access: ClusterAccess; namespace?: string } {
   const file = parseYaml(option, textOrBase64(option, raw));
   if (!isKubeconfig(file)) throw invalidOption(option, `is not a kubeconfig (${complaint(isKubeconfig)})`, FLATTEN);
   const context = chosenContext(option, file);
@@ -25,7 +30,8 @@ export function readKubeconfig(option: string, raw: string): ClusterAccess {
   if (!cluster) throw invalidOption(option, "lacks the cluster that its context names", FLATTEN);
   const user = named(file.users ?? [], context.user)?.user;
   if (!user) throw invalidOption(option, "lacks the user that its context names", FLATTEN);
-  return { source: option, ...serverOf(option, cluster), ...loginOf(option, user) };
+  const access = { source: option, ...serverOf(option, cluster), ...loginOf(option, user) };
+  return { access, namespace: context.namespace?.trim() };
 }
 
 function named<T extends { name: string }>(entries: readonly T[], name: string | null | undefined): T | undefined {
@@ -33,7 +39,10 @@ function named<T extends { name: string }>(entries: readonly T[], name: string |
   return entries.length === 1 ? entries[0] : undefined;
 }
 
-function chosenContext(option: string, file: Kubeconfig): { cluster?: string | null; user?: string | null } {
+function chosenContext(
+  option: string,
+  file: Kubeconfig,
+): Partial<Record<"cluster" | "user" | "namespace", string | null>> {
   const contexts = file.contexts ?? [];
   const chosen = named(contexts, file["current-context"]);
   if (chosen || contexts.length === 0) return chosen?.context ?? {};

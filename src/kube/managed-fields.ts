@@ -7,14 +7,13 @@ import type { KubeObject } from "./types.ts";
 // our apply stays ours, and one that a person edits or removes afterwards does not.
 
 /** The fields of our last apply that nobody has taken since, in the server's FieldsV1 form. */
-function ourFields({ metadata }: KubeObject): Mapping | undefined {
-  return metadata.managedFields?.find(({ manager, operation }) => manager === FIELD_MANAGER && operation === "Apply")
-    ?.fieldsV1;
+function ourFields({ metadata }: KubeObject, ours = FIELD_MANAGER): Mapping | undefined {
+  return metadata.managedFields?.find(({ manager, operation }) => manager === ours && operation === "Apply")?.fieldsV1;
 }
 
 /** Whether we manage every field of `part`, whatever value it has now. */
-export function managesAll(live: KubeObject, part: Mapping): boolean {
-  const fields = ourFields(live);
+export function managesAll(live: KubeObject, part: Mapping, manager?: string): boolean {
+  const fields = ourFields(live, manager);
   return fields !== undefined && covers(fields, part);
 }
 
@@ -28,8 +27,8 @@ function covers(fields: unknown, value: unknown): boolean {
 }
 
 /** The object with only the fields that we manage. Undefined if we never applied it. */
-export function extractOurs(live: KubeObject): KubeObject | undefined {
-  const fields = ourFields(live);
+export function extractOurs(live: KubeObject, manager?: string): KubeObject | undefined {
+  const fields = ourFields(live, manager);
   if (!fields) return undefined;
   const { apiVersion, kind, metadata } = live;
   const content = extract(fields, live) as Partial<KubeObject>;

@@ -3,27 +3,29 @@ import { digest } from "../base/digest.ts";
 import { isMapping, type Mapping } from "../base/json.ts";
 import { managesAll } from "./managed-fields.ts";
 import { mountedSecrets, withMetadata } from "./objects.ts";
-import { RENDERED_HASH, stampOf } from "./owner.ts";
+import { annotationKey, stampOf } from "./owner.ts";
 import { LIST_KEYS } from "./strategic-merge.ts";
 import type { KubeObject } from "./types.ts";
 
 /** The hash tells when a field is no longer rendered, which a comparison of our fields with the live ones cannot. */
-export function withRenderedHash(object: KubeObject): KubeObject {
+export function withRenderedHash(object: KubeObject, manager?: string): KubeObject {
   const hash = digest(object);
-  return withMetadata(object, { annotations: { [RENDERED_HASH]: hash, ...stampOf(object.metadata.name, hash) } });
+  const stamp = stampOf(object.metadata.name, hash, manager);
+  return withMetadata(object, { annotations: { [annotationKey("rendered-hash", manager)]: hash, ...stamp } });
 }
 
 /** Whether this very rendering is the one that we last applied. */
-export function isLastApplied(wanted: KubeObject, live: KubeObject): boolean {
-  const hash = wanted.metadata.annotations?.[RENDERED_HASH];
-  if (hash === live.metadata.annotations?.[RENDERED_HASH]) return true;
-  return managesAll(live, { metadata: { annotations: stampOf(wanted.metadata.name, hash ?? "") } });
+export function isLastApplied(wanted: KubeObject, live: KubeObject, manager?: string): boolean {
+  const key = annotationKey("rendered-hash", manager);
+  const hash = wanted.metadata.annotations?.[key];
+  if (hash === live.metadata.annotations?.[key]) return true;
+  return managesAll(live, { metadata: { annotations: stampOf(wanted.metadata.name, hash ?? "", manager) } }, manager);
 }
 
 /** Whether nobody has touched a field of ours since we applied it. A policy may have rewritten it in that apply. */
-export function isUntouched(wanted: KubeObject, live: KubeObject): boolean {
+export function isUntouched(wanted: KubeObject, live: KubeObject, manager?: string): boolean {
   const { apiVersion: _version, kind: _kind, metadata, ...content } = withMaxUnavailable(wanted, undefined);
-  return managesAll(live, { ...content, metadata: { ...metadata, name: undefined, namespace: undefined } });
+  return managesAll(live, { ...content, metadata: { ...metadata, name: undefined, namespace: undefined } }, manager);
 }
 
 /** Whether pods would read what we mean them to: a Secret has our data, and a workload mounts our Secrets. */

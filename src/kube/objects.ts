@@ -1,6 +1,6 @@
 import { compareText } from "../base/finding.ts";
 import { fromBase64 } from "../base/text.ts";
-import { collectionPath, kindNamed } from "./kinds.ts";
+import { collectionPath, kindNamed, servedName } from "./kinds.ts";
 import type { Condition, Container, KubeObject, Metadata, PodSpec, Resource } from "./types.ts";
 
 export interface Named {
@@ -89,7 +89,7 @@ export function namesOf(objects: readonly Named[]): string[] {
 
 /** The object as kubectl names it, such as `daemonset/web`. */
 export function shortName({ kind, metadata }: Resource): string {
-  return `${kind.toLowerCase()}/${metadata.name}`;
+  return `${servedName(kind).toLowerCase()}/${metadata.name}`;
 }
 
 export function kubectl({ metadata }: Named, words: string): string {

@@ -13,7 +13,7 @@ Kubeconfig:
           name: { type: string }
           context:
             type: [object, "null"]
-            properties: { cluster: *text, user: *text }
+            properties: { cluster: *text, user: *text, namespace: *text }
     clusters:
       type: array
       items:

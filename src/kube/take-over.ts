@@ -2,7 +2,7 @@ import { isMapping, type Mapping } from "../base/json.ts";
 import type { KubeClient } from "./client.ts";
 import { hasCode, ignoring } from "./errors.ts";
 import { changedFields, describeChange } from "./field-changes.ts";
-import { ADOPTING_MANAGER, FIELD_MANAGER } from "./owner.ts";
+import { adoptingManager } from "./owner.ts";
 import type { KubeObject, Labels, ManagedFields } from "./types.ts";
 import type { KubeWriter } from "./writer.ts";
 
@@ -34,10 +34,10 @@ export async function relabel(
       resourceVersion: live.metadata.resourceVersion,
       labels,
       annotations: claim?.annotations,
-      managedFields: claim && folded(live, oldLabels),
+      managedFields: claim && folded(live, oldLabels, writer.client.manager),
     };
     try {
-      await writer.mergePatch(live, { metadata }, ADOPTING_MANAGER);
+      await writer.mergePatch(live, { metadata }, adoptingManager(writer.client.manager));
       return;
     } catch (error) {
       // A controller may have written the status since the object was read.
@@ -47,21 +47,21 @@ export async function relabel(
   }
 }
 
-function folded({ apiVersion, metadata }: KubeObject, oldLabels: readonly string[]): ManagedFields[] {
+function folded({ apiVersion, metadata }: KubeObject, oldLabels: readonly string[], manager: string): ManagedFields[] {
   const entries = metadata.managedFields ?? [];
-  const kept = entries.filter((entry) => isBystander(entry, oldLabels));
+  const kept = entries.filter((entry) => isBystander(entry, oldLabels, manager));
   const fieldsV1 = entries
     .filter((entry) => !kept.includes(entry))
     .reduce<Mapping>((all, entry) => union(all, entry.fieldsV1 ?? {}), {});
-  return [{ manager: FIELD_MANAGER, operation: "Apply", apiVersion, fieldsType: "FieldsV1", fieldsV1 }, ...kept];
+  return [{ manager, operation: "Apply", apiVersion, fieldsType: "FieldsV1", fieldsV1 }, ...kept];
 }
 
 /** Kubernetes itself, or someone who only added to the object, such as a pull secret to an account. */
-function isBystander(entry: ManagedFields, oldLabels: readonly string[]): boolean {
+function isBystander(entry: ManagedFields, oldLabels: readonly string[], ours: string): boolean {
   if (entry.subresource === "status" || entry.manager === "kube-controller-manager") return true;
   const ownersMarks = [LAST_APPLIED, ...oldLabels.map((key) => `labels.${key}`)];
   const isAddition = (path: string): boolean => ADDITIONS.test(path) && !ownersMarks.includes(path);
-  return entry.manager !== FIELD_MANAGER && pathsOf(entry).every(isAddition);
+  return entry.manager !== ours && pathsOf(entry).every(isAddition);
 }
 
 /** A manager's top-level fields, and its labels and annotations one by one. */
@@ -90,7 +90,9 @@ export async function fieldChanges(
 ): Promise<string[]> {
   // Replacing it whole is what our apply comes to once the old fields are ours, with the server's defaults filled in.
   const after = (await client.dryRun("replace", wanted).catch(ignoring(422))) ?? wanted;
-  const kept = (live.metadata.managedFields ?? []).filter((entry) => isBystander(entry, oldLabels)).flatMap(pathsOf);
+  const kept = (live.metadata.managedFields ?? [])
+    .filter((entry) => isBystander(entry, oldLabels, client.manager))
+    .flatMap(pathsOf);
   return changedFields(live, after)
     .filter(([path, , to]) => !(to === undefined && kept.includes(path)))
     .map((change) => describeChange(change, live.kind === "Secret" && !change[0].startsWith("labels.")));

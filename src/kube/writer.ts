@@ -1,8 +1,8 @@
 import type { Deadline } from "../base/deadline.ts";
-import { APPLY_PATCH, type KubeClient, MERGE_PATCH, WRITE_PARAMETERS } from "./client.ts";
+import { APPLY_PATCH, type KubeClient, MERGE_PATCH } from "./client.ts";
 import type { Request } from "./connection.ts";
 import { ignoring } from "./errors.ts";
-import { collectionPath } from "./kinds.ts";
+import { collectionPath, servedName } from "./kinds.ts";
 import { objectPath } from "./objects.ts";
 import type { KubeObject, Resource } from "./types.ts";
 
@@ -36,8 +36,9 @@ export class KubeWriter {
   }
 
   apply(object: KubeObject): Promise<KubeObject> {
-    const parameters = { ...WRITE_PARAMETERS, force: "true" };
-    return this.#send("applied", object, { method: "PATCH", parameters, contentType: APPLY_PATCH, body: object });
+    const parameters = { ...this.client.writeParameters, force: "true" };
+    const body = { ...object, kind: servedName(object.kind) };
+    return this.#send("applied", object, { method: "PATCH", parameters, contentType: APPLY_PATCH, body });
   }
 
   /** Patches under a field manager of its own, so that our applies leave the patched fields alone. */
@@ -61,7 +62,7 @@ export class KubeWriter {
 
   /** An event only tells of another write, so it is not recorded as one. */
   async postEvent(event: KubeObject): Promise<void> {
-    const request = { method: "POST", parameters: WRITE_PARAMETERS, body: event };
+    const request = { method: "POST", parameters: this.client.writeParameters, body: event };
     await this.client.connection.request(
       collectionPath("Event", event.metadata.namespace),
       request,
@@ -72,6 +73,6 @@ export class KubeWriter {
   async #send(verb: Write["verb"], object: Resource, request: Request): Promise<KubeObject> {
     const written = await this.client.connection.request<KubeObject>(objectPath(object), request, this.client.deadline);
     this.#onWrite({ verb, object, why: this.#why });
-    return written;
+    return { ...written, kind: object.kind };
   }
 }

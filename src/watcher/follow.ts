@@ -1,7 +1,7 @@
 import { Deadline } from "../base/deadline.ts";
 import { worstFirst } from "../base/finding.ts";
 import { inServerTime } from "../health/clock.ts";
-import { observedOf, onlyOurs, warningsQuery } from "../health/read.ts";
+import { observedOf, onlyOurs, unreadKinds, warningsQuery } from "../health/read.ts";
 import { reduce } from "../health/reduce.ts";
 import { expiryOf } from "../health/service.ts";
 import type { Snapshot } from "../health/snapshot.ts";
@@ -24,7 +24,7 @@ export class FollowedCluster {
   readonly #target: WatchTarget;
   readonly #informers: readonly Informer[];
   /** Followed only while something is unhealthy: events are many, and only explain. */
-  #events: { readonly informer: Informer; readonly ending: AbortController } | undefined;
+  #events: { readonly informers: readonly Informer[]; readonly ending: AbortController } | undefined;
   readonly #notices: ReturnType<FollowMore>;
   #known: { readonly verdict: Verdict; readonly until: number } | undefined;
 
@@ -63,19 +63,23 @@ export class FollowedCluster {
     if (fault) return unreadable(fault.finding);
     if (this.#informers.some((informer) => informer.fault)) return undefined;
     if (this.#known && Date.now() < this.#known.until) return this.#known.verdict;
-    const informers = this.#events ? [...this.#informers, this.#events.informer] : this.#informers;
+    const informers = [...this.#informers, ...(this.#events?.informers ?? [])];
     const found = informers.flatMap(({ objects }) => [...objects.values()]);
     const unavailable = this.#target.queries
       .filter((_, index) => this.#informers[index]?.isUnavailable)
       .map(({ kind }) => kind);
-    const observed = observedOf(onlyOurs(found, this.#target.owner), this.#client.now, unavailable);
+    const observed = observedOf(
+      onlyOurs(found, this.#target.owner),
+      this.#client.now,
+      unreadKinds(this.#target.queries, unavailable),
+    );
     const notices = this.#notices(observed);
     if (!notices) return undefined;
     const verdict = verdictOf(observed, this.#target, notices);
     const isHealthy = verdict.state === "healthy";
     if (isHealthy) this.#dropEvents();
     // Like the hook, we do without events that cannot be read.
-    else if (this.#followEvents().fault === "unread") return undefined;
+    else if (this.#followEvents().some((informer) => informer.fault === "unread")) return undefined;
     this.#known = {
       verdict,
       until: Date.now() + (isHealthy && !verdict.isProvisional ? this.#steadyMs(observed.snapshot) : FRESH_MS),
@@ -89,17 +93,19 @@ export class FollowedCluster {
     return Math.max(FRESH_MS, Math.min(LONGEST_KEPT_MS, ...leases.map((lease) => expiryOf(lease) - snapshot.now)));
   }
 
-  #followEvents(): Informer {
-    if (this.#events) return this.#events.informer;
+  #followEvents(): readonly Informer[] {
+    if (this.#events) return this.#events.informers;
     const { namespace, namePrefixes } = this.#target;
     const ifOurs = (event: KubeObject): KubeObject | undefined => {
       const { name = "" } = event.involvedObject as { name?: string };
       return namePrefixes.some((prefix) => name.startsWith(prefix)) ? reduce(event) : undefined;
     };
-    const informer = new Informer(this.#client, warningsQuery(namespace), ifOurs, () => this.#forget());
-    this.#events = { informer, ending: new AbortController() };
-    void informer.follow(this.#events.ending.signal);
-    return informer;
+    const informers = [namespace]
+      .flat()
+      .map((it) => new Informer(this.#client, warningsQuery(it), ifOurs, () => this.#forget()));
+    this.#events = { informers, ending: new AbortController() };
+    for (const informer of informers) void informer.follow(this.#events.ending.signal);
+    return informers;
   }
 
   #dropEvents(): void {

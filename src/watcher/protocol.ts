@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Notice } from "../base/notice.ts";
-import type { Observed } from "../health/read.ts";
+import type { Namespaces, Observed } from "../health/read.ts";
 import type { AssessOptions } from "../health/snapshot.ts";
 import type { ClusterAccess } from "../kube/access.ts";
 import type { KubeClient, Query } from "../kube/client.ts";
@@ -19,7 +19,7 @@ export interface WatchTarget {
   readonly kinds: readonly Kind[];
   /** What the queries find of another owner's, such as copies, is ignored. */
   readonly owner: Owner;
-  readonly namespace: string;
+  readonly namespace: Namespaces;
   /** Events about objects whose names start otherwise are dropped. */
   readonly namePrefixes: readonly string[];
   readonly assessOptions: Omit<AssessOptions, "explain">;

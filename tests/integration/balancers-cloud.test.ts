@@ -2,13 +2,13 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { Deadline } from "../../src/base/deadline.ts";
 import { FindingError } from "../../src/base/finding.ts";
 import type { Reply } from "../../src/base/http.ts";
-import { statusOf } from "../../src/charm/reconcile/report/status.ts";
 import { releaseFloatingIps } from "../../src/openstack/balancer/address.ts";
 import { type Cloud as Client, cloudOf } from "../../src/openstack/balancer/api.ts";
 import { convergeBalancer, deleteBalancer } from "../../src/openstack/balancer/converge.ts";
 import type { BalancerSpec, Frontend } from "../../src/openstack/balancer/spec.ts";
 import { logIn, type Session } from "../../src/openstack/keystone.ts";
 import type { Transport } from "../../src/openstack/transport.ts";
+import { statusOf } from "../../src/workloads/status.ts";
 import {
   balancerCalled,
   buildAsEarlierCharm,

@@ -43,6 +43,8 @@ const OURS = {
       granted: model.secrets.granted(config.login) ?? null,
       own: model.secrets.own("own") ?? null,
       state: { text: model.state.get("text") },
+      address: model.addresses("db").ingress[0],
+      ports: JSON.parse(model.hookTool("opened-ports", ["--format=json"])),
       cloud: cloud ? [cloud.type, cloud.endpoint, cloud["skip-tls-verify"], cloud.credential.attrs] : null,
     };
   },
@@ -54,6 +56,7 @@ const OURS = {
     relation.write("unit", { text });
     relation.write("application", { text, flag: "yes", number: "010" });
     model.secrets.saveOwn("own", { text });
+    model.setPorts([80]);
     model.state.set("text", text);
     action.log(text);
   },
@@ -108,6 +111,7 @@ describe("ops", () => {
       plannedUnits: 1,
       plannedRemoteUnits: ["pg/0"],
       state: { text: AWKWARD },
+      ports: ["80/tcp"],
       relations: [{ data: { "pg/0": { host: AWKWARD }, pg: { port: "010" } } }, { units: ["probe/1"] }],
       cloud: expect.arrayContaining([CLOUD.credential.attrs]),
     });

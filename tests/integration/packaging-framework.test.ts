@@ -53,6 +53,31 @@ test("the leader and its peer read the newest content of the application's secre
   expect(juju.calls.filter(({ tool, args }) => tool.startsWith("secret") && `${args}`.includes("first"))).toEqual([]);
 });
 
+test("a shared secret is granted once, and its URI goes into the application's data", async () => {
+  const share = (model) => {
+    model.secrets.saveOwn("login", { password: "shared" });
+    model.relations("db")[0].shareSecret("login", "login");
+  };
+  await call(share);
+  await call(share);
+  const secret = juju.secret(await call((model) => model.relations("db")[0].read("probe").login));
+  expect([secret.content, secret.isReadableBy("pg/0")]).toEqual([{ password: "shared" }, true]);
+  expect(juju.calls.filter(({ tool }) => tool === "secret-grant")).toHaveLength(1);
+});
+
+test("ports, addresses and any other tool reach Juju", async () => {
+  await call((model) => model.setPorts([80, "53/udp"]));
+  await call((model) => model.setPorts([80, "8000-8009"]));
+  expect([...app.leader.ports].sort()).toEqual(["80/tcp", "8000-8009/tcp"]);
+  expect(await call((model) => model.hookTool("opened-ports"))).toBe("80/tcp\n8000-8009/tcp\n");
+  const { address } = app.leader;
+  expect(await call((model) => model.addresses("db"))).toEqual({
+    bind: [address],
+    ingress: [address],
+    egress: [`${address}/32`],
+  });
+});
+
 test("a user's secret is undefined until granted, then always the newest", async () => {
   const read = (model, uri) => model.secrets.granted(uri);
   const uri = juju.addSecret({ token: "one" });

@@ -3,12 +3,12 @@ import { unwrap } from "../../base/result.ts";
 import type { Action } from "../../framework/index.ts";
 import { cloudOf } from "../../openstack/balancer/api.ts";
 import { takeOverBalancer } from "../../openstack/balancer/former.ts";
+import { failure } from "../../workloads/wait.ts";
 import { markOf } from "../provides/load-balancers/requests.ts";
 import { loggingWrites } from "../provides/load-balancers/serve.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
 import type { State } from "../state/state.ts";
-import { failure } from "./run.ts";
 
 const TAKE_OVER_MS = 180_000;
 

@@ -11,6 +11,7 @@ import { namesOf, reference } from "../../kube/objects.ts";
 import type { Node } from "../../kube/types.ts";
 import { askerOf } from "../../openstack/asker.ts";
 import { survey } from "../../openstack/survey.ts";
+import { failure } from "../../workloads/wait.ts";
 import { identityOf } from "../cloud-check/needs.ts";
 import { handOver, skippedNodes, unknownNodesFinding } from "../nodes/hand-over.ts";
 import type { Observation } from "../reconcile/gather/cluster.ts";
@@ -18,7 +19,7 @@ import type { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
 import { RECONCILE_MS } from "../reconcile/reconcile.ts";
 import type { Assessed } from "./run.ts";
-import { failure, obstacles, reconcileUntil, requireCompared, requireWriter } from "./run.ts";
+import { obstacles, reconcileUntil, requireCompared, requireWriter } from "./run.ts";
 
 const MOST_NAMED = 50;
 

@@ -2,6 +2,7 @@ import { Deadline } from "../../base/deadline.ts";
 import { counted, nameSome } from "../../base/text.ts";
 import { type Action, ActionFailure, type Model, type Results } from "../../framework/index.ts";
 import { findObject, idOf, namesOf } from "../../kube/objects.ts";
+import { failure } from "../../workloads/wait.ts";
 import { isAdoptParams } from "../generated/actions.ts";
 import type { AdoptionCandidates } from "../migration/candidates.ts";
 import { findCandidates } from "../migration/candidates.ts";
@@ -20,7 +21,7 @@ import { adoptBalancers, formerBalancers } from "./adopt-balancers.ts";
 import { adoptNodes, nodesToAdopt } from "./adopt-nodes.ts";
 import { someLines } from "./numbered.ts";
 import type { Assessed } from "./run.ts";
-import { failure, reconcileAndShow, requireAssessed, requireCompared, requireMayWrite, requireWriter } from "./run.ts";
+import { reconcileAndShow, requireAssessed, requireCompared, requireMayWrite, requireWriter } from "./run.ts";
 
 const NOTHING = "nothing to adopt";
 const DRY_RUN = "nothing was changed (dry run)";

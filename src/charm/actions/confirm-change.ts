@@ -1,10 +1,11 @@
 import type { Results } from "../../framework/index.ts";
+import { failure } from "../../workloads/wait.ts";
 import { withConsent } from "../reconcile/act/consents.ts";
 import { harmFinding, unconfirmed } from "../reconcile/decide/harms.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
 import { reconcile } from "../reconcile/reconcile.ts";
-import { failure, reconcileAndShow, requireLeader } from "./run.ts";
+import { reconcileAndShow, requireLeader } from "./run.ts";
 import { sentenceOf, warningsOf } from "./warnings.ts";
 
 /** Stores the consent and ends, so that it is on record before a hook makes the first write. */

@@ -7,12 +7,12 @@ import { cloudOf } from "../../openstack/balancer/api.ts";
 import { deleteBalancer } from "../../openstack/balancer/converge.ts";
 import { markedBalancers } from "../../openstack/balancer/octavia.ts";
 import type { Session } from "../../openstack/keystone.ts";
+import { failure } from "../../workloads/wait.ts";
 import { markOf, readRequestedBalancers } from "../provides/load-balancers/requests.ts";
 import { loggingWrites } from "../provides/load-balancers/serve.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
 import { RECONCILE_MS } from "../reconcile/reconcile.ts";
-import { failure } from "./run.ts";
 
 /** Octavia takes its time to delete, and each try has a deadline of its own. */
 const MOST_TRIES = 10;

@@ -1,6 +1,7 @@
 import type { Results } from "../../framework/index.ts";
+import { failure } from "../../workloads/wait.ts";
 import type { Hook } from "../reconcile/hook.ts";
-import { failure, reconcileAndShow } from "./run.ts";
+import { reconcileAndShow } from "./run.ts";
 
 /** The leader logs in at once. A follower passes on what the leader has verified. */
 export async function refreshCredentials(hook: Hook): Promise<Results> {

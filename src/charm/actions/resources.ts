@@ -5,6 +5,7 @@ import type { Action, Results } from "../../framework/index.ts";
 import type { ChangeSetEntry, SyncStatus } from "../../kube/diff.ts";
 import { having } from "../../kube/diff.ts";
 import { findObject, idOf, shortName } from "../../kube/objects.ts";
+import { failure } from "../../workloads/wait.ts";
 import { OWNED_KINDS } from "../components/inventory.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { RELEASES } from "../components/releases.ts";
@@ -16,7 +17,7 @@ import type { Plan } from "../reconcile/decide/plan.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
 import { orphanedBalancers, scrubBalancers } from "./orphaned-balancers.ts";
-import { failure, reconcileAndShow, requireCompared, requireMayWrite } from "./run.ts";
+import { reconcileAndShow, requireCompared, requireMayWrite } from "./run.ts";
 
 const CONTROLLERS = COMPONENTS.map(({ listedAs }) => listedAs);
 const BALANCERS = "load-balancers";

@@ -5,7 +5,10 @@ import { attemptAsync } from "../../base/result.ts";
 import type { Action, Results } from "../../framework/index.ts";
 import { ActionFailure } from "../../framework/index.ts";
 import { readySince } from "../../health/pod.ts";
-import { FIELD_MANAGER, isOurs } from "../../kube/owner.ts";
+import { isOurs } from "../../kube/owner.ts";
+import { restartPods } from "../../kube/restart.ts";
+import { statusOf } from "../../workloads/status.ts";
+import { failure } from "../../workloads/wait.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
 import { isPodOf, WORKLOADS } from "../components/inventory.ts";
 import { findWorkload } from "../components/workloads.ts";
@@ -16,16 +19,7 @@ import type { Observation } from "../reconcile/gather/cluster.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
 import { RECONCILE_MS } from "../reconcile/reconcile.ts";
-import { statusOf } from "../reconcile/report/status.ts";
-import {
-  failure,
-  obstacles,
-  reconcileAndShow,
-  reconcileUntil,
-  requireAssessed,
-  requireMayWrite,
-  requireWriter,
-} from "./run.ts";
+import { obstacles, reconcileAndShow, reconcileUntil, requireAssessed, requireMayWrite, requireWriter } from "./run.ts";
 
 const LOOK: Task = { intent: "look" };
 
@@ -69,12 +63,9 @@ async function restart(hook: Hook, action: Action, chosen: readonly WorkloadDefi
   hook.model.setStatus(
     statusOf(chosen.map(({ name }) => waiting("RollingOut", `${name} is rolling out: restarting its pods`))),
   );
-  // kubectl's own annotation, under a manager of its own, so that no later apply removes it and rolls again.
-  const annotations = { "kubectl.kubernetes.io/restartedAt": new Date().toISOString() };
-  const patch = { spec: { template: { metadata: { annotations } } } };
   for (const workload of workloads) {
     const { name } = workload.metadata;
-    const { finding } = await attemptAsync(() => writer.mergePatch(workload, patch, `${FIELD_MANAGER}-rollout`));
+    const { finding } = await attemptAsync(() => restartPods(writer, workload));
     if (finding) {
       // The status announces a restart that has not happened.
       await reconcileAndShow(hook, LOOK);

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Deadline } from "../../base/deadline.ts";
 import type { Finding } from "../../base/finding.ts";
 import { blocked, waiting } from "../../base/finding.ts";
@@ -7,6 +6,7 @@ import { type Action, ActionFailure } from "../../framework/index.ts";
 import type { ChangeSet } from "../../kube/diff.ts";
 import { isApiFault } from "../../kube/errors.ts";
 import { KubeWriter } from "../../kube/writer.ts";
+import { failure, pollUntil } from "../../workloads/wait.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
 import { findWorkload } from "../components/workloads.ts";
 import type { Task } from "../reconcile/decide/facts.ts";
@@ -15,8 +15,6 @@ import type { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
 import { publishResult, RECONCILE_MS, reconcile } from "../reconcile/reconcile.ts";
 import type { RenderInput } from "../render/render.ts";
-
-const POLL_MS = 1000;
 
 /** Fails an action that needs the leader's login or its view of the relations, on any other unit. */
 export function requireLeader({ model, role }: Hook): void {
@@ -62,13 +60,6 @@ export function requireWriter(hook: Hook, { client }: Assessed): KubeWriter {
   return new KubeWriter(client.until(new Deadline(RECONCILE_MS)), (write) => hook.journal.wrote(write), why);
 }
 
-export function failure(finding: Finding | undefined, results: Results = {}, prefix = ""): ActionFailure {
-  const message = finding
-    ? `${finding.message}${finding.cure ? `; ${finding.cure}` : ""}`
-    : "the cluster cannot be read";
-  return new ActionFailure(prefix + message, { reason: finding?.reason, ...results });
-}
-
 /** Reconciles, and brings the status and the watcher up to date. */
 export async function reconcileAndShow(hook: Hook, task: Task): Promise<Reconciled> {
   hook.model.refresh();
@@ -84,33 +75,19 @@ async function show(hook: Hook, result: Reconciled): Promise<void> {
 }
 
 /** Reconciles until `conclude` gives results or throws. Each new status goes to Juju and to the action's log. */
-export async function reconcileUntil(
+export function reconcileUntil(
   hook: Hook,
   action: Action,
   deadline: Deadline,
   conclude: (result: Reconciled, timedOut: boolean) => Results | undefined,
   task: () => Task = () => ({ intent: "follow" }),
 ): Promise<Results> {
-  let last = "";
-  for (;;) {
-    const began = Date.now();
-    hook.model.refresh();
+  const poll = async (): Promise<Reconciled> => {
     const first = await reconcile(hook, task());
     // What was written a moment ago may already be proven, or have failed, and no hook can act on that meanwhile.
-    const result = first.awaitsReview ? await reconcile(hook, { ...task(), intent: "follow" }) : first;
-    const line = `${result.status.name}: ${result.status.message}`;
-    if (line !== last) {
-      await show(hook, result);
-      action.log(line);
-    }
-    last = line;
-    const results = conclude(result, deadline.passed);
-    if (results) return results;
-    // The hooks that remove this unit cannot run until this action has ended.
-    if (hook.model.isLeaving) throw new ActionFailure("this unit is being removed", { retry: false });
-    // A large cluster takes a while to read, and is left alone for as long.
-    await sleep(Math.min(Math.max(POLL_MS, Date.now() - began), deadline.remainingMs));
-  }
+    return first.awaitsReview ? reconcile(hook, { ...task(), intent: "follow" }) : first;
+  };
+  return pollUntil(hook.model, action, deadline, { poll, show: (result) => show(hook, result), conclude });
 }
 
 /** What keeps these workloads from being proven. A fault elsewhere is not this action's concern. */

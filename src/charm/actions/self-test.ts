@@ -12,6 +12,7 @@ import { reference } from "../../kube/objects.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { NEUTRON } from "../../openstack/catalog.ts";
 import { Service } from "../../openstack/service.ts";
+import { failure } from "../../workloads/wait.ts";
 import { isPodOf } from "../components/inventory.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { findWorkload } from "../components/workloads.ts";
@@ -24,7 +25,7 @@ import { chooseChecks, NEEDS, skippedChecks } from "../self-test/checks.ts";
 import { type Setup, Steps } from "../self-test/steps.ts";
 import { Trial, testFailure } from "../self-test/trial.ts";
 import { someLines } from "./numbered.ts";
-import { failure, reconcileAndShow, requireAssessed, requireMayWrite, requireWriter } from "./run.ts";
+import { reconcileAndShow, requireAssessed, requireMayWrite, requireWriter } from "./run.ts";
 
 /** For clearing up, beyond the test's own timeout. */
 const CLEARING_MS = 180_000;

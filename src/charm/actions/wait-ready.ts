@@ -2,20 +2,18 @@ import { Deadline } from "../../base/deadline.ts";
 import type { Finding } from "../../base/finding.ts";
 import { blocked, hasReason, waiting } from "../../base/finding.ts";
 import type { Action, Model, Results } from "../../framework/index.ts";
-import { ActionFailure } from "../../framework/index.ts";
 import { having } from "../../kube/diff.ts";
+import { failure, requireStaying, tryAgain } from "../../workloads/wait.ts";
 import { isWaitReadyParams } from "../generated/actions.ts";
 import type { Task } from "../reconcile/decide/facts.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
 import { isRevisionRecord } from "../revisions/record.ts";
-import { failure, reconcileUntil } from "./run.ts";
-
-const TRY_AGAIN = "the charm must run a hook first, so try again: ";
+import { reconcileUntil } from "./run.ts";
 
 export function waitReady(hook: Hook, action: Action): Promise<Results> {
   const { timeout } = action.params(isWaitReadyParams);
-  if (hook.model.isLeaving) throw new ActionFailure("this unit is being removed", { retry: false });
+  requireStaying(hook.model);
   const isLeader = (): boolean => hook.role.isLeader;
   const wasLeader = isLeader();
   let passes = 0;
@@ -30,11 +28,11 @@ export function waitReady(hook: Hook, action: Action): Promise<Results> {
     const shown = { status: status.name, message: status.message };
     if (status.name === "active") return requireClusterInSight(hook, shown);
     if (isLeader() !== wasLeader && !hook.model.isLeaving)
-      throw failure(waiting("AwaitingLeader", "leadership has moved"), { ...shown, retry: true }, TRY_AGAIN);
+      throw tryAgain(waiting("AwaitingLeader", "leadership has moved"), shown);
     const stalled = findings.filter((finding) => needsHook(finding, hook.model, isLeader(), converged));
     const lasting = findings.find((finding) => !stalled.includes(finding) && isLasting(finding, result));
     if (lasting) throw failure(lasting, { ...shown, retry: false });
-    if (stalled[0]) throw failure(stalled[0], { ...shown, retry: true }, TRY_AGAIN);
+    if (stalled[0]) throw tryAgain(stalled[0], shown);
     if (timedOut) throw failure(findings[0], { ...shown, retry: false }, `not ready after ${timeout} s: `);
     converged ||= isApplied(result) && isLeader();
     return undefined;
@@ -47,7 +45,7 @@ function requireClusterInSight({ model, inputs, state, inventory }: Hook, shown:
   if (inputs.hasCluster) return shown;
   if (isOnItsWay(model, "kube-control")) {
     const arriving = waiting("AwaitingRelation", "kube-control has not reached this unit yet");
-    throw failure(arriving, { ...shown, retry: true }, TRY_AGAIN);
+    throw tryAgain(arriving, shown);
   }
   if (!state.identity?.["cluster-id"] || inventory.components.length === 0) return shown;
   const message = "the charm has lost access to the cluster that it ran pods in";

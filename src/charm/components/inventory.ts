@@ -4,11 +4,11 @@ import type { Environment } from "../../framework/index.ts";
 import type { AssessOptions, Election } from "../../health/snapshot.ts";
 import type { Query } from "../../kube/client.ts";
 import { isWorkload } from "../../kube/objects.ts";
-import { type Owner, selectorOf } from "../../kube/owner.ts";
+import { APPLICATION_LABEL, applicationLabels, type Owner, selectorOf } from "../../kube/owner.ts";
 import type { KubeObject, Requirement, Resource } from "../../kube/types.ts";
 import type { Sections } from "../../openstack/known-settings.ts";
 import { LOG_LINES } from "../../openstack/log-lines.ts";
-import { APPLICATION_LABEL, CLOUD_CONFIG, MODEL_LABEL, NAMESPACE } from "../names.ts";
+import { CLOUD_CONFIG, NAMESPACE } from "../names.ts";
 import type { Component, WorkloadDefinition } from "./component.ts";
 import { COMPONENTS } from "./list.ts";
 import { findWorkload } from "./workloads.ts";
@@ -48,7 +48,7 @@ export function inventoryOf(
   components: readonly Component[],
   nodes: readonly Requirement[] = [],
 ): Inventory {
-  const labels = { [APPLICATION_LABEL]: application, [MODEL_LABEL]: modelUuid };
+  const labels = applicationLabels({ application, modelUuid });
   const workloads = components.flatMap((component) => component.workloads);
   const disabled = WORKLOADS.filter((workload) => !workloads.includes(workload));
   const restoredSecrets = [CLOUD_CONFIG, ...WORKLOADS.map((workload) => configSecretName(workload, "*"))];

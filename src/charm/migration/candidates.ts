@@ -3,13 +3,13 @@ import { onlyOurs, readAll } from "../../health/read.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { type ChangeSet, having } from "../../kube/diff.ts";
 import { findObject, isWorkload, reference } from "../../kube/objects.ts";
-import { isOurs, stampKeys } from "../../kube/owner.ts";
+import { APPLICATION_LABEL, isOurs, MODEL_LABEL, stampKeys } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { cinderCsi } from "../components/cinder-csi/component.ts";
 import { CDK_CLASS } from "../components/cinder-csi/storage-classes.ts";
 import type { Inventory } from "../components/inventory.ts";
 import { inventoryOf } from "../components/inventory.ts";
-import { APPLICATION_LABEL, MODEL_LABEL, NAMESPACE } from "../names.ts";
+import { NAMESPACE } from "../names.ts";
 
 /** The labels by which the former owners find what to apply again or to delete. */
 export const OLD_LABELS = [

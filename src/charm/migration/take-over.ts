@@ -1,7 +1,7 @@
 import type { Relation } from "../../framework/index.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { findObject, idOf } from "../../kube/objects.ts";
-import { type Owner, stampKeys } from "../../kube/owner.ts";
+import { APPLICATION_LABEL, type Owner, stampKeys } from "../../kube/owner.ts";
 import { fieldChanges, relabel } from "../../kube/take-over.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { KubeWriter } from "../../kube/writer.ts";
@@ -9,7 +9,7 @@ import { CLOUD_CONTROLLER } from "../components/cloud-controller/component.ts";
 import { WORKLOADS } from "../components/inventory.ts";
 import { findWorkload } from "../components/workloads.ts";
 import { mountedConfig } from "../login/running.ts";
-import { ADOPTED_NAME_ANNOTATION, APPLICATION_LABEL, FROZEN_CLIENTS_ANNOTATION } from "../names.ts";
+import { ADOPTED_NAME_ANNOTATION, FROZEN_CLIENTS_ANNOTATION } from "../names.ts";
 import { runningName } from "../render/cluster-identity.ts";
 import { secretChanges } from "../render/secret-changes.ts";
 import { type AdoptionCandidates, OLD_LABELS } from "./candidates.ts";

@@ -2,14 +2,12 @@ import { readAll } from "../../health/read.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { kindNamed } from "../../kube/kinds.ts";
-import { findObject, idOf, isTerminating, isWorkload, reference } from "../../kube/objects.ts";
-import { hasOurManager, isOurs } from "../../kube/owner.ts";
+import { findObject, idOf, isWorkload, reference } from "../../kube/objects.ts";
+import { APPLICATION_LABEL, hasOurManager, isOurs } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
-import type { KubeWriter } from "../../kube/writer.ts";
 import type { Inventory } from "../components/inventory.ts";
 import { isPodOf, WORKLOADS } from "../components/inventory.ts";
 import { referenceTo } from "../components/workloads.ts";
-import { APPLICATION_LABEL } from "../names.ts";
 import { isOfRemovalAccount, namedBy, removalAccountName } from "../render/removal-account.ts";
 
 export interface RemainingObjects {
@@ -31,7 +29,9 @@ export async function findRemaining(client: KubeClient, inventory: Inventory): P
     ...named.map((wanted) => findObject(listed, wanted) ?? client.get(wanted)),
     ...unnamed.map((wanted) => client.get(wanted).catch(ignoring(403))),
   ]);
-  const found = [...listed.filter(hasOurManager), ...fetched].filter((object) => object !== undefined);
+  const found = [...listed.filter((object) => hasOurManager(object)), ...fetched].filter(
+    (object) => object !== undefined,
+  );
   const ours = found.filter(
     (object) => isOurs(object, owner) && !isOfRemovalAccount(object, owner) && !kindNamed(object.kind).neverPrune,
   );
@@ -50,14 +50,4 @@ export async function findRemaining(client: KubeClient, inventory: Inventory): P
     objects: objects.toSorted((a, b) => Number(isWorkload(b)) - Number(isWorkload(a))),
     pods: (await readAll(client, podQueries)).found.filter(isOurPod),
   };
-}
-
-/** Deletes workloads first. One failure does not spare the others, and is thrown at the end. */
-export async function deleteAll(writer: KubeWriter, objects: readonly KubeObject[]): Promise<void> {
-  const present = objects.filter((object) => !isTerminating(object));
-  const results = [];
-  for (const stage of [present.filter(isWorkload), present.filter((object) => !isWorkload(object))]) {
-    results.push(...(await Promise.allSettled(stage.map((object) => writer.delete(object)))));
-  }
-  for (const result of results) if (result.status === "rejected") throw result.reason;
 }

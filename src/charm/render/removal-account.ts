@@ -1,10 +1,10 @@
 import { groupOf, kindNamed } from "../../kube/kinds.ts";
 import { findObject, reference, secretValue } from "../../kube/objects.ts";
-import { isOurs, type Owner } from "../../kube/owner.ts";
+import { APPLICATION_LABEL, isOurs, type Owner } from "../../kube/owner.ts";
 import type { KubeObject, PolicyRule, Resource } from "../../kube/types.ts";
 import { LEASES, OWNED_KINDS } from "../components/inventory.ts";
 import { fromTemplate } from "../components/templates.ts";
-import { APPLICATION_LABEL, NAMESPACE } from "../names.ts";
+import { NAMESPACE } from "../names.ts";
 import { asOurs } from "./ownership.ts";
 import type { RemovalToken } from "./removal-token.ts";
 import { generationOf, tokenSecretName } from "./removal-token.ts";

@@ -1,6 +1,7 @@
 import { shellWord } from "../../base/text.ts";
 import { kubectl } from "../../kube/objects.ts";
 import type { Owner } from "../../kube/owner.ts";
+import { APPLICATION_LABEL } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
 import { writeGcfg } from "../../openstack/gcfg.ts";
@@ -8,7 +9,6 @@ import type { Component } from "../components/component.ts";
 import { isDeployed } from "../components/inventory.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { OPTIONS } from "../generated/config.ts";
-import { APPLICATION_LABEL } from "../names.ts";
 import type { Spec } from "../spec/read.ts";
 import { configArguments } from "./changed-inputs.ts";
 import { settingsInPods } from "./from-cluster.ts";

@@ -141,7 +141,7 @@ export class MemoryAgent {
   #network(endpoint: string): unknown {
     const { endpoints, extraBindings } = this.#declared;
     if (![...endpoints, ...extraBindings, "juju-info"].includes(endpoint))
-      refuse(`undefined binding name "${endpoint}"`);
+      refuse(`undefined for unit charm: endpoint "${endpoint}" not valid`);
     const { address: value = "192.0.2.1" } = this.state;
     return {
       "bind-addresses": [{ addresses: [{ value }] }],

@@ -50,6 +50,8 @@ class Probe(ops.CharmBase):
             "granted": self.content(id=self.config["login"]),
             "own": self.content(label="own"),
             "state": {name: value for name, value in (hookcmds.state_get(None) or {}).items() if name == "text"},
+            "address": str(model.get_binding("db").network.ingress_address),
+            "ports": sorted(f"{it.port}/{it.protocol}" for it in self.unit.opened_ports()),
             "cloud": cloud and [cloud.type, cloud.endpoint, cloud.skip_tls_verify, cloud.credential.attributes],
         }
 
@@ -62,6 +64,7 @@ class Probe(ops.CharmBase):
         relation.data[self.unit]["text"] = text
         relation.data[self.app].update({"text": text, "flag": "yes", "number": "010"})
         self.app.add_secret({"text": text}, label="own")
+        self.unit.set_ports(80)
         hookcmds.state_set({"text": text})
         event.log(text)
 

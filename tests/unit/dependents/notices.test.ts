@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { servedBy } from "../../../src/charm/components/dependents.ts";
 import { COMPONENTS } from "../../../src/charm/components/list.ts";
-import { statusOf } from "../../../src/charm/reconcile/report/status.ts";
 import { failureNotices } from "../../../src/dependents/notices.ts";
 import { subjectOf, subjectQueries } from "../../../src/dependents/subjects.ts";
 import { warningOf } from "../../../src/dependents/warnings.ts";
+import { statusOf } from "../../../src/workloads/status.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import { DRIVER } from "../../support/programs/lease.ts";
 import { RECORDED_EVENTS } from "../../support/recorded/index.ts";

@@ -2,7 +2,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { REASONS } from "../../../src/base/reasons.ts";
 import { explain } from "../../../src/charm/components/inventory.ts";
-import { statusOf } from "../../../src/charm/reconcile/report/status.ts";
+import { statusOf } from "../../../src/workloads/status.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import {
   ago,

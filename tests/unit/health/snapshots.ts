@@ -1,8 +1,8 @@
 import { explain } from "../../../src/charm/components/inventory.ts";
-import { statusOf } from "../../../src/charm/reconcile/report/status.ts";
 import { assess as assessWhole, evidenceWanted as evidenceOfWhole } from "../../../src/health/assess.ts";
 import { reduce } from "../../../src/health/reduce.ts";
 import type { AssessOptions } from "../../../src/health/snapshot.ts";
+import { statusOf } from "../../../src/workloads/status.ts";
 import type { Json } from "../../support/cluster/api.ts";
 
 // Snapshots of one workload, `web`, as its controller and the kubelets would leave them. All ages are in seconds.

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { statusOf } from "../../../src/charm/reconcile/report/status.ts";
 import { hasCode, replyError } from "../../../src/kube/errors.ts";
+import { statusOf } from "../../../src/workloads/status.ts";
 
 const DENIED = 'admission webhook "w" denied the request: no';
 const errorOf = (status: number, message: unknown) =>

@@ -1,14 +1,13 @@
 import { allInOrder } from "../../../base/concurrency.ts";
 import type { Deadline } from "../../../base/deadline.ts";
 import type { Finding } from "../../../base/finding.ts";
-import { waiting } from "../../../base/finding.ts";
 import { attemptAsync } from "../../../base/result.ts";
 import type { Model } from "../../../framework/index.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import type { ChangeSet, ChangeSetEntry } from "../../../kube/diff.ts";
 import { desiredIn, having } from "../../../kube/diff.ts";
-import type { KubeObject } from "../../../kube/types.ts";
 import { KubeWriter } from "../../../kube/writer.ts";
+import { announceRollout } from "../../../workloads/status.ts";
 import { configuredLogin } from "../../login/login.ts";
 import { failedHandOvers, takeBack } from "../../nodes/hand-over.ts";
 import { needsCloud } from "../../provides/load-balancers/apply.ts";
@@ -24,7 +23,6 @@ import { rollbackFindings } from "../decide/plan.ts";
 import type { Observation } from "../gather/cluster.ts";
 import type { Gathered } from "../gather/gather.ts";
 import type { Hook } from "../hook.ts";
-import { statusOf } from "../report/status.ts";
 import type { ApplyOptions } from "./cluster.ts";
 import { apply, compare } from "./cluster.ts";
 import { withoutSpentConsents } from "./consents.ts";
@@ -106,14 +104,6 @@ function writeFilter(
   const isTokenInUse = ({ sync, object }: ChangeSetEntry): boolean =>
     sync === "extra" && tokenGenerations([object], plan.owner).length > 0 && !doAllHold(model, state, generation);
   return (entry) => (only?.(entry, plan) ?? true) && !isTokenInUse(entry);
-}
-
-/** The status must leave `active` before a template is written, since the hook may be killed right after. */
-function announceRollout(model: Model, workloads: readonly KubeObject[], rollbacks: readonly Finding[]): void {
-  const findings = workloads.map(({ metadata }) =>
-    waiting("RollingOut", `${metadata.name} is rolling out: applying its template`),
-  );
-  if (findings.length > 0) model.setStatus(statusOf([...rollbacks, ...findings]));
 }
 
 /** It logs in only if one of the load balancers needs that. */

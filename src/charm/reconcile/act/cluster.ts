@@ -2,9 +2,10 @@ import type { Finding } from "../../../base/finding.ts";
 import { attemptAsync } from "../../../base/result.ts";
 import { isFinished } from "../../../health/pod.ts";
 import type { KubeClient } from "../../../kube/client.ts";
-import { type ConvergeOptions, converge } from "../../../kube/converge.ts";
-import { type ChangeSet, type ChangeSetEntry, desiredIn, diff, having } from "../../../kube/diff.ts";
+import type { ConvergeOptions } from "../../../kube/converge.ts";
+import { type ChangeSet, type ChangeSetEntry, desiredIn, diff } from "../../../kube/diff.ts";
 import { idOf, isWorkload, mountedSecrets, reference } from "../../../kube/objects.ts";
+import { convergeInRounds, hasForeign, isPending } from "../../../kube/rounds.ts";
 import type { KubeObject, Resource } from "../../../kube/types.ts";
 import type { KubeWriter } from "../../../kube/writer.ts";
 import type { Component } from "../../components/component.ts";
@@ -20,9 +21,6 @@ import type { Plan } from "../decide/plan.ts";
 import { type Observation, withFreshObjects, withFreshPods } from "../gather/cluster.ts";
 import { applyOutcome, lastApply } from "../report/sync-findings.ts";
 import { announcementsOf, whyWritten } from "./reasons-to-write.ts";
-
-/** The removal role, its account and its token need a round each, and a prune needs one more. */
-const MOST_ROUNDS = 5;
 
 /** A plan, and how the cluster compares with it. */
 export interface Compared {
@@ -66,31 +64,27 @@ export async function apply(
   const { plan } = compared;
   let { observation, changes } = compared;
   if (hasForeign(changes)) return { ...compared, change: {} };
-  const refusals = new Map<string, Finding>();
-  const written: ChangeSetEntry[] = [];
   const moving = isPending(changes) ? movingComponents(plan, observation, state).map(({ name }) => name) : [];
   const why = (entry: ChangeSetEntry): ReturnType<typeof whyWritten> => whyWritten(entry, plan, moving);
   const options = (): ConvergeOptions => ({
     why: (entry: ChangeSetEntry) => why(entry).text,
-    only: (entry: ChangeSetEntry) => only(entry) && !refusals.has(idOf(entry.object)) && !isInUse(entry, observation),
+    only: (entry: ChangeSetEntry) => only(entry) && !isInUse(entry, observation),
     ...writeOrder(plan, observation, state),
     // A workload that was refused last time is not announced, or the status would flicker at each try.
     beforeRollout: (workloads: readonly KubeObject[]) =>
       onRollout?.(workloads.filter((workload) => !lastApply(changes, state)?.refusals[idOf(workload)])),
   });
-  const { finding: fault } = await attemptAsync(async () => {
-    for (let rounds = 0; rounds < MOST_ROUNDS && !hasForeign(changes) && isPending(changes); rounds++) {
-      const converged = await converge(writer, changes, options());
-      for (const [id, refusal] of converged.refusals) refusals.set(id, refusal);
-      if (converged.written.length === 0) break;
-      written.push(...converged.written);
-      observation = await withFreshObjects(client, inventory, observation);
-      changes = await compare(client, plan, observation);
-      if (converged.hasStalled) break;
-    }
-    if (observation === compared.observation) return;
-    if (refusals.size === 0) observation = await withRemovalToken(client, inventory, observation, changes);
+  const compareAgain = async (): Promise<ChangeSet> => {
+    observation = await withFreshObjects(client, inventory, observation);
+    changes = await compare(client, plan, observation);
+    return changes;
+  };
+  const { value: converged, finding: fault } = await attemptAsync(async () => {
+    const rounds = await convergeInRounds(writer, changes, options, compareAgain);
+    if (observation === compared.observation) return rounds;
+    if (rounds.refusals.size === 0) observation = await withRemovalToken(client, inventory, observation, changes);
     observation = await withFreshPods(client, inventory, observation);
+    return rounds;
   });
   // A plan without an input has not followed the spec, so that spec's name and release are not yet the cluster's.
   const identity = plan.input &&
@@ -100,11 +94,11 @@ export async function apply(
       "kube-control": JSON.stringify(plan.input.defaults),
     };
   const untried = changes.filter((entry) => !only(entry));
-  const announcements = fault ? [] : announcementsOf(written, why, observation.objects);
+  const announcements = fault ? [] : announcementsOf(converged.written, why, observation.objects);
   const outcomes = {
     removalToken: plan.removalToken,
     isClusterEmpty: (!fault && observation.objects.length === 0) || undefined,
-    ...(!fault && { apply: applyOutcome(refusals, changes, untried, state, client.now) }),
+    ...(!fault && { apply: applyOutcome(converged.refusals, changes, untried, state, client.now) }),
     ...(announcements.length > 0 && { mayNotPostEvents: (await announce(writer, announcements)) || undefined }),
   };
   return { observation, plan, changes, fault, change: { identity, outcomes } };
@@ -144,14 +138,6 @@ function isInUse({ sync, object }: ChangeSetEntry, { snapshot }: Observation): b
   if (sync !== "extra" || object.kind !== "Secret") return false;
   const users = [...snapshot.workloads, ...snapshot.pods.filter((pod) => !isFinished(pod))];
   return users.some((user) => mountedSecrets(user).includes(object.metadata.name));
-}
-
-function isPending(changes: ChangeSet): boolean {
-  return changes.some(({ sync }) => sync !== "correct");
-}
-
-function hasForeign(changes: ChangeSet): boolean {
-  return having(changes, "foreign").length > 0;
 }
 
 /** Kubernetes fills in the removal account's token a moment after its Secret is made, so this waits briefly. */

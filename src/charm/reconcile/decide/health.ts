@@ -3,10 +3,10 @@ import { counted } from "../../../base/text.ts";
 import type { Assessment } from "../../../health/assess.ts";
 import { assess } from "../../../health/assess.ts";
 import type { Snapshot } from "../../../health/snapshot.ts";
+import { APPLICATION_LABEL } from "../../../kube/owner.ts";
 import type { Inventory } from "../../components/inventory.ts";
 import { explain, WORKLOADS } from "../../components/inventory.ts";
 import { COMPONENTS } from "../../components/list.ts";
-import { APPLICATION_LABEL } from "../../names.ts";
 import { unknownNodesFinding } from "../../nodes/hand-over.ts";
 import type { State } from "../../state/state.ts";
 

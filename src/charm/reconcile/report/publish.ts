@@ -2,14 +2,13 @@ import { digest } from "../../../base/digest.ts";
 import type { Finding } from "../../../base/finding.ts";
 import { hasReason } from "../../../base/finding.ts";
 import { registeredSecrets, registerSecret } from "../../../base/redact.ts";
-import { messageOf } from "../../../base/text.ts";
 import type { Warning } from "../../../dependents/warnings.ts";
-import { HookToolError } from "../../../framework/index.ts";
 import { desiredIn } from "../../../kube/diff.ts";
 import { isApiFault } from "../../../kube/errors.ts";
 import { kindNamed } from "../../../kube/kinds.ts";
 import { ensureWatcher, stopWatcher } from "../../../watcher/supervisor.ts";
 import { unreadable } from "../../../watcher/verdict.ts";
+import { doingWithoutWatcher } from "../../../workloads/watching.ts";
 import type { DependentsTarget } from "../../components/dependents.ts";
 import { servedBy } from "../../components/dependents.ts";
 import { NODES, WORKLOADS } from "../../components/inventory.ts";
@@ -48,13 +47,7 @@ export async function publish(outlets: Outlets, before: State, result: Reconcile
   });
   if (assessment) model.setWorkloadVersion(assessment.version);
   announceHeldToken(model, state);
-  await superviseWatcher(outlets, state, result).catch(async (error: unknown) => {
-    // A full disk or process table costs the watcher, and all else still works.
-    if (error instanceof HookToolError) throw error;
-    // One that runs on would compare the cluster with a stale verdict, and miss a fault that comes back.
-    await stopWatcher(model.environment);
-    model.log("WARNING", `the watcher cannot run, so the status waits for Juju's hooks: ${messageOf(error)}`);
-  });
+  await superviseWatcher(outlets, state, result).catch(doingWithoutWatcher(model));
   return state;
 }
 

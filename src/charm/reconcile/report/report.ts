@@ -7,6 +7,7 @@ import { earliest } from "../../../base/time.ts";
 import type { Model, Status } from "../../../framework/index.ts";
 import type { Snapshot } from "../../../health/snapshot.ts";
 import type { ClusterAccess } from "../../../kube/access.ts";
+import { statusOf } from "../../../workloads/status.ts";
 import { afterOutage, outageOf } from "../../cloud-check/services.ts";
 import type { Login } from "../../login/login.ts";
 import { configuredLogin } from "../../login/login.ts";
@@ -29,7 +30,6 @@ import { hasClusterWork, isReviewDue } from "./cluster-work.ts";
 import type { Part } from "./part.ts";
 import { nextTryOf, SOON } from "./part.ts";
 import { missingRelations } from "./relations.ts";
-import { statusOf } from "./status.ts";
 
 /** All that a reconcile has come to know. */
 export interface Outcome {

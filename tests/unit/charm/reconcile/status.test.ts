@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { blocked, waiting } from "../../../../src/base/finding.ts";
 import { NOTICE_REASONS, REASONS } from "../../../../src/base/reasons.ts";
-import { statusOf } from "../../../../src/charm/reconcile/report/status.ts";
+import { statusOf } from "../../../../src/workloads/status.ts";
 
 const option = blocked("InvalidOption", "lb-method: unknown");
 const crash = blocked("CrashLoop", "web crashes", { cure: "set region", pods: ["web-0"] });

@@ -1,6 +1,7 @@
-import { type Finding, worstFirst } from "../../../base/finding.ts";
-import { cut, cutStart, oneLine } from "../../../base/text.ts";
-import type { Status } from "../../../framework/index.ts";
+import { type Finding, waiting, worstFirst } from "../base/finding.ts";
+import { cut, cutStart, oneLine } from "../base/text.ts";
+import type { Model, Status } from "../framework/index.ts";
+import type { KubeObject } from "../kube/types.ts";
 
 const LONGEST_STATUS = 160;
 const SHORTEST_QUOTE = 30;
@@ -22,6 +23,14 @@ export function statusOf(findings: readonly Finding[], summary: readonly string[
     name: worst.severity,
     message: fitted(fits ? withCure : withQuoteCut(worst, LONGEST_STATUS - ending.length), ending),
   };
+}
+
+/** The status must leave `active` before a template is written, since the hook may be killed right after. */
+export function announceRollout(model: Model, workloads: readonly KubeObject[], others: readonly Finding[] = []): void {
+  const findings = workloads.map(({ metadata }) =>
+    waiting("RollingOut", `${metadata.name} is rolling out: applying its template`),
+  );
+  if (findings.length > 0) model.setStatus(statusOf([...others, ...findings]));
 }
 
 function withQuoteCut({ message, quoted }: Finding, limit: number): string {
