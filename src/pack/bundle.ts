@@ -1,19 +1,50 @@
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { build, type Plugin } from "esbuild";
 import type { CharmFiles } from "./files.ts";
 import { launcherFiles } from "./launcher.ts";
 import type { Project } from "./project.ts";
 
-/** The charm's programs, and the source files that went into them. */
-export async function bundle({
-  root,
-  entry,
-  programs,
-  omit,
-}: Project): Promise<{ files: CharmFiles; inputs: string[] }> {
+const CLIENT = "@kubernetes/client-node";
+/** This package's one use of the client is for TLS settings, which need none of these. They would double a hook's cost. */
+const UNUSED_BY_US = { [CLIENT]: ["js-yaml", "undici", "openid-client", "jsonpath-plus", "./gen/index.js"] };
+const OUR_USE_OF_CLIENT = /\/kube\/request-options\.[jt]s$/;
+const WORKLOADS = /(?<=\/workloads\/)workloads(?=\.[jt]s$)/;
+
+interface Bundled {
+  readonly files: CharmFiles;
+  /** The source files that went into them. */
+  readonly inputs: string[];
+}
+
+/** The charm's programs. A charm that uses `Workloads` also gets its watcher. */
+export async function bundle({ root, entry, programs, omit }: Project): Promise<Bundled> {
+  const own = await bundlePrograms(root, { ...programs, main: entry }, omit);
+  const watcher = own.inputs
+    .filter((input) => WORKLOADS.test(input))
+    .map((input) => input.replace(WORKLOADS, "watcher-main"))
+    .find((file) => existsSync(file));
+  const added = watcher && !programs.watcher ? await bundlePrograms(root, { watcher }, omit) : undefined;
+  return {
+    files: { ...launcherFiles(root), ...own.files, ...added?.files },
+    inputs: [...own.inputs, ...(added?.inputs ?? [])],
+  };
+}
+
+/** The client stays whole if any code but ours imports it, since that code may need all of it. */
+async function bundlePrograms(root: string, programs: Project["programs"], omit: Project["omit"]): Promise<Bundled> {
+  const lean = await runBundler(root, programs, { ...UNUSED_BY_US, ...omit });
+  return lean.hasOtherClientUser ? runBundler(root, programs, omit) : lean;
+}
+
+async function runBundler(
+  root: string,
+  entryPoints: Project["programs"],
+  omit: Project["omit"],
+): Promise<Bundled & { readonly hasOtherClientUser: boolean }> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: root,
-    entryPoints: { ...programs, main: entry },
+    entryPoints,
     outdir: "/",
     outExtension: { ".js": ".cjs" },
     bundle: true,
@@ -28,10 +59,15 @@ export async function bundle({
     write: false,
     plugins: [omitting(omit)],
   });
-  const files = launcherFiles(root);
-  for (const { path, contents } of outputFiles) files[path.slice(1)] = { content: contents };
   const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
-  return { files, inputs: inputs.map((input) => join(root, input)) };
+  return {
+    files: Object.fromEntries(outputFiles.map(({ path, contents }) => [path.slice(1), { content: contents }])),
+    inputs: inputs.map((input) => join(root, input)),
+    hasOtherClientUser: Object.entries(metafile.inputs).some(
+      ([file, { imports }]) =>
+        !OUR_USE_OF_CLIENT.test(resolve(root, file)) && imports.some(({ original }) => original?.startsWith(CLIENT)),
+    ),
+  };
 }
 
 function omitting(omit: Project["omit"]): Plugin {

@@ -1,7 +1,8 @@
 import { existsSync, globSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { JSONSchema } from "json-schema-to-typescript";
-import { type Project, readYaml, readYamlDocuments } from "./project.ts";
+import { readYaml, readYamlDocuments } from "../base/charm-folder.ts";
+import type { Project } from "./project.ts";
 import { validatorModule } from "./validators.ts";
 
 interface Options {
@@ -10,6 +11,8 @@ interface Options {
 type Actions = Record<string, { params?: Record<string, JSONSchema>; required?: string[] } | null>;
 
 const JSON_TYPES: Readonly<Record<string, JSONSchema["type"]>> = {
+  string: "string",
+  secret: "string",
   int: "integer",
   float: "number",
   boolean: "boolean",
@@ -31,7 +34,10 @@ export async function generate({ root, entry, templates }: Project): Promise<voi
 }
 
 function configSchema(options: NonNullable<Options["options"]>): JSONSchema {
-  const types = Object.entries(options).map(([name, { type }]) => [name, { type: JSON_TYPES[type] ?? "string" }]);
+  const types = Object.entries(options).map(([name, option]) => {
+    if (Object.hasOwn(JSON_TYPES, option?.type)) return [name, { type: JSON_TYPES[option.type] }];
+    throw new Error(`config.yaml: option ${name} needs one of the types ${Object.keys(JSON_TYPES).join(", ")}`);
+  });
   return { type: "object", properties: Object.fromEntries(types), required: withDefaults(options) };
 }
 
@@ -83,7 +89,8 @@ function withDefaults(declarations: Readonly<Record<string, { default?: unknown 
 }
 
 function templateModule(folder: string): string {
-  const files = globSync("**/*.yaml", { cwd: folder }).sort();
+  if (!existsSync(folder)) throw new Error(`${folder} is missing; make it, or correct charm.templates in package.json`);
+  const files = globSync("**/*.{yaml,yml}", { cwd: folder }).sort();
   const parsed = files.map((file) => [file, readYamlDocuments(join(folder, file))]);
   const literal = JSON.stringify(Object.fromEntries(parsed), undefined, 1);
   return `/** The documents of each YAML file, by its path. */\nexport const templates: Readonly<Record<string, readonly unknown[]>> = ${literal};`;

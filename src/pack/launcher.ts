@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { readText } from "../base/charm-folder.ts";
 import { type CharmFiles, textFile } from "./files.ts";
 
 /** This package's own, for a charm that has none. */
@@ -21,7 +22,7 @@ require("./main.cjs");
 /** What leads from Juju's call of `dispatch` to the bundle. */
 export function launcherFiles(root: string): CharmFiles {
   const own = join(root, "dispatch");
-  const dispatch = readFileSync(existsSync(own) ? own : USUAL_DISPATCH, "utf8");
+  const dispatch = readText(existsSync(own) ? own : USUAL_DISPATCH);
   return {
     dispatch: textFile(dispatch, true),
     "charm.cjs": textFile(LAUNCHER, true),

@@ -29,6 +29,8 @@ interface CondaRecord extends Required<Manifest> {
 
 /** SQLite's dedication to the public domain, which has no text to pass on. */
 const PUBLIC_DOMAIN = "blessing";
+/** The MIT, ISC and BSD texts each end in such words. */
+const DISCLAIMER = /\bprovided\s[^.]*\bas\s+is\b/i;
 const GPL_NOTE = "On Ubuntu, the text of the GPL is in /usr/share/common-licenses/GPL-3.";
 
 /** The licence texts of every npm package in the bundles, and of Node and its libraries, with an index. */
@@ -52,9 +54,17 @@ function npmPackages(root: string, inputs: readonly string[]): Component[] {
   return [...folders].flatMap((folder) => {
     if (folder === undefined) return [];
     const { name = "", version = "0", license = "see its text" } = manifestIn(folder);
-    const texts = filesIn(folder, "{LICEN[CS]E,[Ll]icen[cs]e,COPYING,NOTICE}*");
+    const texts = licenceTexts(folder);
     return { name, version, licence: license, origin: "npm", texts, cure: `put it in ${join(folder, "LICENSE")}` };
   });
+}
+
+/** Files such as `LICENSE.md`, `UNLICENSE` and `MIT-License.txt`, or else a README that holds the whole text. */
+function licenceTexts(folder: string): string[] {
+  const files = filesIn(folder, "*").filter((file) => !/\.([cm]?[jt]s|json|map)$/.test(file));
+  const named = files.filter((file) => /licen[cs]e|^copying|^notice/i.test(basename(file)));
+  if (named.length > 0) return named;
+  return files.filter((file) => /^readme/i.test(basename(file)) && DISCLAIMER.test(readFileSync(file, "utf8")));
 }
 
 /** Undefined for the charm's own source. A linked package lies outside node_modules, so paths alone cannot tell. */
@@ -66,7 +76,7 @@ function packageFolder(folder: string, root: string): string | undefined {
 
 function manifestIn(folder: string): Manifest {
   const file = join(folder, "package.json");
-  return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : {};
+  return existsSync(file) ? JSON.parse(new TextDecoder().decode(readFileSync(file))) : {};
 }
 
 function node({ version, prefix }: Runtime): Component {

@@ -1,16 +1,17 @@
-import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
 import { ZipFile } from "yazl";
+import { copiedFiles, DECLARATIONS, readText } from "../base/charm-folder.ts";
 import { bundle } from "./bundle.ts";
-import { type CharmFiles, textFile } from "./files.ts";
+import { checkTypes } from "./check-types.ts";
+import { type CharmFile, type CharmFiles, textFile } from "./files.ts";
 import { generate } from "./generate.ts";
 import { licenceFiles } from "./licences.ts";
 import type { Project } from "./project.ts";
 import { findRuntime, runtimeFiles } from "./runtime.ts";
 
-const COPIED = ["metadata.yaml", "config.yaml", "actions.yaml", "README.md", "LICENSE", "icon.svg"];
 const UBUNTU_RELEASES = ["22.04", "24.04"];
 const ARCHITECTURE = process.arch === "x64" ? "amd64" : process.arch;
 
@@ -18,11 +19,22 @@ const ARCHITECTURE = process.arch === "x64" ? "amd64" : process.arch;
 export async function buildCharm(project: Project): Promise<CharmFiles> {
   const runtime = findRuntime();
   await generate(project);
+  if (project.checkTypes) checkTypes(project);
   const { files, inputs } = await bundle(project);
-  for (const name of COPIED.filter((name) => existsSync(join(project.root, name)))) {
-    files[name] = { content: readFileSync(join(project.root, name)) };
-  }
-  return { ...files, ...runtimeFiles(runtime), ...licenceFiles(project.root, inputs, runtime) };
+  const built = { ...files, ...runtimeFiles(runtime), ...licenceFiles(project.root, inputs, runtime) };
+  return withCopies(built, project.root);
+}
+
+/** Adds the project's own files. None may take the place of one that the packer writes. */
+export function withCopies(built: CharmFiles, root: string): CharmFiles {
+  const copies = copiedFiles(root).map((path): [string, CharmFile] => {
+    if (Object.hasOwn(built, path) || path === "manifest.yaml")
+      throw new Error(`package.json: charm.files takes in ${path}, which the packer writes itself; leave it out`);
+    const file = join(root, path);
+    if (DECLARATIONS.includes(path)) return [path, textFile(readText(file))];
+    return [path, { content: readFileSync(file), executable: (statSync(file).mode & 0o100) !== 0 }];
+  });
+  return { ...built, ...Object.fromEntries(copies) };
 }
 
 /** For charmcraft, which adds the manifest and zips the folder itself. */

@@ -1,11 +1,13 @@
-import { cpSync, globSync, readFileSync, writeFileSync } from "node:fs";
+import { globSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { Juju, ROOT } from "../support/index.ts";
 import { openCharm } from "../support/juju/charm-file.ts";
 import { cleanCopy, shell, tryShell } from "../support/packaging/commands.ts";
+import { fiveStories } from "../support/packaging/five-stories.ts";
 import { folderWith } from "../support/packaging/folders.ts";
+import { newProject, packProject } from "../support/packaging/new-project.ts";
 
 const PACK_OURS = "npx --no-install charm-pack node_modules/openstack-integrator";
 const ARCHITECTURE = process.arch === "x64" ? "amd64" : process.arch;
@@ -21,26 +23,17 @@ async function statusOnDeploy(charm: string) {
   }
 }
 
-const SOURCES = {
-  "an npm pack tarball": async (copy: string) => {
-    await shell(`ln -s ${ROOT}/node_modules .; npm pack`, copy);
-    return globSync(join(copy, "*.tgz"))[0];
-  },
-  "a git URL": async (copy: string) => {
-    const commit = "git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm all";
-    await shell(`git init -q; git add .; ${commit}`, copy);
-    return `git+file://${copy}`;
-  },
-};
-
-describe.each(Object.keys(SOURCES))("installed from %s, outside the checkout", (source) => {
+describe.each([
+  ["an npm pack tarball", "Deployment"],
+  ["a git URL", "StatefulSet"],
+] as const)("installed from %s, outside the checkout", (source, kind) => {
   const user = folderWith();
-
+  let charm: string;
   beforeAll(async () => {
-    const copy = await cleanCopy();
-    const SOURCE = await SOURCES[source](copy);
-    cpSync(join(copy, "examples/deployment-monitor"), user, { recursive: true });
-    await shell('npm install "$SOURCE"', user, { SOURCE });
+    await newProject(user, source);
+    const template = join(user, "templates/web.yaml");
+    writeFileSync(template, readFileSync(template, "utf8").replace("kind: Deployment", `kind: ${kind}`));
+    charm = await packProject(user);
   });
 
   test("one command writes our charm, which deploys", async () => {
@@ -49,34 +42,36 @@ describe.each(Object.keys(SOURCES))("installed from %s, outside the checkout", (
     expect(await statusOnDeploy(join(user, file))).toEqual(UNCONFIGURED);
   });
 
-  test("the example checks its types, passes its tests, packs and deploys", async () => {
+  test("the charm that init writes passes its own tests, and is packed without what it never uses", async () => {
     expect(await shell("npm test", user)).toMatch(/pass 4\n.*fail 0\n/);
-    await shell("npm run build", user);
-    const charm = join(user, `deployment-monitor_${ARCHITECTURE}.charm`);
-    expect(await statusOnDeploy(charm)).toEqual({ name: "blocked", message: "set the server option" });
+    expect(charm).toBe(join(user, `shop_${ARCHITECTURE}.charm`));
     const index = readFileSync(join((await openCharm(charm)).folder, "licenses/INDEX"), "utf8");
     const packages = index.match(/^\S+(?= .*\(npm\))/gm);
     expect(packages).toContain("openstack-integrator");
     expect(packages?.filter((name) => ["esbuild", "undici", "js-yaml"].includes(name))).toEqual([]);
   });
 
+  describe(`that charm, with a ${kind} and only a Role`, () => fiveStories(() => charm, kind));
+
   test("it exports little", async () => {
     const names = (path) => shell(`node -p 'Object.keys(require("openstack-integrator/${path}")).join()'`, user);
-    expect(await Promise.all(["framework", "testing", "health"].map(names))).toEqual([
+    expect(await Promise.all(["framework", "testing", "health", "kubernetes"].map(names))).toEqual([
       "ActionFailure,Charm,HookToolError,Problem,main",
       "Harness",
       "assess,readSnapshot",
+      "Workloads,fill",
     ]);
     await expect(names("dist/framework/tools.js")).rejects.toThrow("ERR_PACKAGE_PATH_NOT_EXPORTED");
   });
 
-  test("its types catch a wrong option and hide what is internal", async () => {
+  test("the packer stops at a wrong option, and at what is internal", async () => {
     const code = `import type { Model } from "openstack-integrator/framework";
       import { isConfig } from "./generated/config.ts";
       export const use = (model: Model) => [model.config(isConfig).nameSpace, model.flushLeaderWrites()];`;
     writeFileSync(join(user, "src/wrong.ts"), code);
-    const { stdout } = await tryShell("npx --no-install charm-pack --generate; npx --no-install tsc", user);
-    expect(stdout.match(/Property '\w+' does not exist on type '\w+'/g)).toEqual([
+    const { code: status, stderr } = await tryShell("npx --no-install charm-pack", user);
+    expect([status, ...stderr.match(/Property '\w+' does not exist on type '\w+'/g)]).toEqual([
+      1,
       "Property 'nameSpace' does not exist on type 'Config'",
       "Property 'flushLeaderWrites' does not exist on type 'Model'",
     ]);

@@ -5,6 +5,7 @@ import { parseArgs } from "node:util";
 import { Bench } from "./bench.ts";
 import { dependents } from "./dependents.ts";
 import { LargeCluster } from "./large.ts";
+import { newCharm } from "./new-charm.ts";
 import * as small from "./small.ts";
 import { printHead } from "./table.ts";
 
@@ -18,6 +19,7 @@ interface Section {
 const SECTIONS: Record<string, Section> = {
   idle: { runs: 11, measure: small.idle },
   "kube-control": { runs: 11, measure: small.kubeControl },
+  "new-charm": { runs: 11, measure: newCharm },
   "first-apply": { runs: 3, measure: small.firstApply },
   watcher: { runs: 5, measure: small.watcher },
   rollback: { runs: 3, measure: small.rollback },

@@ -3,10 +3,11 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { bundle } from "../../../src/pack/bundle.ts";
+import { checkTypes } from "../../../src/pack/check-types.ts";
 import { textFile } from "../../../src/pack/files.ts";
 import { generate } from "../../../src/pack/generate.ts";
 import { licenceFiles } from "../../../src/pack/licences.ts";
-import { writeArchive } from "../../../src/pack/pack.ts";
+import { withCopies, writeArchive } from "../../../src/pack/pack.ts";
 import { readProject } from "../../../src/pack/project.ts";
 import { librariesToPack, runtimeFiles } from "../../../src/pack/runtime.ts";
 import { folderWith } from "../../support/packaging/folders.ts";
@@ -28,6 +29,80 @@ test("a module that the bundle leaves out throws a named error when it is used, 
   expect(stdout).toBe("loaded\n");
   expect(stderr).toContain(
     "OmittedModuleError: heavy was left out of this charm by charm.omit in package.json, but is used: Thing",
+  );
+});
+
+test.for([
+  ["only the framework uses it", "", false],
+  [
+    "the charm uses it too",
+    'import { KubeConfig } from "@kubernetes/client-node/dist/config.js"; new KubeConfig();',
+    true,
+  ],
+])("the Kubernetes client's YAML parser, where %s", async ([_, own, isBundled]) => {
+  const root = folderWith({ ...CHARM, "src/main.ts": `export * from "${ROOT}/src/health/index.ts"; ${own}` });
+  symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"));
+  const { inputs } = await bundle(readProject(root));
+  expect(inputs.some((input) => input.includes("/js-yaml/"))).toBe(isBundled);
+});
+
+describe("further files", () => {
+  const copies = (files, more = {}) =>
+    withCopies(
+      { dispatch: textFile("") },
+      folderWith({ ...more, "package.json": JSON.stringify({ charm: { files } }) }),
+    );
+
+  test("are named by path, folder or glob, and keep their mode", () => {
+    const more = { "rules/a/b.yaml": "b", "tool.sh": "#!/bin/sh", "x.txt": "x", "y.md": "y", "lxd-profile.yaml": "p" };
+    const files = copies(["./rules/", "tool.sh", "*.txt"], more);
+    expect(Object.keys(files)).toEqual(["dispatch", "lxd-profile.yaml", "rules/a/b.yaml", "tool.sh", "x.txt"]);
+    expect([files["tool.sh"].executable, files["x.txt"].executable]).toEqual([true, false]);
+  });
+
+  test.each([
+    ["gone", "has gone, which matches no file; correct it or take it out"],
+    ["../a", "has ../a, which is outside the charm's folder; move it inside"],
+    ["dispatch", "takes in dispatch, which the packer writes itself; leave it out"],
+  ])("%s is refused", (pattern, message) => {
+    expect(() => copies([pattern], { dispatch: "" })).toThrow(`package.json: charm.files ${message}`);
+  });
+});
+
+test.each([
+  [{ file: [] }, "there is no setting charm.file; did you mean files?"],
+  [{ files: "rules" }, "charm.files must be a list of paths"],
+])("the settings %j are refused", (charm, message) => {
+  const root = folderWith({ ...CHARM, "package.json": JSON.stringify({ charm }) });
+  expect(() => readProject(root)).toThrow(`package.json: ${message}`);
+});
+
+test("files with a byte-order mark and CRLF give the same charm", async () => {
+  const clean = {
+    ...CHARM,
+    "package.json": '{\n"charm": { "templates": "templates" }\n}',
+    "config.yaml": "options:\n  text:\n    type: string\n    default: |\n      a\n      b\n",
+    "templates/a.yaml": "a: |\n  b\n  c\n---\nd: e\n",
+    dispatch: "#!/bin/sh\nexec ./bin/node ./charm.cjs\n",
+  };
+  const saved = Object.entries(clean).map(([name, text]) => [name, `\ufeff${text.replaceAll("\n", "\r\n")}`]);
+  const packed = async (files) => {
+    const project = readProject(folderWith(files));
+    await generate(project);
+    const { dispatch } = (await bundle(project)).files;
+    const made = ["config", "templates"].map((name) =>
+      readFileSync(join(project.root, `src/generated/${name}.ts`), "utf8"),
+    );
+    return [texts(withCopies({ dispatch }, project.root)), made];
+  };
+  expect(await packed(Object.fromEntries(saved))).toEqual(await packed(clean));
+});
+
+test("a type error stops the packer, also in a project without a tsconfig.json", () => {
+  const root = folderWith({ ...CHARM, "src/main.ts": "export const port: string = process.pid;" });
+  symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"));
+  expect(() => checkTypes(readProject(root))).toThrow(
+    "the charm has type errors; correct them first\nsrc/main.ts(1,14): error TS2322: Type 'number' is not assignable to type 'string'.",
   );
 });
 
@@ -102,6 +177,15 @@ describe("generated checks", () => {
     expect(values.map((value) => module.isWaitReadyParams(value))).toEqual([true, false, false]);
   });
 
+  test.each(["{ type: integer }", "{ default: 1 }", ""])(
+    "the option `%s`, which has no type of Juju's, is refused",
+    async (option) => {
+      await expect(generated({ "config.yaml": `options:\n  port: ${option}` }, "config.ts")).rejects.toThrow(
+        "config.yaml: option port needs one of the types string, secret, int, float, boolean",
+      );
+    },
+  );
+
   test("empty YAML files declare nothing", async () => {
     const { module } = await generated({ "config.yaml": "# none\n", "actions.yaml": "" }, "config.ts");
     expect(module.isConfig({})).toBe(true);
@@ -165,6 +249,19 @@ describe("licences", () => {
     });
   });
 
+  test.each([
+    ["UNLICENSE", "free"],
+    ["MIT-License.txt", "free"],
+    ["Readme.md", 'This is provided\nto you "as is".'],
+  ])("find one in %s", (name, text) => {
+    const files = { "package.json": manifest("a", "1.0.0"), "license.js": "", [name]: text };
+    const root = folderWith(
+      Object.fromEntries(Object.entries(files).map(([it, text]) => [`node_modules/a/${it}`, text])),
+    );
+    const found = licenceFiles(root, [join(root, "node_modules/a/x.js")], official({ LICENSE: "node" }));
+    expect(Object.keys(found).filter((path) => path.startsWith("licenses/a-"))).toEqual([`licenses/a-1.0.0/${name}`]);
+  });
+
   test("an npm package without one stops the build", () => {
     const root = folderWith({ "node_modules/a/package.json": manifest("a", "1.0.0") });
     expect(() => licenceFiles(root, [join(root, "node_modules/a/x.js")], official({ LICENSE: "node" }))).toThrow(
@@ -204,7 +301,7 @@ describe("the command", () => {
   };
 
   test.each([
-    [{}, "holds no metadata.yaml with a name; give the charm's folder"],
+    [{}, "holds no metadata.yaml with a name; give the charm's folder, or run charm-pack init"],
     [
       { "metadata.yaml": "name: tiny" },
       "has no src/main.ts; write it, or name the entry in package.json as charm.entry",

@@ -12,6 +12,7 @@ from lightkube.resources import apps_v1, coordination_v1, core_v1, policy_v1, rb
 RESOURCES = {
     "clusterrolebindings": rbac_authorization_v1.ClusterRoleBinding,
     "clusterroles": rbac_authorization_v1.ClusterRole,
+    "configmaps": core_v1.ConfigMap,
     "controllerrevisions": apps_v1.ControllerRevision,
     "csidrivers": storage_v1.CSIDriver,
     "csinodes": storage_v1.CSINode,
@@ -26,6 +27,7 @@ RESOURCES = {
     "replicasets": apps_v1.ReplicaSet,
     "secrets": core_v1.Secret,
     "serviceaccounts": core_v1.ServiceAccount,
+    "services": core_v1.Service,
     "storageclasses": storage_v1.StorageClass,
 }
 

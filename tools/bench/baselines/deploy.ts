@@ -46,6 +46,8 @@ async function readsOfIdleHook({ proxy, app }: World): Promise<URL[]> {
 function asLightkube({ pathname, searchParams }: URL): Record<string, unknown> {
   const namespace = /\/namespaces\/([^/]+)/.exec(pathname)?.[1];
   if (pathname.endsWith(`/namespaces/${namespace}`)) return { resource: "namespaces", name: namespace };
+  const [, resource, name] = /\/namespaces\/[^/]+\/([^/]+)\/([^/]+)$/.exec(pathname) ?? [];
+  if (name) return { resource, name, namespace };
   const terms = (searchParams.get("labelSelector") ?? "").matchAll(/([^,= ]+)(?:=([^,]*)| in \((.*?)\))?/g);
   return {
     resource: pathname.split("/").at(-1),

@@ -1,0 +1,4 @@
+import { main } from "openstack-integrator/framework";
+import { Web } from "./charm.ts";
+
+void main(Web);
