@@ -33,7 +33,15 @@ const withServers = { testTimeout: 300_000, hookTimeout: 300_000, setupFiles: ["
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "unit", include: ["tests/unit/**/*.test.ts"], testTimeout: 30_000 } },
+      {
+        test: {
+          name: "unit",
+          include: ["tests/unit/**/*.test.ts"],
+          testTimeout: 30_000,
+          isolate: false,
+          setupFiles: ["tests/support/fresh-modules.ts"],
+        },
+      },
       ...projectsOf("integration", {
         globalSetup: ["tests/support/shared-cloud.ts"],
         env: { HOOKS: process.env.HOOKS ?? "threads" },
