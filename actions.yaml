@@ -32,9 +32,15 @@ rollout:
       maximum: 86400
       description: How many seconds to wait. Give `juju run` a longer --wait.
 diagnose:
-  description: Shows the findings in full, the worst 20 at most, with events, log lines and the next command to run. It writes nothing to the cluster.
+  description: >-
+    Says what is wrong, what that means for users and what to do, with events and log lines. It writes nothing to the cluster.
   parallel: true
   additionalProperties: false
+  params:
+    all:
+      type: boolean
+      default: false
+      description: Give the results `credentials` and `left-after-removal` even during a fault that they do not bear on.
 plan:
   description: >-
     Shows what the given options, or a change that `paused` holds back, would do to objects, pods, load balancers and

@@ -58,3 +58,8 @@ export function toBase64(text: string): string {
 export function fromBase64(text: string): string {
   return Buffer.from(text, "base64").toString();
 }
+
+/** `a, b and c` */
+export function inWords(items: readonly string[]): string {
+  return items.length > 1 ? `${items.slice(0, -1).join(", ")} and ${items.at(-1)}` : items.join("");
+}

@@ -59,7 +59,12 @@ export class OpenStackIntegrator extends Charm {
   }
 
   #action(handler: (hook: Hook, action: Action) => Promise<Results>): ActionHandler {
-    return (action) => withHook(this.model, (hook) => handler(hook, action));
+    return async (action) => {
+      const results = await withHook(this.model, (hook) => handler(hook, action));
+      // Juju prints the log first, and then the results by the alphabet.
+      if (typeof results.summary === "string") action.log(results.summary);
+      return results;
+    };
   }
 }
 

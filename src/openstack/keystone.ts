@@ -248,6 +248,6 @@ function refusal({ login, secretOption }: Credentials, status: number, body: str
   const detail = `Keystone refused the login for ${who} (${status})`;
   return blocked("LoginRefused", `${secretOption}${hint}: ${detail}`, {
     detail,
-    cure: application ? "it may have expired or been deleted" : userCure,
+    cure: application ? "make a new application credential, as this one may have expired or been deleted" : userCure,
   });
 }

@@ -1,5 +1,5 @@
 import { type Finding, waiting, worstFirst } from "../base/finding.ts";
-import { cut, cutStart, oneLine } from "../base/text.ts";
+import { cut, cutMiddle, cutStart, oneLine } from "../base/text.ts";
 import type { Model, Status } from "../framework/index.ts";
 import type { KubeObject } from "../kube/types.ts";
 
@@ -34,7 +34,19 @@ export function announceRollout(model: Model, workloads: readonly KubeObject[], 
 }
 
 function withQuoteCut({ message, quoted }: Finding, limit: number): string {
-  if (!quoted || message.length <= limit) return message;
+  if (message.length <= limit) return message;
+  if (!quoted) return withLastWordCut(message, limit);
   const start = message.slice(0, -quoted.length);
   return `${start}"${cutStart(quoted.slice(1), Math.max(SHORTEST_QUOTE, limit - start.length - 1))}`;
+}
+
+/** A long last word is an image or a path, whose end tells the most. */
+function withLastWordCut(message: string, limit: number): string {
+  const start = message.slice(0, message.lastIndexOf(" ") + 1);
+  const room = Math.max(SHORTEST_QUOTE, limit - start.length);
+  if (!message.slice(start.length).includes("/")) return message;
+  return (
+    cutMiddle(start, limit - Math.min(room, message.length - start.length)) +
+    cutStart(message.slice(start.length), room)
+  );
 }

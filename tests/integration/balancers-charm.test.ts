@@ -198,7 +198,7 @@ describe("a control plane's balancers", () => {
     const sent = traffic();
     await app.config({ paused: true, "lb-method": "LEAST_CONNECTIONS" });
     expect(shown()).toBe(
-      "blocked: load balancer api-server-external is not as requested; set paused=false to converge (paused)",
+      "blocked: load balancer api-server-external is not as requested; it stays so until paused=false (paused)",
     );
     await control.remove();
     expect(sent()).toEqual([]);

@@ -155,7 +155,7 @@ describe("nodes", () => {
 test("a component that is turned off while paused is judged as it runs", async () => {
   await w.until("active", READY);
   await configure(w, { paused: true, "enable-cinder-csi": false });
-  expect(line(w.app.status)).toMatch(/^blocked: .* is no longer wanted; set paused=false to converge \(paused\)$/);
+  expect(line(w.app.status)).toMatch(/^blocked: .* is no longer wanted; it stays so until paused=false \(paused\)$/);
   onTestFinished(w.kubelet.set({ workload: CSI_NODES, node: "worker-0" }, crashLoop()));
   await w.until("blocked", "more: CrashLoop");
 });

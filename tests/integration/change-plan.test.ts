@@ -37,17 +37,16 @@ test("with nothing pending, nothing would change", async () => {
 
 test("it names the objects, keys and pods that the change then touches, and no others", async () => {
   const results = await plan("lb-method: source_ip");
-  expect(actionsOf(results).sort()).toEqual([
-    "change ClusterRole/openstack-integrator-removal",
-    `change DaemonSet/${CONTROLLER}`,
-    "change Secret/cloud-config",
-    "change Secret/cloud-controller-revisions",
-    `create Secret/${CONTROLLER}-config`,
-    `delete when unused Secret/${CONTROLLER}-config`,
+  expect([results.summary, listed(results.objects)]).toEqual([
+    "The charm would change the cloud controller and restart 1 pod.",
+    [
+      {
+        object: `DaemonSet/kube-system/${CONTROLLER}`,
+        action: "change",
+        fields: '[LoadBalancer] lb-method: "ROUND_ROBIN" -> "SOURCE_IP"',
+      },
+    ],
   ]);
-  expect(listed(results.objects).find(({ action }) => action === "create").fields).toBe(
-    '[LoadBalancer] lb-method: "ROUND_ROBIN" -> "SOURCE_IP"',
-  );
   const [pod] = await w.api.list("Pod", { labels: `k8s-app=${CONTROLLER}` });
   expect(listed(results.pods)).toEqual([
     { workload: `DaemonSet/kube-system/${CONTROLLER}`, action: "restart", count: "1", names: pod.metadata.name },
@@ -64,7 +63,7 @@ test("it names the objects, keys and pods that the change then touches, and no o
   const after = await versions();
   const touched = [...new Set(before).symmetricDifference(new Set(after))].map((it) => it.split(" ")[0]);
   expect(new Set(touched)).toEqual(
-    new Set(listed(results.objects).map(({ object }) => object.replace("kube-system/", ""))),
+    new Set([results.objects[1].object, ...results.bookkeeping.split(" ")].map((id) => id.replace("kube-system/", ""))),
   );
   expect(await podUids(w, "csi-")).toEqual(csi);
 });
@@ -86,7 +85,9 @@ test("it tells a replacement, a new object and a deletion apart", async () => {
   expect(listed(results.objects).find(({ action }) => action === "replace").fields).toContain(
     'reclaimPolicy: "Delete" -> "Retain"',
   );
-  expect(results.summary).toMatch(/^The charm would write \d+ objects, stop 1 pod\.$/);
+  expect(results.summary).toBe(
+    "The charm would turn the cloud controller off, replace the class csi-cinder-default, create the class fast and stop 1 pod.",
+  );
 });
 
 test("it shows what paused holds back, with a password masked", async () => {

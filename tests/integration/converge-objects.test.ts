@@ -217,7 +217,7 @@ describe("drift", () => {
     await configure(w, { paused: true });
     expect(line(w.app.status)).toBe(`active: ${READY} (paused)`);
     await editPods(w, "DaemonSet", CONTROLLER, { containers: [{ name: CONTROLLER, image: "hot/fix:1" }] });
-    const drifted = `daemonset/${CONTROLLER} is not as configured; set paused=false to converge (paused)`;
+    const drifted = `daemonset/${CONTROLLER} is not as configured; it stays so until paused=false (paused)`;
     const password = await newPassword(w);
     const writes = await writesOf(w, () => w.until("blocked", drifted).then(() => w.app.config({ password })));
     expect(writes).toEqual([]);

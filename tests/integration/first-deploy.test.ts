@@ -146,7 +146,9 @@ describe("one deployment", () => {
   test("diagnose says where it could not look", async () => {
     await w.app.config({ kubeconfig: w.proxy.kubeconfig });
     const lift = w.proxy.rule(({ path }) => path.includes("/services") && { status: 503 });
-    expect((await w.app.run("diagnose")).results["left-after-removal"]).toMatch(/^unknown: API server .* answers 503/);
+    expect((await w.app.run("diagnose", { all: true })).results["left-after-removal"]).toMatch(
+      /^unknown: API server .* answers 503/,
+    );
     lift();
   });
 

@@ -108,7 +108,7 @@ test("it lists what is the cluster's and nothing else, with exactly the orphans,
   expect(await writesOf(w, async () => (results = await inventory()))).toEqual([]);
   expect(gateway.requests.slice(from).filter((it) => !/^keystone|^\w+ GET/.test(it))).toEqual([]);
   expect(results.summary).toBe(
-    "The cluster has 3 load balancers, 3 floating IPs, 3 security groups, 3 volumes, 1 snapshot in OpenStack. " +
+    "The cluster has 3 load balancers, 3 floating IPs, 3 security groups, 3 volumes and 1 snapshot in OpenStack. " +
       "Nothing refers to 5 of these: read orphans before you delete any. 2 Kubernetes objects under missing refer to something that is gone.",
   );
   expect(rows(results.volumes, "owner", "size")).toEqual([

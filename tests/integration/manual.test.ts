@@ -73,7 +73,7 @@ test("the hot-fix stands while paused, and ends with the pause", async () => {
   const [pause, point] = rig.shellBlocks("docs/how-to/changes.md", "Hot-fix");
   await shell(pause);
   await shell(`echo "# mended" >> cloud.conf\n${point}`);
-  await w.until("blocked", "is not as configured; set paused=false");
+  await w.until("blocked", "is not as configured; it stays so");
   await expect.poll(() => confsOf(w, CONTROLLER), PATIENT).toEqual([expect.stringContaining("# mended")]);
   await w.app.config({ paused: false });
   await w.until("active", READY);

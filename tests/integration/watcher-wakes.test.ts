@@ -112,7 +112,7 @@ test("paused, drift is reported and then left in peace", async () => {
   await w.app.config({ paused: true });
   await w.api.delete("StorageClass", "csi-cinder-default");
   const { message } = await shows("blocked");
-  expect(message).toBe("storageclass/csi-cinder-default is missing; set paused=false to converge (paused)");
+  expect(message).toBe("storageclass/csi-cinder-default is missing; it stays so until paused=false (paused)");
   const pid = w.app.leader.watcherPid;
   await quiet(w);
   expect(w.app.leader.watcherPid).toBe(pid);

@@ -2,42 +2,62 @@ import { Deadline } from "../../base/deadline.ts";
 import type { Finding } from "../../base/finding.ts";
 import type { Notice } from "../../base/notice.ts";
 import { inOrder } from "../../base/notice.ts";
+import type { Reason } from "../../base/reasons.ts";
 import { sanitize } from "../../base/redact.ts";
 import { attemptAsync } from "../../base/result.ts";
 import { counted, nameSome } from "../../base/text.ts";
-import type { Results } from "../../framework/index.ts";
+import type { Action, Results, Status } from "../../framework/index.ts";
 import { recentRestarts } from "../../health/restarts.ts";
 import { desiredIn, having } from "../../kube/diff.ts";
 import type { Credentials } from "../../openstack/credentials.ts";
 import type { Field } from "../../openstack/fields.ts";
 import { listDependents } from "../components/dependents.ts";
+import { isDiagnoseParams } from "../generated/actions.ts";
 import type { Login } from "../login/login.ts";
 import { loginRisks } from "../login/risks.ts";
 import { previewOfBalancers } from "../preview/load-balancers.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import type { Reconciled } from "../reconcile/reconcile.ts";
 import { RECONCILE_MS, reconcile } from "../reconcile/reconcile.ts";
+import { MEANINGS, NOTICE_MEANINGS } from "./meanings.ts";
 import { numbered, someLines } from "./numbered.ts";
 
 const MOST_FINDINGS = 20;
 const MOST_NAMES = 10;
+const OF_LOGIN: readonly Reason[] = [
+  "ProvisioningDown",
+  "LoginRefused",
+  "CatalogIncomplete",
+  "CloudCertificate",
+  "CloudForbids",
+  "WrongProject",
+  "ClientsUnserved",
+];
 
 /** Reports every finding in full. The cluster, the status and the watcher stay as they are. */
-export async function diagnose(hook: Hook): Promise<Results> {
+export async function diagnose(hook: Hook, action: Action): Promise<Results> {
+  const { all } = action.params(isDiagnoseParams);
   const { model, inputs, inventory } = hook;
   // The cluster, the logins and the cloud each get their own time, as any of them may be the one that hangs.
   const result = await reconcile(hook, { intent: "look", login: "both" }, new Deadline(3 * RECONCILE_MS));
   const notices = inOrder([...result.notices, ...(await unhealthyBalancers(hook, result))]);
   const { status, findings, observation, assessment } = result;
-  const client = observation && result.client?.until(new Deadline(RECONCILE_MS));
-  const served =
-    client && (await attemptAsync(() => listDependents(client, inventory.components, inputs.spec?.settings)));
-  const whyUnknown = served?.finding?.message ?? (inputs.hasCluster && !client && "the cluster cannot be read");
+  // In an incident, what does not bear on it would bury what does.
+  const isCalm = all || (findings.length === 0 && !notices.some(({ failing }) => failing));
+  const showsLogin = isCalm || findings.some(({ reason }) => OF_LOGIN.includes(reason));
+  const client = isCalm && observation && result.client?.until(new Deadline(RECONCILE_MS));
+  const served = client
+    ? await attemptAsync(() => listDependents(client, inventory.components, inputs.spec?.settings))
+    : undefined;
+  const whyUnknown =
+    served?.finding?.message ?? (isCalm && inputs.hasCluster && !client && "the cluster cannot be read");
   const { application } = model.environment;
   const shown = findings
     .slice(0, MOST_FINDINGS)
     .map((it) => ({ ...it, next: it.next ?? nextCommand(it, application) }));
   return {
+    summary: summaryOf(shown[0] ?? notices[0], status),
+    next: (shown[0] ?? notices[0])?.next,
     status: status.name,
     message: status.message,
     checked: checked(hook, result).join("\n"),
@@ -48,10 +68,18 @@ export async function diagnose(hook: Hook): Promise<Results> {
     "cluster-name": hook.state.identity?.["cluster-name"],
     releases: observation && `Kubernetes 1.${observation.minor}, OpenStack programs ${assessment?.version || "none"}`,
     "notice-count": notices.length,
-    credentials: inputs.spec && describeLogin(inputs.spec.credentials),
+    credentials: showsLogin ? inputs.spec && describeLogin(inputs.spec.credentials) : undefined,
     risks: inputs.spec && someLines(loginRisks(inputs.spec.credentials, result.login?.outcome?.account)),
     "left-after-removal": whyUnknown ? `unknown: ${whyUnknown}` : someLines(served?.value),
   };
+}
+
+/** What the worst finding or the first notice means for users, and what to do. */
+function summaryOf(first: Finding | Notice | undefined, { name }: Status): string {
+  if (!first) return "All is well.";
+  const [meaning, advice] = "severity" in first ? MEANINGS[first.reason].slice(1) : NOTICE_MEANINGS[first.reason];
+  const toDo = first.cure ? `To do: ${first.cure}.` : advice;
+  return `The charm is ${name}: ${first.brief ?? first.message}. ${meaning} ${toDo}`.replaceAll("`", "");
 }
 
 /** The status shows a balancer as its last check found it. This looks now, if a login has been tried anyway. */
@@ -148,6 +176,8 @@ function checked(hook: Hook, result: Reconciled): string[] {
   const checks = [`options and relation data: ${findings.length === 0 ? "valid" : counted(findings.length, "fault")}`];
   if (runningLogin) checks.push(`login that the cluster runs on: ${loginLine(hook, runningLogin)}`);
   if (login && login.digest !== runningLogin?.digest) checks.push(`configured login: ${loginLine(hook, login)}`);
+  for (const [name, { host, fault }] of Object.entries(hook.state.outcomes.services ?? {}))
+    checks.push(fault?.message ?? `${name} ${host}: answers`);
   if (!client || !observation || !assessment)
     return [...checks, `cluster: ${client ? "could not be read" : "no access"}`];
   const { nodes, pods } = observation.snapshot;

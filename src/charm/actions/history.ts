@@ -8,14 +8,26 @@ import type { Hook } from "../reconcile/hook.ts";
 
 const UNITS: Readonly<Record<string, number>> = { s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
 
-/** The leader's record, oldest first. Any unit can show it. */
-export async function history({ state }: Hook, action: Action): Promise<Results> {
+const CHANGES = ["options", "consent", "refresh", "kubernetes"];
+
+/** The leader's history, oldest first. Any unit can show it. */
+export async function history({ state, model }: Hook, action: Action): Promise<Results> {
   const now = Date.now();
   const from = startOf(action.params(isHistoryParams).since.trim(), now);
   const { history: all = [], open = {} } = state.outcomes;
   const entries = all.filter(({ at }) => at >= from);
   const time = (at: number): string => new Date(at).toISOString().replace(/\.\d+/, "");
+  const faults = Object.values(open).filter(({ level }) => level !== "notice");
+  const worst = faults.find(({ level }) => level === "blocked") ?? faults[0];
+  const change = all.findLast(({ kind }) => CHANGES.includes(kind));
   return {
+    summary: [
+      worst ? `The charm has been ${worst.level} for ${duration(now - worst.since)}.` : "No fault is open.",
+      change && `The last change was ${duration(now - change.at)} ago (${describeEntry(change)}).`,
+    ]
+      .filter(Boolean)
+      .join(" "),
+    next: worst && `juju run ${model.environment.application}/leader diagnose`,
     count: entries.length,
     entries: entries.map((entry) => `${time(entry.at)} ${describeEntry(entry)}`).join("\n") || undefined,
     open:

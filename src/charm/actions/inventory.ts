@@ -2,7 +2,7 @@ import { Deadline } from "../../base/deadline.ts";
 import { blocked, FindingError } from "../../base/finding.ts";
 import { sanitize } from "../../base/redact.ts";
 import { attemptAsync, unwrap } from "../../base/result.ts";
-import { counted, oneLine, shellWord } from "../../base/text.ts";
+import { counted, inWords, oneLine, shellWord } from "../../base/text.ts";
 import type { Results } from "../../framework/index.ts";
 import { askerOf } from "../../openstack/asker.ts";
 import type { Quota } from "../../openstack/quotas.ts";
@@ -88,7 +88,7 @@ function resultsOf(
     held.length > 0 ? counted(held.length, stock.kind.replace("-", " ").replace(" ip", " IP")) : [],
   );
   const sentences = [
-    `The cluster has ${amounts.join(", ") || "nothing"} in OpenStack${unread.length > 0 ? ", as far as that could be read" : ""}.`,
+    `The cluster has ${inWords(amounts) || "nothing"} in OpenStack${unread.length > 0 ? ", as far as that could be read" : ""}.`,
     orphans.length > 0 && `Nothing refers to ${orphans.length} of these: read orphans before you delete any.`,
     missing.length > 0 &&
       `${counted(missing.length, "Kubernetes object")} under missing ${missing.length > 1 ? "refer" : "refers"} to something that is gone.`,

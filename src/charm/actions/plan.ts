@@ -1,8 +1,12 @@
 import { Deadline } from "../../base/deadline.ts";
 import type { Finding } from "../../base/finding.ts";
 import type { Reason } from "../../base/reasons.ts";
-import { counted, nameSome } from "../../base/text.ts";
+import { counted, inWords, nameSome } from "../../base/text.ts";
 import type { Action, Results } from "../../framework/index.ts";
+import { idOf } from "../../kube/objects.ts";
+import type { Component } from "../components/component.ts";
+import { COMPONENTS } from "../components/list.ts";
+import { referenceTo } from "../components/workloads.ts";
 import { isPlanParams } from "../generated/actions.ts";
 import { isConfig } from "../generated/config.ts";
 import { configuredLogin } from "../login/login.ts";
@@ -51,7 +55,7 @@ async function preview(hook: Hook, result: Reconciled): Promise<Results> {
   const deadline = new Deadline(RECONCILE_MS);
   const isApplied = verifiedSpec && client && observation && changes && !changes.some(({ sync }) => sync === "foreign");
   const [objects, balancers] = await Promise.all([
-    isApplied ? previewObjects(client.until(deadline), changes, observation) : [],
+    isApplied ? previewObjects(client.until(deadline), changes, observation, hook.inventory.owner) : [],
     previewOfBalancers(hook, verifiedSpec, deadline),
   ]);
   const account = inputs.controls.verifiesCredentials ? login?.outcome?.account : undefined;
@@ -71,11 +75,15 @@ async function preview(hook: Hook, result: Reconciled): Promise<Results> {
   const others = [...balancers, ...clients].filter(({ action }) => ["create", "change", "delete"].includes(action));
   return {
     summary: [summaryOf(objects, others.length, refusals), ...remarksOn(result, objects)].join(" "),
+    next: nextStep(hook, objects.length + others.length > 0, refusals),
+    bookkeeping: objects.flatMap(({ id, isBookkeeping }) => (isBookkeeping ? id : [])).join(" ") || undefined,
     warnings: warningsOf(unconfirmed(result.decisions.harms)),
     refused: refusals.length > 0,
     refusals: numbered(refusals.map(({ reason, message, cure }) => ({ reason, message, cure }))),
     objects: numbered(
-      objects.map(({ id, action, fields }) => ({ object: id, action, fields: fields.join("\n") || undefined })),
+      objects
+        .filter((it) => !it.isBookkeeping)
+        .map(({ id, action, fields }) => ({ object: id, action, fields: fields.join("\n") || undefined })),
     ),
     pods: numbered(objects.flatMap(podsOf)),
     "load-balancers": numbered(
@@ -106,17 +114,43 @@ function remarksOn({ facts, decisions }: Reconciled, objects: readonly ObjectPre
   ];
 }
 
-function summaryOf(objects: readonly ObjectPreview[], others: number, refusals: readonly Finding[]): string {
+function summaryOf(objects: readonly ObjectPreview[], others: number, [refusal]: readonly Finding[]): string {
   const podCount = (isStopped: boolean): number =>
     objects.flatMap((it) => (isStopped ? it.stopped : it.restarted) ?? []).length;
   const effects = [
-    objects.length > 0 && `write ${counted(objects.length, "object")}`,
+    ...COMPONENTS.flatMap((component) => effectsOn(component, objects)),
     podCount(false) > 0 && `restart ${counted(podCount(false), "pod")}`,
     podCount(true) > 0 && `stop ${counted(podCount(true), "pod")}`,
     others > 0 && `change ${others} of its load balancers and clients`,
-  ].filter(Boolean);
-  const refused = refusals[0]
-    ? `${refusals[0].reason === "ConsentNeeded" ? "Held" : "Refused"}: ${refusals[0].message}. `
-    : "";
-  return refused + (effects.length > 0 ? `The charm would ${effects.join(", ")}.` : "Nothing would change.");
+  ].filter((it) => it !== false);
+  const refused = refusal ? `${refusal.reason === "ConsentNeeded" ? "Held" : "Refused"}: ${refusal.message}. ` : "";
+  if (effects.length > 0) return `${refused}The charm would ${inWords(effects)}.`;
+  return refused + (objects.length > 0 ? "Only the charm's own records would change." : "Nothing would change.");
+}
+
+function effectsOn({ name, title, workloads }: Component, all: readonly ObjectPreview[]): string[] {
+  const own = all.filter((it) => it.component === name && !it.isBookkeeping);
+  const areAll = (action: ObjectPreview["action"]): boolean =>
+    workloads.every((workload) => own.some((it) => it.id === idOf(referenceTo(workload)) && it.action === action));
+  if (areAll("delete")) return [`turn ${title} off`];
+  if (areAll("create")) return [`turn ${title} on`];
+  const { classes = [], rest = [] } = Object.groupBy(own, ({ id }) =>
+    id.startsWith("StorageClass/") ? "classes" : "rest",
+  );
+  return [
+    ...(rest.length > 0 ? [`change ${title}`] : []),
+    ...[...Map.groupBy(classes, ({ action }) => action)].map(
+      ([action, some]) =>
+        `${action} the ${some.length > 1 ? "classes" : "class"} ${nameSome(some.map(({ id }) => id.replace(/.*\//, "")))}`,
+    ),
+  ];
+}
+
+function nextStep({ model, inputs }: Hook, hasChanges: boolean, refusals: readonly Finding[]): string | undefined {
+  const leader = `juju run ${model.environment.application}/leader`;
+  if (refusals.some(({ reason }) => reason !== "ConsentNeeded"))
+    return "Correct what stands under refusals, and plan again.";
+  if (refusals.length > 0) return `Read warnings. If you mean it, set the options and run: ${leader} confirm-change`;
+  const apply = inputs.controls.isPaused ? "Set the options and paused=false" : "Set the options";
+  return hasChanges ? `${apply}, and run: ${leader} wait-ready --wait=11m` : undefined;
 }

@@ -19,7 +19,9 @@ import type { RenderInput } from "../render/render.ts";
 /** Fails an action that needs the leader's login or its view of the relations, on any other unit. */
 export function requireLeader({ model, role }: Hook): void {
   if (!role.isLeader)
-    throw new ActionFailure(`only the leader logs in; run this on ${model.environment.application}/leader`);
+    throw new ActionFailure(
+      `${model.environment.event.name} runs only on the leader; run it on ${model.environment.application}/leader`,
+    );
 }
 
 /** Fails the action unless this unit may write. */

@@ -1,7 +1,7 @@
 import type { Finding } from "../../base/finding.ts";
 import { waiting, worstFirst } from "../../base/finding.ts";
 import type { Notice } from "../../base/notice.ts";
-import { nameSome } from "../../base/text.ts";
+import { inWords, nameSome } from "../../base/text.ts";
 import type { ServiceNeed } from "../../openstack/catalog.ts";
 import { rootOf } from "../../openstack/catalog.ts";
 import { tokensUrl } from "../../openstack/keystone.ts";
@@ -47,10 +47,7 @@ export function nextServices(
 export function outageOf(services: Services = {}): Finding | undefined {
   const down = Object.entries(services).filter(([, it]) => it.hasAnswered && it.fault?.severity === "waiting");
   const causes = down.map(([, { fault }]) => fault?.message ?? "");
-  const names = down
-    .map(([name]) => name)
-    .join(", ")
-    .replace(/, (?=\w+$)/, " and ");
+  const names = inWords(down.map(([name]) => name));
   const evidence = { cause: "Outage", events: causes, cure: "the status returns by itself when it is back" } as const;
   return causes[0]
     ? waiting("CloudUnreachable", `${names} ${down.length > 1 ? "are" : "is"} down (${causes[0]})`, evidence)

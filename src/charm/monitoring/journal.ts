@@ -6,6 +6,14 @@ import type { Outcomes } from "../state/generated/schemas.ts";
 
 export type Entry = NonNullable<Outcomes["history"]>[number];
 
+/** The reasons for writes that an entry about options, a rollout or a rollback already tells of. */
+export const WHY = {
+  bookkeeping: "bookkeeping",
+  current: "the current settings",
+  proven: "the last proven settings",
+  unused: "no pod mounts it any more",
+};
+const ROUTINE = Object.values(WHY);
 const MOST_ENTRIES = 300;
 const LONGEST_TEXT = 240;
 
@@ -23,9 +31,10 @@ export class Journal {
     this.#entries.push({ at: Date.now(), ...entry });
   }
 
-  /** Writes for one reason share an entry in the history. */
+  /** Writes for one reason share an entry in the history. Those that only carry out another entry are left to the log. */
   wrote({ verb, object, why }: Write): void {
     this.#model.log("INFO", `${verb} ${shortName(object)}: ${why}`);
+    if (ROUTINE.includes(why)) return;
     const shared = this.#entries.find(({ text, objects }) => objects && text === why);
     if (!shared) this.#entries.push({ at: Date.now(), kind: "write", text: why, objects: [shortName(object)] });
     else if (!shared.objects?.includes(shortName(object))) shared.objects?.push(shortName(object));

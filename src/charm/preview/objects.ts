@@ -5,16 +5,21 @@ import { rolloutOf } from "../../health/rollout.ts";
 import { onlyImmutableFields } from "../../kube/apply.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { refusalOf } from "../../kube/converge.ts";
-import { type ChangeSet, type ChangeSetEntry, having } from "../../kube/diff.ts";
+import { type ChangeSet, type ChangeSetEntry, desiredIn, having } from "../../kube/diff.ts";
 import { hasCode, ignoring, isRefusal, isTimeout } from "../../kube/errors.ts";
+import type { FieldChange } from "../../kube/field-changes.ts";
 import { changedFields, describeChange } from "../../kube/field-changes.ts";
 import { extractOurs } from "../../kube/managed-fields.ts";
 import { findObject, idOf, isWorkload, mountedSecrets, namesOf, podSpecOf } from "../../kube/objects.ts";
+import type { Owner } from "../../kube/owner.ts";
 import { listWebhooks, stallOf } from "../../kube/stalled-webhooks.ts";
 import type { KubeObject, Pod } from "../../kube/types.ts";
-import { WORKLOADS } from "../components/inventory.ts";
+import { configSecretName, WORKLOADS } from "../components/inventory.ts";
+import { findWorkload } from "../components/workloads.ts";
 import { mountedConfig } from "../login/running.ts";
+import { CLOUD_CONFIG, COMPONENT_LABEL } from "../names.ts";
 import type { Observation } from "../reconcile/gather/cluster.ts";
+import { isOfRemovalAccount } from "../render/removal-account.ts";
 import { secretChanges } from "../render/secret-changes.ts";
 import { isRevisionRecord } from "../revisions/record.ts";
 
@@ -31,6 +36,9 @@ export interface ObjectPreview {
   readonly stopped?: readonly string[];
   readonly fitsNoNode?: boolean;
   readonly refusal?: Finding;
+  readonly component?: string;
+  /** Set for what only follows from the other changes: the charm's records and rights, and the Secrets whose keys a workload lists. */
+  readonly isBookkeeping?: boolean;
 }
 
 /** What applying the changes would do to each object, by the server's own dry runs. Workloads come first. */
@@ -38,11 +46,24 @@ export async function previewObjects(
   client: KubeClient,
   changes: ChangeSet,
   observation: Observation,
+  owner: Owner,
 ): Promise<ObjectPreview[]> {
   const pending = having(changes, "missing", "changed", "max-unavailable", "extra").toSorted(
     (a, b) => Number(isWorkload(b.object)) - Number(isWorkload(a.object)),
   );
-  const previews = await allInOrder(pending.map((entry) => previewOf(client, entry, observation)));
+  const hasWorkloads = pending.some(({ object }) => isWorkload(object));
+  const isBookkeeping = (object: KubeObject): boolean =>
+    isRevisionRecord(object) ||
+    isOfRemovalAccount(object, owner) ||
+    (object.kind === "Secret" &&
+      (Boolean(object.immutable) || (hasWorkloads && object.metadata.name === CLOUD_CONFIG)));
+  const previews = await allInOrder(
+    pending.map(async (entry) => ({
+      ...(await previewOf(client, entry, observation, desiredIn(changes))),
+      component: entry.object.metadata.labels?.[COMPONENT_LABEL],
+      isBookkeeping: isBookkeeping(entry.object),
+    })),
+  );
   const replaced = having(changes, "changed").flatMap(({ object, live }) =>
     (live ? mountedSecrets(live) : []).filter((name) => !mountedSecrets(object).includes(name)),
   );
@@ -51,11 +72,21 @@ export async function previewObjects(
   );
   return [
     ...previews,
-    ...unused.map(({ object }) => ({ id: idOf(object), action: "delete when unused" as const, fields: [] })),
+    ...unused.map(({ object }) => ({
+      id: idOf(object),
+      action: "delete when unused" as const,
+      fields: [],
+      isBookkeeping: true,
+    })),
   ];
 }
 
-async function previewOf(client: KubeClient, entry: ChangeSetEntry, observation: Observation): Promise<ObjectPreview> {
+async function previewOf(
+  client: KubeClient,
+  entry: ChangeSetEntry,
+  observation: Observation,
+  desired: readonly KubeObject[],
+): Promise<ObjectPreview> {
   const { sync, object, live } = entry;
   const { after, isReplaced, refusal } = await dryRun(client, entry);
   const common = { id: idOf(object), refusal };
@@ -70,7 +101,7 @@ async function previewOf(client: KubeClient, entry: ChangeSetEntry, observation:
     };
   // Without the server's answer, only our own fields can be compared.
   const before = live && (after ? live : (extractOurs(live) ?? live));
-  const fields = fieldsOf(before ?? predecessorOf(object, observation), after ?? object);
+  const fields = [...confChanges(object, observation.objects, desired), ...fieldsOf(before, after ?? object)];
   if (!before) return { ...common, action: "create", fields };
   const rolls = isReplaced || changedFields(before, after ?? object).some(([path]) => path.startsWith("spec.template"));
   const action = isReplaced ? "replace" : "change";
@@ -89,14 +120,14 @@ async function previewOf(client: KubeClient, entry: ChangeSetEntry, observation:
   };
 }
 
-/** A workload's new Secret is compared with the one that it mounts now. */
-function predecessorOf({ kind, metadata }: KubeObject, { objects }: Observation): KubeObject | undefined {
-  const workload = WORKLOADS.find(({ name }) => kind === "Secret" && metadata.name.startsWith(`${name}-`));
-  return workload && mountedConfig(objects, workload);
+/** How the Secret that a workload would mount differs from the one that it mounts now. */
+function confChanges(object: KubeObject, live: readonly KubeObject[], desired: readonly KubeObject[]): string[] {
+  const workload = WORKLOADS.find((it) => findWorkload([object], it));
+  const [before, after] = [live, desired].map((some) => workload && mountedConfig(some, workload));
+  return before && after ? secretChanges(before, after) : [];
 }
 
 function fieldsOf(before: KubeObject | undefined, after: KubeObject): string[] {
-  if (isRevisionRecord(after)) return ["the charm's record of this component's revisions"];
   if (after.kind === "Secret") return secretChanges(before, after);
   if (!before && after.kind !== "StorageClass") return [];
   const blank = {
@@ -104,7 +135,12 @@ function fieldsOf(before: KubeObject | undefined, after: KubeObject): string[] {
     apiVersion: after.apiVersion,
     metadata: { name: "", labels: after.metadata.labels },
   };
-  return changedFields(before ?? blank, after).map((change) => describeChange(change, false));
+  // Our Secrets are named by their content, so a new name says nothing more.
+  const isOurSecret = ([, ...names]: FieldChange): boolean =>
+    names.every((it) => WORKLOADS.some((workload) => `${it}`.startsWith(configSecretName(workload, ""))));
+  return changedFields(before ?? blank, after).flatMap((change) =>
+    isOurSecret(change) ? [] : describeChange(change, false),
+  );
 }
 
 async function dryRun(

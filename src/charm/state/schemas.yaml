@@ -163,6 +163,10 @@ Outcomes:
     beacon: { type: string }
     mayNotPostEvents: { type: boolean }
     rollbacks: { type: integer }
+    seen:
+      description: The leader, the version of Kubernetes and the release, as the history last knew them.
+      type: object
+      additionalProperties: { type: string }
     options:
       description: The options as last seen. A value that starts with `#` is a keyed digest.
       type: object

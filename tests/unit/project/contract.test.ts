@@ -62,7 +62,7 @@ test("every released action keeps its parameters", () => {
     "sync-resources": filter,
     rollout: { component: ["string", "all"], wait: ["boolean", true], timeout },
     "wait-ready": { timeout },
-    diagnose: {},
+    diagnose: { all: ["boolean", false] },
     inventory: {},
     "confirm-change": {},
     history: { since: ["string", ""] },

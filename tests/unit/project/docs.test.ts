@@ -1,6 +1,8 @@
 import { existsSync, globSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { NOTICE_REASONS, REASONS } from "../../../src/base/reasons.ts";
+import { MEANINGS, NOTICE_MEANINGS } from "../../../src/charm/actions/meanings.ts";
 import { ROOT } from "../../support/paths.ts";
 import { actions, options, read } from "./declared.ts";
 
@@ -34,6 +36,19 @@ test("docs/reference/actions.md is actions.yaml", async () => {
   const results = "[Results](results.md) says what they return.";
   const page = ["# Actions", `${generatedFrom("actions.yaml")} ${results}`, ...sections].join("\n\n");
   await expect(`${page}\n`).toMatchFileSnapshot(join(ROOT, "docs/reference/actions.md"));
+});
+
+test("docs/reference/reasons.md is the source's meanings, in order of rank", async () => {
+  const page = [
+    "# Reason codes",
+    `${generatedFrom("src/charm/actions/meanings.ts")} \`diagnose\` gives each finding's code. A \`blocked\` finding comes before a \`waiting\` one, and otherwise the higher one on this page comes first.`,
+    "A code marked *either* is `blocked` at once if its cause cannot pass. Otherwise it is `waiting`, mostly for two minutes, and then `blocked`.",
+    REASONS.map((code) => `- \`${code}\` (*${MEANINGS[code][0]}*): ${MEANINGS[code].slice(1).join(" ")}`).join("\n"),
+    "## Notices",
+    "A notice follows `Ready` in the status, and never keeps the charm from `active`.",
+    NOTICE_REASONS.map((code) => `- \`${code}\`: ${NOTICE_MEANINGS[code].join(" ")}`).join("\n"),
+  ];
+  await expect(`${page.join("\n\n")}\n`).toMatchFileSnapshot(join(ROOT, "docs/reference/reasons.md"));
 });
 
 const PAGES = globSync(["*.md", "docs/**/*.md", "terraform/*.md"], { cwd: ROOT });

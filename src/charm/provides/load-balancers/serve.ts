@@ -153,7 +153,8 @@ function findingOf(
   const { whole, partial } = digestsOf(requested, input);
   if (balancer?.digest === whole || balancer?.digest === partial) return balancer.finding;
   const title = titleOf(requested.request);
-  if (input.controls.isPaused) return blocked("Drifted", `${title} is not as requested; set paused=false to converge`);
+  if (input.controls.isPaused)
+    return blocked("Drifted", `${title} is not as requested; it stays so until paused=false`);
   return isLeader
     ? waiting("BalancerPending", `${title} is not yet as requested`)
     : waiting("AwaitingLeader", `waiting for the leader to converge ${title}`);

@@ -6,6 +6,7 @@ import { isLastApplied } from "../../../kube/match.ts";
 import { findObject, isWorkload } from "../../../kube/objects.ts";
 import type { KubeObject } from "../../../kube/types.ts";
 import type { Announcement } from "../../monitoring/events.ts";
+import { WHY } from "../../monitoring/journal.ts";
 import { COMPONENT_LABEL } from "../../names.ts";
 import { isOfRemovalAccount } from "../../render/removal-account.ts";
 import { isRolledBack } from "../../revisions/moves.ts";
@@ -20,10 +21,17 @@ interface Why {
 
 /** Why an entry is written. `moving` names the components that are going to another revision. */
 export function whyWritten({ sync, object, live }: ChangeSetEntry, plan: Plan, moving: readonly string[]): Why {
-  if (sync === "extra") return { text: "no longer wanted" };
+  if (sync === "extra")
+    return {
+      text: object.immutable
+        ? WHY.unused
+        : isOfRemovalAccount(object, plan.owner)
+          ? WHY.bookkeeping
+          : "no longer wanted",
+    };
   if (sync === "max-unavailable") return { text: "maxUnavailable follows the dead nodes" };
   if (live && isLastApplied(object, live)) return repairOf(`an edit by ${sanitize(lastEditor(live) ?? "someone", 60)}`);
-  if (isRevisionRecord(object) || isOfRemovalAccount(object, plan.owner)) return { text: "bookkeeping" };
+  if (isRevisionRecord(object) || isOfRemovalAccount(object, plan.owner)) return { text: WHY.bookkeeping };
   const name = object.metadata.labels?.[COMPONENT_LABEL];
   // Such an object first appears when the cluster starts to serve its kind.
   const isFollowingCluster = kindNamed(object.kind).isCustom;
@@ -32,7 +40,7 @@ export function whyWritten({ sync, object, live }: ChangeSetEntry, plan: Plan, m
   const record = [...plan.records].find(([component]) => component.name === name)?.[1];
   const isRollback = record && isRolledBack(record) && moving.includes(name ?? "");
   const reason = isRollback ? "Rollback" : "Rollout";
-  const text = isRollback ? "the last proven settings" : "the current settings";
+  const text = isRollback ? WHY.proven : WHY.current;
   return { text, event: isWorkload(object) ? { reason, message: `Applied ${text}` } : undefined };
 }
 

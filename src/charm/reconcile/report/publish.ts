@@ -35,7 +35,7 @@ export async function publish(outlets: Outlets, before: State, result: Reconcile
   registerSecret(held?.token);
   // An old token can go once the units have said that they hold the new one, and only their peer hooks tell that.
   const awaitsPeers = model.isLeader && tokenGenerations(objects, inventory.owner).length > 1;
-  const state = withChange(withChange(before, noteTransitions(journal, before, result, model.isLeader)), {
+  const state = withChange(withChange(before, noteTransitions(journal, before, result, model)), {
     notes: {
       finished: result.runAgainAt !== SOON && !awaitsPeers,
       ...(assessment && { crashes: crashesToKeep(assessment.findings) }),

@@ -3,7 +3,7 @@ import { waiting } from "../../../base/finding.ts";
 import type { Notice } from "../../../base/notice.ts";
 import { inOrder } from "../../../base/notice.ts";
 import { counted } from "../../../base/text.ts";
-import { earliest } from "../../../base/time.ts";
+import { earliest, MINUTE_MS } from "../../../base/time.ts";
 import type { Model, Status } from "../../../framework/index.ts";
 import type { Snapshot } from "../../../health/snapshot.ts";
 import type { ClusterAccess } from "../../../kube/access.ts";
@@ -87,7 +87,12 @@ export function report(model: Model, outcome: Outcome): Report {
     loginPart(outcome),
     decisionsPart(facts, decisions),
     cloudPart(outcome, expiries),
-    { findings: acted.unserved, notices: outcome.unmonitored },
+    // Nothing tells when a port has been freed.
+    {
+      findings: acted.unserved,
+      notices: outcome.unmonitored,
+      runAgainAt: [outcome.unmonitored.length > 0 && now + MINUTE_MS],
+    },
     { ...balancers, runAgainAt: [role.isLeader && balancers?.isPending && SOON] },
     { findings: acted.fault && [namingTheServer(acted.fault)] },
     { ...assessment, runAgainAt: assessment && [(awaitsReview || hasClusterWork(outcome, assessment)) && SOON] },

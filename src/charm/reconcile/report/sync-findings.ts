@@ -55,7 +55,7 @@ export function syncFindings(
   if (!entry) return [];
   const what = `${names(drifted)} ${WORDS[entry.sync] ?? "is not as configured"}`;
   const evidence = { object: first(drifted), next: kubectl(entry.object, `get ${first(drifted)} -o yaml`) };
-  if (isPaused) return [blocked("Drifted", `${what}; set paused=false to converge`, evidence)];
+  if (isPaused) return [blocked("Drifted", `${what}; it stays so until paused=false`, evidence)];
   return [
     isLeader
       ? waiting("Drifted", what, evidence)

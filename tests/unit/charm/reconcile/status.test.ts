@@ -1,7 +1,5 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { blocked, waiting } from "../../../../src/base/finding.ts";
-import { NOTICE_REASONS, REASONS } from "../../../../src/base/reasons.ts";
 import { statusOf } from "../../../../src/workloads/status.ts";
 
 const option = blocked("InvalidOption", "lb-method: unknown");
@@ -20,14 +18,14 @@ test.each([
   expect(statusOf(findings, ["a", "b"])).toEqual({ name, message });
 });
 
+test("a failed pull keeps its tag", () => {
+  const message = `${"web: ".repeat(22)}not found: mirror.example.com/${"deep/".repeat(9)}plugin:v1.34.1`;
+  expect(statusOf([blocked("ImagePull", message), rolling]).message).toMatch(
+    /^web: .{100,130}deep\/plugin:v1\.34\.1 \(\+1 more\)$/,
+  );
+});
+
 test("a paused charm says so", () => {
   expect(statusOf([], ["a"], true).message).toBe("Ready: a (paused)");
   expect(statusOf([rolling], [], true).message).toBe("db is rolling out (paused)");
-});
-
-test("docs/reference/reasons.md gives every reason code, in order of rank, with its status, meaning and cure", () => {
-  const page = readFileSync(new URL("../../../../docs/reference/reasons.md", import.meta.url), "utf8");
-  const rows = page.matchAll(/^\| `(\w+)` \| (?:blocked|waiting|grace)[^|]* \| [^|]{9,} \| [^|]{4,} \|$/gm);
-  expect([...rows].map(([, code]) => code)).toEqual(REASONS);
-  expect(page.split("## Notices")[1].match(/(?<=^\| `)\w+/gm)).toEqual(NOTICE_REASONS);
 });
