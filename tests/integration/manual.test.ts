@@ -72,7 +72,7 @@ test("the runbook for a rotation ends with the new credential in the pods", asyn
 test("the hot-fix stands while paused, and ends with the pause", async () => {
   const [pause, point] = rig.shellBlocks("docs/how-to/changes.md", "Hot-fix");
   await shell(pause);
-  await shell(`echo "# mended" >> cloud.conf\n${point}`);
+  await shell(`echo "# mended" >> hot-fix/cloud.conf\n${point}`);
   await w.until("blocked", "is not as configured; it stays so");
   await expect.poll(() => confsOf(w, CONTROLLER), PATIENT).toEqual([expect.stringContaining("# mended")]);
   await w.app.config({ paused: false });
