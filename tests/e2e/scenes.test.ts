@@ -169,6 +169,80 @@ describe.runIf(REAL_PROGRAMS)("the real programs", () => {
     expect(await w.tenant.inventory()).toMatchObject({ loadBalancers: [], floatingIps: [] });
   });
 
+  test("keep a Service's floating IP through internal-lb until confirm-change, and inventory finds all that they made", async () => {
+    const addresses = async () => (await w.tenant.inventory()).floatingIps.map((it) => it.floating_ip_address).sort();
+    const expose = async (name: string, annotations = {}) => {
+      const spec = { type: "LoadBalancer", ports: [{ port: 80 }] };
+      await w.api.create({ kind: "Service", metadata: { name, namespace: "default", annotations }, spec });
+      return waitFor(
+        async () => (await w.api.get("Service", `default/${name}`)).status.loadBalancer.ingress?.[0].ip,
+        PATIENT,
+      );
+    };
+    const withdraw = async (name: string) => {
+      await w.api.delete("Service", `default/${name}`);
+      await waitFor(async () => !(await w.api.get("Service", `default/${name}`)), PATIENT);
+    };
+    const bind = async (name: string) => {
+      await createClaim(name);
+      const { volumeName } = await waitFor(async () => {
+        const { spec, status } = await w.api.get("PersistentVolumeClaim", `default/${name}`);
+        return status.phase === "Bound" && spec;
+      }, PATIENT);
+      return w.api.get("PersistentVolume", volumeName);
+    };
+    const [used, retained] = [await bind("used"), await bind("retained")];
+    await w.api.patch("PersistentVolume", retained.metadata.name, {
+      spec: { persistentVolumeReclaimPolicy: "Retain" },
+    });
+    await w.api.delete("PersistentVolumeClaim", "default/retained");
+    await w.api.delete("PersistentVolume", retained.metadata.name);
+    await waitFor(async () => !(await w.api.get("PersistentVolume", retained.metadata.name)), PATIENT);
+    const kept = await expose("kept", { "loadbalancer.openstack.org/keep-floatingip": "true" });
+    await withdraw("kept");
+    const shop = await expose("shop");
+
+    const { results } = await w.app.run("inventory");
+    const rows = (items: Json, ...fields: string[]) =>
+      Object.values<Json>(items)
+        .map((it) =>
+          fields
+            .map((field) => it[field])
+            .filter(Boolean)
+            .join(" "),
+        )
+        .sort();
+    expect(rows(results.volumes, "owner", "id")).toEqual([
+      `none ${retained.spec.csi.volumeHandle}`,
+      `persistentvolumeclaim/default/used ${used.spec.csi.volumeHandle}`,
+    ]);
+    expect(rows(results["floating-ips"], "owner", "address")).toEqual([`none ${kept}`, `service/default/shop ${shop}`]);
+    expect([results["load-balancers"], results["security-groups"]].map((it) => rows(it, "owner"))).toEqual(
+      Array(2).fill(["service/default/shop"]),
+    );
+    expect(rows(results.orphans, "kind", "made-for")).toEqual([
+      "floating-ip service/default/kept",
+      "volume persistentvolumeclaim/default/retained",
+    ]);
+    expect([results.missing, results.unread, results.caution]).toEqual([undefined, undefined, undefined]);
+
+    const before = await generations(w.api);
+    await whileSet({ "internal-lb": true }, async () => {
+      await reach("blocked", "internal-lb: 1 Service would lose its public address");
+      await w.app.updateStatus();
+      expect([await generations(w.api), await addresses()]).toEqual([before, [kept, shop].sort()]);
+      await w.app.run("confirm-change");
+      await w.juju.settle();
+      await expect.poll(addresses, { timeout: 180_000, interval: 1000 }).toEqual([kept]);
+      await withdraw("shop");
+    });
+    await w.tenant.member.neutron.delete(`/floatingips/${(await w.tenant.inventory()).floatingIps[0].id}`);
+    await w.tenant.member.cinder.delete(`/volumes/${retained.spec.csi.volumeHandle}`);
+    await w.api.delete("PersistentVolumeClaim", "default/used");
+    await waitFor(async () => !(await w.api.get("PersistentVolume", used.metadata.name)), PATIENT);
+    await reach("active", BARE_READY);
+  });
+
   test("pass self-test up to the mount, and leave nothing in the cloud", async () => {
     const { status, message, logs } = await w.app.run("self-test", { checks: "expand,floating-ip" });
     expect([status, message, logs.length]).toEqual(["completed", "", 5]);
@@ -203,7 +277,9 @@ describe.runIf(REAL_PROGRAMS)("the real programs", () => {
     await w.cloud.cinder.stop();
     await w.api.delete("PersistentVolumeClaim", "default/stuck");
     await createClaim("unheard");
-    await reach("active", `1 claim failing: ${new URL(w.cloud.cinder.url).host} does not answer`);
+    await waitFor(async () => (await w.app.updateStatus()).message.startsWith("Cinder is down"), PATIENT);
+    const { notices } = (await w.app.run("diagnose")).results;
+    expect(notices[1].message).toBe(`1 claim failing: ${new URL(w.cloud.cinder.url).host} does not answer`);
     await w.api.delete("PersistentVolumeClaim", "default/unheard");
     await w.cloud.cinder.start();
     await reach("active", BARE_READY);
@@ -234,7 +310,9 @@ describe.runIf(REAL_PROGRAMS)("the real programs", () => {
   test("are not active with a stale kubelet-dir, or while the new leader is yet to die of Octavia's outage", async () => {
     const stale = scratch("stale-kubelet").path;
     for (const folder of ["plugins", "plugins_registry"]) mkdirSync(join(stale, folder));
-    await whileSet({ "kubelet-dir": stale }, () => reach("waiting", /not registered on control-0; check kubelet-dir/));
+    await whileSet({ "kubelet-dir": stale }, () =>
+      reach("blocked", /^rolled back kubelet-dir: .*not registered on control-0/),
+    );
     await reach("active", BARE_READY);
 
     await w.cloud.octavia.stop();

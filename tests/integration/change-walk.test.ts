@@ -2,8 +2,9 @@
 import * as fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { BAD_SETTING, crashOnBadSetting, newPassword, startedPods } from "../support/changes.ts";
-import { type Json, PASSWORD, type World, world } from "../support/index.ts";
+import { crashLoop, type Json, PASSWORD, type World, waitFor, world } from "../support/index.ts";
 import { CONTROLLER, CSI_CONTROLLER, CSI_NODES, line, OUR_LABEL, writesOf } from "../support/objects.ts";
+import { createAll, service, volume } from "../support/users.ts";
 import { startWebhook } from "../support/webhook.ts";
 
 // Walk 193 takes every kind of step, and rotates a password while a change is rolled back.
@@ -18,9 +19,9 @@ const OPTIONS: Json = {
 };
 /** The inputs that each workload reads. A change of any other must not roll it. */
 const READS: Record<string, string[]> = {
-  [CONTROLLER]: ["password", "lb-method", "extra-cloud-conf"],
-  [CSI_CONTROLLER]: ["password", "ignore-volume-az", "extra-cloud-conf"],
-  [CSI_NODES]: ["extra-cloud-conf"],
+  [CONTROLLER]: ["password", "lb-method", "extra-cloud-conf", "internal-lb"],
+  [CSI_CONTROLLER]: ["password", "ignore-volume-az", "extra-cloud-conf", "enable-cinder-csi"],
+  [CSI_NODES]: ["extra-cloud-conf", "enable-cinder-csi"],
 };
 
 let w: World;
@@ -38,6 +39,13 @@ class Walk {
   stopWebhook?: () => Promise<void>;
   hasDeadNode = false;
   nodes = 0;
+  healNode?: () => void;
+  /** What users have now, by the option that can take it, and the options whose change has been confirmed. */
+  usersHave: Json = { "internal-lb": false, "enable-cinder-csi": true };
+  readonly confirmed = new Set<string>();
+  /** How much of the log has been checked for rollbacks, and whether a change since then can make the pods fail. */
+  logLines = 0;
+  isAtFault = false;
 
   readonly steps: Record<string, (pick: number) => Promise<unknown>> = {
     option: (pick) => w.app.config(this.#changeOption(pick)),
@@ -65,6 +73,30 @@ class Walk {
         review: () => ({ deny: { code: 500, message: "down" } }),
       });
     },
+    "harmful option": (pick) => {
+      const name = Object.keys(this.usersHave)[pick % 2];
+      this.#changing(name);
+      return w.app.config({ [name]: !(w.app.options[name] ?? name === "enable-cinder-csi") });
+    },
+    consent: () => this.confirm(),
+    "older fault": async () => {
+      if (this.healNode) return this.heal();
+      if (!(await this.rest())) return;
+      this.healNode = w.kubelet.set({ workload: CSI_NODES, node: "worker-0" }, crashLoop());
+      await w.kubelet.idle();
+    },
+    "late crash": async () => {
+      if (!(await this.rest())) return;
+      const before = w.app.options["lb-method"] ?? null;
+      this.#changing("lb-method");
+      await w.app.config({ "lb-method": "LEAST_CONNECTIONS" });
+      await w.until("active");
+      this.isAtFault = true;
+      const lift = w.kubelet.rule(({ cloudConf }) => cloudConf.includes("LEAST_CONNECTIONS") && crashLoop());
+      await w.until("blocked", /^rolled back lb-method: /);
+      await w.app.config({ "lb-method": before });
+      lift();
+    },
     "killed hook": async (pick) => {
       await w.app.config(this.#changeOption(pick), { settle: false });
       const killer = new AbortController();
@@ -78,6 +110,55 @@ class Walk {
   async endOutage() {
     await this.stopWebhook?.();
     this.stopWebhook = undefined;
+  }
+
+  heal() {
+    this.healNode?.();
+    this.healNode = undefined;
+  }
+
+  async confirm() {
+    const { affected = {} } = (await w.app.run("confirm-change")).results;
+    for (const { input } of Object.values<Json>(affected)) this.confirmed.add(input.replace("a rollback of ", ""));
+    await w.juju.settle();
+  }
+
+  get isBad() {
+    return w.app.options["extra-cloud-conf"] === BAD_SETTING["extra-cloud-conf"];
+  }
+
+  /** Where nothing stands in the way, waits until the charm is active or asks for consent. Returns whether it is active. */
+  async rest() {
+    if (this.stopWebhook || this.healNode || this.isBad) return false;
+    const rests = async () => {
+      await w.kubelet.idle();
+      const { name, message } = await w.app.updateStatus();
+      return name === "active" || message.includes("run confirm-change");
+    };
+    await waitFor(rests, { everyMs: 250, explain: () => w.app.status });
+    await this.check();
+    return w.app.status.name === "active";
+  }
+
+  /** Nothing of users' changes hands without consent, and only a change that is at fault is rolled back. */
+  async #checkUsers() {
+    const { volumes } = (await w.api.get("DaemonSet", CONTROLLER)).spec.template.spec;
+    const { data } = await w.api.get("Secret", volumes.find((it: Json) => it.secret).secret.secretName);
+    const plugin = await w.api.get("DaemonSet", CSI_NODES);
+    const now = {
+      "internal-lb": atob(data["cloud.conf"]).includes("internal-lb"),
+      "enable-cinder-csi": plugin !== undefined,
+    };
+    for (const [name, value] of Object.entries(now)) {
+      const isLoss = value !== this.usersHave[name] && !(name === "enable-cinder-csi" && value);
+      if (isLoss) expect([name, this.confirmed.delete(name)]).toEqual([name, true]);
+    }
+    this.usersHave = now;
+    this.isAtFault ||= this.isBad;
+    const rollbacks = w.juju.debugLog.slice(this.logLines).filter(({ message }) => message.startsWith("rollback:"));
+    this.logLines = w.juju.debugLog.length;
+    if (!this.isAtFault) expect(rollbacks).toEqual([]);
+    expect(rollbacks.filter(({ message }) => !message.includes(CONTROLLER))).toEqual([]);
   }
 
   #changeOption(pick: number) {
@@ -102,10 +183,12 @@ class Walk {
     expect(await w.api.get("Secret", "theirs")).toBeDefined();
     expect(await w.api.get("StorageClass", "theirs")).toBeDefined();
     for (const password of this.passwords) expect(w.juju.visibleText).not.toContain(password);
+    await this.#checkUsers();
     if (status.name !== "active") return;
+    this.isAtFault = false;
     this.mayRoll.clear();
     const pods = await startedPods(w);
-    expect(pods.length).toBeGreaterThan(3);
+    expect(pods.length).toBeGreaterThan(this.usersHave["enable-cinder-csi"] ? 3 : 0);
     for (const { workload, cloudConf } of pods)
       expect([workload, settingsIn(cloudConf)]).toEqual([workload, wantedBy(workload)]);
   }
@@ -142,6 +225,7 @@ test.for(SEEDS)("active is a proof after every step of walk %i", { timeout: 0 },
     name: "theirs",
     labels: { ...(await w.api.get("Secret", "cloud-config")).metadata.labels, [key]: value },
   };
+  await createAll(w.api, service("web"), volume("data"));
   await w.api.create({ kind: "Secret", metadata });
   await w.api.create({ kind: "StorageClass", metadata, provisioner: "example.com/disk" });
   await walk.check();
@@ -157,16 +241,15 @@ test.for(SEEDS)("active is a proof after every step of walk %i", { timeout: 0 },
       trail.push(`${name} ${pick}`);
       await walk.steps[name](pick);
       await walk.check();
-      const isSound = !walk.stopWebhook && w.app.options["extra-cloud-conf"] !== BAD_SETTING["extra-cloud-conf"];
       // Half of the steps begin in the middle of a rollout.
-      if (isSound && pick % 2) await w.until("active").then(() => walk.check());
+      if (pick % 2) await walk.rest();
       trail.push(`  ${line(w.app.status)}`);
     }
     await walk.endOutage();
     await w.app.config({ "extra-cloud-conf": "" });
     for (const workload of Object.keys(READS)) walk.mayRoll.add(workload);
-    await w.until("active");
-    await walk.check();
+    walk.heal();
+    await waitFor(async () => (await walk.rest()) || void (await walk.confirm()), { timeoutMs: 240_000 });
     expect(await writesOf(w, () => w.app.updateStatus())).toEqual([]);
   } catch (error) {
     throw new Error(`after\n${trail.join("\n")}`, { cause: error });

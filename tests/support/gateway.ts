@@ -18,7 +18,11 @@ type Name = keyof typeof TYPES;
 /** Keystone's answers name these addresses in the place of the catalog's own. `tls` gives some of them a certificate. */
 export async function startGateway({ cloud }: World, tls: Partial<Record<Name, KeyPair>> = {}) {
   const requests: string[] = [];
-  const edit = { url: (_: Name, url: string) => url, body: (_: Name, __: string, body: string) => body };
+  const edit = {
+    request: (path: string) => path,
+    url: (_: Name, url: string) => url,
+    body: (_: Name, __: string, body: string) => body,
+  };
 
   function withOwnUrls(text: string) {
     const body = JSON.parse(text);
@@ -38,7 +42,7 @@ export async function startGateway({ cloud }: World, tls: Partial<Record<Name, K
       const kept = Object.entries(headers).filter(([key]) =>
         /^(x-|openstack-|accept$|content-type)/.test(key),
       ) as string[][];
-      const reply = await fetch(cloud.address.backends[name] + url, {
+      const reply = await fetch(cloud.address.backends[name] + edit.request(url), {
         method,
         headers: kept,
         body: sent.length > 0 ? sent : undefined,

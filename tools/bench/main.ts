@@ -8,6 +8,7 @@ import { LargeCluster } from "./large.ts";
 import { newCharm } from "./new-charm.ts";
 import * as small from "./small.ts";
 import { printHead } from "./table.ts";
+import { users } from "./users.ts";
 
 interface Section {
   /** The default of --runs. */
@@ -24,6 +25,7 @@ const SECTIONS: Record<string, Section> = {
   watcher: { runs: 5, measure: small.watcher },
   rollback: { runs: 3, measure: small.rollback },
   dependents: { runs: 5, measure: dependents },
+  users: { runs: 3, measure: users },
   large: { runs: 5, measure: (_, runs, large) => large.idle(runs) },
   distant: { runs: 3, measure: (_, runs, large) => large.distant(runs) },
   rollout: { runs: 1, measure: (_, __, large) => large.rollout() },

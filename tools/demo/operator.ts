@@ -60,7 +60,9 @@ export class Operator {
     if (words.some((word) => word.includes("{"))) words.unshift("--string-args");
     show.command(["juju run", `${APP}/leader`, action, ...words, "--wait=11m"].join(" "));
     const { status, message, results } = await this.unit.run(action, params, { onLog: show.output });
-    const chosen = shown ? Object.fromEntries(shown.map((key) => [key, results[key]])) : results;
+    // The log has had the summary.
+    const { summary: _, ...rest } = results;
+    const chosen = shown ? Object.fromEntries(shown.map((key) => [key, results[key]])) : rest;
     show.output(stringify(chosen, { lineWidth: 0 }));
     if (status !== "completed") throw new Error(`${action} failed: ${message}`);
     this.#printed = this.unit.history.length;

@@ -19,7 +19,7 @@ export function pictureOf(lines: readonly Line[]): string {
   const size = `width="${(COLUMNS + 9) * 7.25 + 2 * MARGIN}" height="${(rows.length + 1) * LINE_HEIGHT}"`;
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" ${size} font-family="monospace" font-size="12">`,
-    "<title>Two scenes of the demo</title>",
+    "<title>Three scenes of the demo</title>",
     `<rect ${size} rx="6" fill="#0d1117"/>`,
     ...texts,
     "</svg>\n",

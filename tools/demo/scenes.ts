@@ -1,6 +1,8 @@
 import { closedPort, crashLoop, type Json, Juju, type World, waitFor } from "../../tests/support/index.ts";
 import { runsFrom } from "../../tests/support/processes.ts";
 import { startControllers } from "../../tests/support/programs/controllers.ts";
+import { DRIVER } from "../../tests/support/programs/lease.ts";
+import { createAll, service } from "../../tests/support/users.ts";
 import { check, command, output, say } from "./narration.ts";
 import { APP, type Operator } from "./operator.ts";
 
@@ -26,7 +28,9 @@ export const SCENES: readonly Scene[] = [
   { title: "A wrong password is caught while the pods keep running", play: wrongPassword },
   { title: "Story 4: the status names a cause that lies elsewhere", play: brokenWebhook },
   { title: "A change is planned, crashes the cloud controller, and is undone", play: failedChange, isRecorded: true },
-  { title: "A stuck claim is explained", play: stuckClaim, isRecorded: true },
+  { title: "A change that would release a public address is held", play: heldChange, isRecorded: true },
+  { title: "A stuck claim is explained", play: stuckClaim },
+  { title: "The inventory finds a volume that nothing refers to", play: inventory, isRecorded: true },
   { title: "Story 5: a deployment waits for what the last one left", play: remains },
   { title: "Story 5: removal ends when all is gone", play: removal },
   { title: "The history of all that", play: history },
@@ -150,13 +154,42 @@ async function failedChange(operator: Operator): Promise<void> {
   const crash = crashLoop({ log: "Error: unknown flag: --no-such-flag\n" });
   const hasFlag = (pod: Json): boolean => pod.spec.containers[0].args.includes("--no-such-flag");
   const lift = w.kubelet.rule(({ pod }) => hasFlag(pod) && crash);
-  await operator.run("plan", { config: `{extra-args: "${value}"}` }, ["summary", "pods"]);
+  await operator.run("plan", { config: `{extra-args: "${value}"}` }, ["pods"]);
   await operator.config("extra-args", value);
   await operator.follow("blocked", /^rolled back extra-args: .*extra-args$/);
   check("the cloud controller runs its proven arguments again, unaided", !(await ourPods(w)).some(hasFlag));
   await operator.config("extra-args", null);
   await operator.follow("active");
   lift();
+}
+
+async function heldChange(operator: Operator): Promise<void> {
+  const { w } = operator;
+  say("A user has a Service with a public address.");
+  const remove = await createAll(w.api, service("shop"));
+  const before = await generation(w);
+  await operator.config("internal-lb", true);
+  await operator.follow("blocked", /^internal-lb: 1 Service would lose its public address/);
+  check("the cloud controller keeps its settings, and so the Service its address", (await generation(w)) === before);
+  await operator.run("confirm-change", {}, ["affected"]);
+  await operator.follow("active");
+  check("only now does it run with the setting", await cloudControllersRead(w, /internal-lb = "?true/));
+  await remove();
+}
+
+async function inventory(operator: Operator): Promise<void> {
+  const { w } = operator;
+  say("Someone has deleted a PersistentVolume whose class retains its volumes.");
+  const metadata = { [`${DRIVER}/cluster`]: (await w.app.run("diagnose")).results["cluster-name"] };
+  const { volume } = await w.tenant.member.cinder.post("/volumes", { volume: { size: 3, name: "pvc-kept", metadata } });
+  const { orphans } = await operator.run("inventory", {}, ["volumes", "orphans"]);
+  check(
+    "that volume is the one orphan",
+    Object.values<Json>(orphans)
+      .map(({ id }) => id)
+      .join() === volume.id,
+  );
+  await w.juju.settle();
 }
 
 async function stuckClaim(operator: Operator): Promise<void> {
@@ -182,9 +215,9 @@ async function history(operator: Operator): Promise<void> {
   command(`juju run ${APP}/leader history`);
   const text = operator.histories.join("\n");
   output(text);
-  const told = ["CrashLoop", "manage-security-groups", "LoginRefused", "rollback", "ClaimFailing"];
+  const told = ["CrashLoop", "manage-security-groups", "LoginRefused", "rollback", "consent", "ClaimFailing"];
   check(
-    "it tells of the crash, the changes, the refusal, the rollback and the claim",
+    "it tells of the crash, the changes, the refusal, the rollback, the consent and the claim",
     told.every((it) => text.includes(it)),
   );
 }

@@ -33,3 +33,18 @@ test.each([
   expect(matching(pattern)).not.toEqual([]);
   expect(matching(pattern).filter((command) => !command.includes(needed))).toEqual([]);
 });
+
+test("a test plays the commands under each heading, unless they say that they need a real controller", () => {
+  const tests = globSync("tests/{integration,e2e,support}/**/*.ts", { cwd: ROOT }).map(read);
+  const unplayed = PAGES.filter((page) => page.startsWith("docs/")).flatMap((page) =>
+    read(page)
+      .split(/^#+ (?=.*\n\n)/m)
+      .flatMap((section) => {
+        const [heading] = section.split("\n");
+        const needsTest = /^```sh\n(?!# These need a real controller)/m.test(section);
+        const isPlayed = tests.some((it) => it.includes(`"${heading}"`));
+        return needsTest && !isPlayed ? `${page}: ${heading}` : [];
+      }),
+  );
+  expect(unplayed).toEqual([]);
+});
