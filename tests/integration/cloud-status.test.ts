@@ -21,6 +21,8 @@ beforeAll(async () => {
   w = await world({ deploy: false });
   gateway = await startGateway(w);
   await w.deploy({ units: 2, config: { ...gateway.options, watch: false } });
+  // A service that is slow to start would be asked again only after five minutes.
+  await waitFor(async () => (await refresh()) === `active: ${READY}`);
 });
 beforeEach(async () => {
   await gateway.heal();
@@ -134,7 +136,7 @@ test("a list of servers that a dead cell has cut short says nothing about the no
 test("quotas that are nearly used up, and a balancer whose members all fail, come with the hourly check", async () => {
   const { member, admin, account } = w.tenant;
   const { subnet } = await w.tenant.createNetwork();
-  const pool = { protocol: "TCP", lb_algorithm: "ROUND_ROBIN" };
+  const pool = { name: "web", protocol: "TCP", lb_algorithm: "ROUND_ROBIN" };
   const loadbalancer = {
     vip_subnet_id: subnet.id,
     listeners: [{ protocol: "TCP", protocol_port: 80, default_pool: pool }],
@@ -175,12 +177,12 @@ test("a failure outlives its event, until it heals", async () => {
   const made = await w.api.create(
     claim("data", { storageClassName: "csi-cinder-default" }, { "volume.kubernetes.io/storage-provisioner": DRIVER }),
   );
+  onTestFinished(() => w.api.delete("PersistentVolumeClaim", "default/data"));
   const { metadata } = await postEvent(w.api, made, "ProvisioningFailed", RECORDED_EVENTS["cinder-quota"].message);
   await w.until("active", "1 claim failing: Cinder's quota is full");
   await w.api.delete("Event", `default/${metadata.name}`);
   expect((await w.app.updateStatus()).message).toContain("1 claim failing");
   expect(await notices()).toMatchObject([{ "openstack-says": expect.stringContaining("Requested 1G, quota is 0G") }]);
-  await w.api.delete("PersistentVolumeClaim", "default/data");
 });
 
 test("a claim without a class, a pod that its volume keeps from every node, and an unmonitored Local Service are counted", async () => {

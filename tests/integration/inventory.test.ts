@@ -167,8 +167,10 @@ test("under a common name it lists only what the cluster refers to", async () =>
 });
 
 test("the runbook for decommissioning leaves nothing of the cluster in the project", async () => {
-  await w.app.config({ "cluster-name": name });
+  // The check of the cloud would refuse to go back to a name that an orphaned balancer has.
+  await configure(w, { "cluster-name": name, "verify-credentials": false });
   await w.until("active");
+  await configure(w, { "verify-credentials": true });
   const controllers = startControllers(w.api, w.tenant);
   const reader = new Reader(w);
   onTestFinished(controllers.stop);
