@@ -261,6 +261,11 @@ export const MEANINGS: Readonly<
   ],
   Settling: ["waiting", "The pods are ready, but have not yet stayed so for long enough.", "Wait."],
   OldPods: ["waiting", "Pods with older settings are still ending.", "Wait."],
+  NotReady: [
+    "either",
+    "A Job or a custom object reports that it has failed or is not ready. Only other charms on `Workloads` have these.",
+    "Run `kubectl describe` on the object.",
+  ],
   SelfTestFailed: [
     "blocked",
     "A step of `self-test` has failed. The status never has this code.",
