@@ -35,9 +35,16 @@ export class Traffic {
   }
 }
 
+/** Where a Keystone that runs alone lists the other services. A 404 there would tell the charm that the catalog is wrong. */
+export const UNSERVED = "/unserved";
+
 async function forward(backend: string, request: http.IncomingMessage, scheme: string, logged: Logged) {
   const body = await buffer(request);
   logged.body = parseBody(body.toString());
+  if (request.url?.startsWith(UNSERVED)) {
+    logged.status = 400;
+    return { headers: {}, body: Buffer.from("this cloud has only Keystone") };
+  }
   // The services' web server reads no chunked bodies.
   const { "transfer-encoding": _chunked, ...kept } = request.headers;
   const headers = { ...kept, "content-length": body.length, "x-forwarded-proto": scheme };

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Backend, type Certificates, makeCertificates, startBackend } from "./backend.ts";
-import { isLogin, startFront, Traffic } from "./front.ts";
+import { isLogin, startFront, Traffic, UNSERVED } from "./front.ts";
 import { client, type Json, json, send } from "./http.ts";
 
 export const REGION = "RegionOne";
@@ -87,7 +87,7 @@ export async function openKeystone(backend: Backend, certificates?: Certificates
 
   // Nothing serves these paths, but the port is ours.
   const urls = new Map<ServiceType, string>([["identity", authUrl]]);
-  const defaultUrl = (type: ServiceType) => urls.get(type) ?? `${front.url}/${type}`;
+  const defaultUrl = (type: ServiceType) => urls.get(type) ?? `${front.url}${UNSERVED}/${type}`;
 
   async function removeService(type: ServiceType) {
     const { services } = await admin.get(`/services?type=${type}`);
