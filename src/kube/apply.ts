@@ -18,7 +18,8 @@ export async function applyOver(writer: KubeWriter, wanted: KubeObject, live: Ku
       if (kindNamed(wanted.kind).neverReplace) throw error;
       return replace(writer, wanted, live);
     }
-    if (!(await writer.client.dryRun("replace", wanted).catch(ignoring(422)))) throw error;
+    // Without the right to update, this dry run tells nothing, and the first error is still the cause.
+    if (!(await writer.client.dryRun("replace", wanted).catch(ignoring(422, 403)))) throw error;
     await dropOthersFields(writer, wanted, live);
   }
 }

@@ -153,6 +153,7 @@ test("a lacking right, another's object, an invalid object and an outage are eac
     "blocked: configmap/taken has another owner; delete it, or give ours another name",
   );
   expect(await ours("Secret", "Deployment")).toEqual([]);
+  await hook([workload("Deployment", "web")]);
   expect(await hook([workload("Deployment", "web", {}, { replicas: -1 })])).toMatch(
     /^blocked: deployment\/web cannot be applied: .*spec.replicas: Invalid value: -1/,
   );
@@ -247,6 +248,15 @@ test("a StatefulSet gets past a pod that fails on its former template, and is ne
     /^blocked: statefulset\/db cannot be applied: /,
   );
   expect((await cluster.api.get("StatefulSet", "shop/db")).metadata.uid).toBe(uid);
+});
+
+test("what the server fills in or respells is no drift", async () => {
+  const volumeClaimTemplates = [{ metadata: { name: "data" }, spec: CLAIM }];
+  const container = { ports: [{ containerPort: 80 }], resources: { limits: { memory: "1024Mi" } }, tty: false };
+  const headless = core("Service", "db", { spec: { clusterIP: "None", ports: [{ port: 80 }] } });
+  await hook([headless, workload("StatefulSet", "db", container, { volumeClaimTemplates })]);
+  expect(await ours("Service", "StatefulSet")).toEqual(["Service/db", "StatefulSet/db"]);
+  await expectIdle();
 });
 
 test("a unit in a pod uses that pod's account and namespace", async () => {
