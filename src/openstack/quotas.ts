@@ -17,7 +17,7 @@ const MOST_RESOURCES = 30;
 /** A volume type's name is part of its resource's, and goes into a metric's label. */
 const PLAIN_NAME = /^[\w.-]{1,60}$/;
 
-/** From an answer in the form that Cinder, Manila and Neutron share. Resources that are not `named` count only if they have a limit. */
+/** From an answer in the form that the storage services and Neutron share. Resources that are not `named` count only if they have a limit. */
 export function quotasIn(service: string, answer: Mapping, named: readonly string[], further?: RegExp): Quota[] {
   const all = Object.entries(answer).flatMap(([resource, figures]): Quota[] => {
     const { limit, in_use: inUse, used = inUse, reserved = 0 } = isMapping(figures) ? figures : ({} as Mapping);

@@ -33,7 +33,8 @@ const POLICIES: [string, string[], (object: Json) => Json][] = [
   [
     "replaces our annotations",
     [...WORKLOADS, "secrets", "storageclasses"],
-    () => set("/metadata/annotations", { a: "b" }),
+    // The API server refuses a token's Secret without its annotation, so no policy in use can take that.
+    ({ type }) => (type === "kubernetes.io/service-account-token" ? {} : set("/metadata/annotations", { a: "b" })),
   ],
   ["strips our labels", [...WORKLOADS, "secrets"], () => set("/metadata/labels", { a: "b" })],
   ["pins maxUnavailable", ["daemonsets"], () => set("/spec/updateStrategy/rollingUpdate/maxUnavailable", 1)],
@@ -137,7 +138,7 @@ describe("a person's", () => {
 
   test("copies of our objects, labels and all, are neither judged nor deleted, also by removal", async () => {
     const originals = Object.entries(await ourObjects(w.api)).filter(
-      ([id]) => !id.startsWith("CSIDriver") && !id.endsWith("-removal"),
+      ([id]) => !id.startsWith("CSIDriver") && !/-removal(-\d+)?$/.test(id),
     );
     const copies = originals.map(([id, { metadata, status: _status, ...content }]) => ({
       ...content,
@@ -182,7 +183,7 @@ describe("a webhook on Secrets", () => {
     const quoted: string[] = [];
     await webhook(w, {
       resources: ["secrets"],
-      review: ({ data }) => {
+      review: ({ data = {} }) => {
         quoted.push(...Object.values<string>(data));
         return { deny: { code: 403, message: `no: ${JSON.stringify(data)}` } };
       },

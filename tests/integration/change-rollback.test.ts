@@ -119,18 +119,19 @@ test("a bad option that comes with a new password returns to the old option alon
   onTestFinished(() => w.app.config({ "extra-cloud-conf": "" }));
   const password = await newPassword(w);
   await w.app.config({ ...BAD_SETTING, password });
-  await restored(/^rolled back extra-cloud-conf, password: /);
+  await restored(/^rolled back extra-cloud-conf: /);
   await controllerReads((conf) => conf.includes(password) && !conf.includes("gone"));
   expect(w.juju.visibleText).not.toContain(password);
 });
 
 test("a login that alone fails returns to the old one, if that still works", async () => {
   const { password } = w.tenant.options;
-  failWhen(crashOnPassword("withdrawn"));
-  await configure(w, { "verify-credentials": false, password: "withdrawn" });
-  await restored(/^rolled back password: .*Keystone refused the credential/);
+  const { id, secret } = await w.tenant.createApplicationCredential({});
+  failWhen(crashOnPassword(secret));
+  await configure(w, { "application-credential-id": id, "application-credential-secret": secret });
+  await restored(/^rolled back .*application-credential.*: /);
   await controllerReads((conf) => conf.includes(password));
-  expect(w.juju.visibleText).not.toContain("withdrawn");
+  expect(w.juju.visibleText).not.toContain(secret);
 });
 
 test("a new password whose pods fail does not return to one that Keystone refuses", async () => {

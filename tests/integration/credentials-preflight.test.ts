@@ -67,24 +67,19 @@ test("the right password is tried at once, then once an hour", async () => {
   expect(logins()).toBe(1);
 });
 
-test("an outage during the hourly check leaves active with a notice, and a change waits for Keystone", async () => {
+test("an outage during the hourly check is named, and a change waits for Keystone", async () => {
   await keystone.stop();
-  expect(await timePasses(w, HOUR)).toMatchObject({
-    name: "active",
-    message: expect.stringContaining("Keystone is unreachable: connection refused"),
-  });
-  expect((await run("diagnose")).results).toMatchObject({
-    count: "0",
-    notices: { 1: { reason: "KeystoneUnreachable" } },
-  });
+  const { host } = new URL(keystone.url);
+  const down = {
+    name: "waiting",
+    message: expect.stringContaining(`Keystone is down (Keystone ${host}: connection refused)`),
+  };
+  expect(await timePasses(w, HOUR)).toMatchObject(down);
   await w.app.config({ password: "set-in-an-outage" });
-  const message = `Keystone ${new URL(keystone.url).host} is unreachable: connection refused; if only the cluster can reach it, set verify-credentials=false`;
-  expect(w.app.status).toMatchObject({ name: "waiting", message });
-  expect(await password()).toBe(account.options.password);
+  expect([w.app.status, await password()]).toMatchObject([down, account.options.password]);
 
   await w.app.config({ password: account.options.password });
-  expect(w.app.status.name).toBe("active");
-  expect(await run("refresh-credentials")).toMatchObject({ status: "failed", message });
+  expect(await run("refresh-credentials")).toMatchObject({ status: "failed", message: expect.stringContaining(host) });
   await keystone.start();
   await timePasses(w, HOUR);
   expect(logins()).toBe(1);

@@ -2,14 +2,14 @@ import { globSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { Juju, ROOT } from "../support/index.ts";
+import { Juju, ROOT, shellBlocks } from "../support/index.ts";
 import { openCharm } from "../support/juju/charm-file.ts";
 import { cleanCopy, shell, tryShell } from "../support/packaging/commands.ts";
 import { fiveStories } from "../support/packaging/five-stories.ts";
 import { folderWith } from "../support/packaging/folders.ts";
 import { newProject, packProject } from "../support/packaging/new-project.ts";
 
-const PACK_OURS = "npx --no-install charm-pack node_modules/openstack-integrator";
+const PACK_OURS = shellBlocks("docs/reference/packaging.md", "Three ways to pack")[0].split("\n").at(-1);
 const ARCHITECTURE = process.arch === "x64" ? "amd64" : process.arch;
 const UNCONFIGURED = { name: "blocked", message: expect.stringMatching(/^missing credentials: /) };
 

@@ -44,9 +44,9 @@ test("diagnose shows the restarts of a pod that is healthy again", async () => {
   expect((await w.app.run("diagnose")).results.restarts).toMatch(/-manager: \d restarts?, the last after exit code 1$/);
 });
 
-test("a kubelet-dir that exists and is not the kubelet's is named", async () => {
+test("a kubelet-dir that exists and is not the kubelet's is named, and undone", async () => {
   await configure(w, { "kubelet-dir": "/stale" });
-  await w.until("waiting", /the driver is not registered on .*; check kubelet-dir/);
+  await w.until("blocked", /^rolled back kubelet-dir: .*the driver is not registered on .*; check kubelet-dir/);
 });
 
 describe("before any write", () => {

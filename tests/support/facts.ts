@@ -4,6 +4,7 @@ import { attempt } from "../../src/base/result.ts";
 import { needsOf } from "../../src/charm/cloud-check/needs.ts";
 import { configuredLogin, loginOf } from "../../src/charm/login/login.ts";
 import { nextOutcome, withOutcome } from "../../src/charm/login/policy.ts";
+import { runningCredentials } from "../../src/charm/login/running.ts";
 import { decide } from "../../src/charm/reconcile/decide/decide.ts";
 import { isQuestion, roleOf } from "../../src/charm/reconcile/decide/facts.ts";
 import { wantedOf } from "../../src/charm/reconcile/decide/wanted.ts";
@@ -93,7 +94,8 @@ async function factsOf(scene: Scene) {
   };
   const observed = withObjects({ now, nodes: scene.nodes ?? [], pods: [] }, live);
   const snapshot = { ...observed.snapshot, pods: hasPods ? observed.snapshot.workloads.map(readyPod) : [] };
-  const observation = { ...observed, snapshot, clusterId: "id", minor: 34, unavailable: {}, ...scene.observed };
+  const cluster = { clusterId: "id", minor: 34, unavailable: {}, credentials: runningCredentials(live) };
+  const observation = { ...observed, snapshot, ...cluster, ...scene.observed };
   const role = roleOf({ isLeader, isLeaving: false }, inputs.controls);
   const facts = { task: { intent, ...scene.task }, role, inputs, inventory: hook.inventory, state, logins, now };
   const records = readRecords(live, state);

@@ -7,6 +7,7 @@ import { createTenant, type Tenant } from "./openstack/index.ts";
 import { openCloud } from "./shared-cloud.ts";
 import { waitFor } from "./wait.ts";
 
+const TOO_SLOW = /"unchecked":"(the hook ran out of time|(?!Keystone)\w+ \S+ no answer in time)/;
 export const PASSWORD = "correct-horse-battery";
 
 /** A whole login for tests that reach no cloud, and so need the check of it and the watcher off. */
@@ -45,6 +46,7 @@ export class Deployment {
   async deploy({ config, ...options }: DeployOptions = {}) {
     const defaults = { ...this.tenant.options, kubeconfig: this.cluster.kubeconfig };
     this.app = await this.juju.deploy({ ...options, config: { ...defaults, ...config } });
+    await this.checkAgainIfSlow();
     return this.app;
   }
 
@@ -60,7 +62,9 @@ export class Deployment {
     const reached = async () => {
       if (fire) await this.podsReported();
       const status = fire ? await this.app.updateStatus() : this.app.status;
-      return (this.app.units.some(({ retry }) => retry) || (status.name === name && matches(status.message))) && status;
+      if (this.app.units.some(({ retry }) => retry)) return status;
+      if (fire && !`${message}`.includes("not checked") && (await this.checkAgainIfSlow())) return false;
+      return status.name === name && matches(status.message) && status;
     };
     const explain = () => ({
       wanted: `${name} ${message}`,
@@ -73,6 +77,14 @@ export class Deployment {
         return status as Application["status"];
       },
     );
+  }
+
+  /** On a busy machine the shared cloud can miss a hook's deadline, and the charm would ask again only in five minutes. */
+  async checkAgainIfSlow() {
+    const { units, leader, peers, name } = this.app;
+    const isSlow = units.includes(leader) && TOO_SLOW.test(peers?.bag(name).outcomes ?? "");
+    if (isSlow) await this.app.run("refresh-credentials");
+    return isSlow;
   }
 
   /** Resolves when the API server has all that the nodes have to say, where that can be known. */

@@ -88,7 +88,8 @@ export function nextCheck(
     faults: Object.fromEntries(judged.flatMap(({ key, fault }) => (fault ? [[key, fault]] : []))),
     ids: Object.fromEntries(judged.flatMap(({ key, id }) => (id ? [[key, id]] : []))),
     serverZones: survey?.serverZones?.slice() ?? previous?.serverZones,
-    unchecked: failure && (failure.brief ?? failure.message),
+    unchecked:
+      failure?.reason === "BalancerPending" ? "the hook ran out of time" : (failure?.brief ?? failure?.message),
     refusals: survey ? (refusals.length > 0 ? refusals : undefined) : same?.refusals,
     outlook: outlook ?? previous?.outlook,
     unconfirmed: nodes ? undefined : (survey?.novaFault ?? finding),

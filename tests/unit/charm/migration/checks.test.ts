@@ -16,7 +16,14 @@ const OUR_CLASS = {
 
 function commands(theirs: KubeObject[], { registry = "", release = "33" } = {}) {
   const input = {
-    spec: { options: { registry }, components: new Map(COMPONENTS.map((component) => [component, {}])) },
+    owner: { labels: {} },
+    spec: {
+      options: { registry },
+      typed: {},
+      settings: [],
+      extraSettings: [],
+      components: new Map(COMPONENTS.map((component) => [component, {}])),
+    },
     defaults: { registry: "cdk.example.com" },
     identity: { release, "cluster-name": "kubernetes" },
   };
