@@ -252,7 +252,7 @@ describe("prune", () => {
   });
 
   test("a part that is turned off goes with all its kinds, and the Secret only after the last pod", async () => {
-    const ids = async () => Object.keys(await ourObjects(w.api)).filter((id) => !id.endsWith("-removal"));
+    const ids = async () => Object.keys(await ourObjects(w.api)).filter((id) => !/-removal(-\d+)?$/.test(id));
     const [rolled] = await rollsOf(w.api, () => configure(w, { "enable-cinder-csi": false }));
     expect(rolled).toBe(0);
     await w.until("active", /^Ready: cloud controller 1\/1$/);

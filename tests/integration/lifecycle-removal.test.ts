@@ -133,7 +133,7 @@ describe("removing the application", () => {
     expect(secrets.filter((secret) => readable.includes(secret))).toEqual([]);
   });
 
-  it("keeps an account that can only get and delete our objects, and list pods, Services and volumes", async () => {
+  it("keeps an account that can only get and delete our objects, and list pods, Services, claims and volumes", async () => {
     await related(2);
     await w.api.create({ kind: "Secret", metadata: { name: "anothers" } });
     const tokens = w.app.units.map((unit) => JSON.parse(unit.state.removal).access.token);
@@ -154,7 +154,7 @@ describe("removing the application", () => {
           (name) => `get,delete ${plural(name)}`,
         ),
         ...Object.values(LEASES).map((name) => `get,delete leases/${name}`),
-        ...["pods", "services", "persistentvolumes"].map((resource) => `list ${resource}/*`),
+        ...["pods", "services", "persistentvolumeclaims", "persistentvolumes"].map((resource) => `list ${resource}/*`),
       ].sort(),
     );
     for (const attempt of [
