@@ -10,7 +10,7 @@ const venv = join(import.meta.dirname, "../../../.tools/openstack");
 const python = join(venv, "bin/python");
 const script = (name: string) => join(import.meta.dirname, "python", name);
 
-export type ServiceName = "keystone" | "neutron" | "octavia" | "nova" | "cinder";
+export type ServiceName = "keystone" | "neutron" | "octavia" | "nova" | "cinder" | "manila";
 export type Certificates = { root: string; intermediate: string; leaf: string; key: string };
 export type Backend = Awaited<ReturnType<typeof startBackend>>;
 

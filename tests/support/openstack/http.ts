@@ -7,6 +7,8 @@ export async function send(url: string, method = "GET", body?: unknown, token?: 
     method,
     headers: {
       accept: "application/json",
+      // The version that the CSI plugin asks for. The other services ignore it.
+      "x-openstack-manila-api-version": "2.37",
       ...(body !== undefined && { "content-type": "application/json" }),
       ...(token && { "x-auth-token": token }),
     },

@@ -59,6 +59,7 @@ export async function createTenant({ authUrl, ca, adminToken, backends }: CloudA
   return {
     ...projectOf(account, member, admin),
     member,
+    memberToken,
     admin: { ...admin, keystone },
     /** The charm's options for this login, with the current password. */
     get options() {
