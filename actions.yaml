@@ -162,6 +162,10 @@ list-images:
       type: string
       default: ""
       description: A release such as v1.35, or `next` for the one after the running release. Empty, it is the running one.
+    registry:
+      type: string
+      default: ""
+      description: A mirror that is not yet in use, as host[:port][/path]. Empty, it is the one that the pods pull from.
 
 history:
   description: >-

@@ -302,6 +302,12 @@ options:
       A YAML list of further classes. Each has a `name` and may have `volume-type`, `availability-zone`,
       `allowed-zones`, `fs-type`, `mount-options`, `binding-mode`, `parameters`, `reclaim-policy`, `allow-expansion`
       and `default`. At most 50 classes and 1 MiB.
+  snapshot-classes:
+    type: string
+    default: ""
+    description: >-
+      A YAML list of further snapshot classes for Cinder's volumes. Each has a `name` and may have `type` (`snapshot` or
+      `backup`), `deletion-policy` and `default`. At most 50 classes and 1 MiB.
   topology:
     type: boolean
     default: true

@@ -141,6 +141,24 @@ test("list-images names exactly what the pods pull, and the next release's", asy
   expect(running.images.split("\n")).toEqual([...new Set(pulled)].sort());
   expect((await listed("Next")).images).toContain(`cinder-csi-plugin:v1.${Number(running.release.split(".")[1]) + 1}.`);
   expect((await w.app.run("list-images", { release: "v9" })).message).toMatch(/^release: is not shipped/);
+  expect(running.copy).toBeUndefined();
+  const { copy } = (await w.app.run("list-images", { registry: "mirror.example.com/k8s" })).results;
+  expect(copy.split("\n")).toEqual(
+    running.images.split("\n").map((it) => `${it} ${it.replace(/^[^/]+/, "mirror.example.com/k8s")}`),
+  );
+  expect((await w.app.run("list-images", { registry: "https://a" })).message).toMatch(/^registry: is not valid/);
+});
+
+test("after an upgrade was rolled back, list-images counts from the release that runs", async () => {
+  onTestFinished(() => w.app.config({ "manager-release": null, "storage-release": null }));
+  await configure(w, { "manager-release": "1.33", "storage-release": "1.33", images: null });
+  await w.until("active", READY);
+  const isNew = (pod) => pod.spec.containers.some(({ image }) => image.includes(":v1.34."));
+  onTestFinished(w.kubelet.rule(({ pod }) => isNew(pod) && rig.imagePullFailure({ error: "401 Unauthorized" })));
+  await configure(w, { "manager-release": "1.34" });
+  await w.until("blocked", /^rolled back manager-release/);
+  const releases = ["", "next"].map(async (release) => (await w.app.run("list-images", { release })).results.release);
+  expect(await Promise.all(releases)).toEqual(["v1.33.1", "v1.34.1"]);
 });
 
 test("classes take their further keys, one with a zone schedules its pods there, and a second default is a notice", async () => {

@@ -27,7 +27,7 @@ const OUR_OWN = [
     "string",
     "",
     `cloud application-credential-id application-credential-secret cluster-name controller-node-selector
-     storage-classes extra-cloud-conf`,
+     storage-classes snapshot-classes extra-cloud-conf`,
   ),
   ...each("boolean", true, "verify-credentials enable-cloud-controller enable-cinder-csi watch"),
   ...each("boolean", false, "tls-insecure paused"),
@@ -66,7 +66,7 @@ test("every released action keeps its parameters", () => {
     inventory: {},
     "confirm-change": {},
     history: { since: ["string", ""] },
-    "list-images": { release: ["string", ""] },
+    "list-images": { release: ["string", ""], registry: ["string", ""] },
     "self-test": { checks: ["string", ""], "storage-class": ["string", ""], timeout },
     plan: { config: [["string", "object"], undefined] },
     adopt: { "dry-run": ["boolean", false], timeout },

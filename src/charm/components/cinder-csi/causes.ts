@@ -65,6 +65,7 @@ export const CINDER_CAUSES: readonly CauseRule[] = [
   ),
   ...during(
     ["SnapshotFailing"],
+    [/cinder-backup could not be found/, "backups", "cloud", "Cinder has no backup service", "take a snapshot instead"],
     [
       /status must be available.*in-use|status must be available\W*$/s,
       "force-create",

@@ -9,6 +9,7 @@ import { settingsOfSection } from "../../../openstack/cloud-conf.ts";
 import { keysOfType, SHARED_SECTIONS } from "../../../openstack/known-settings.ts";
 import type { Config } from "../../generated/config.ts";
 import type { Component, FurtherRight, RenderContext, Storage, WorkloadDefinition } from "../component.ts";
+import { classValues } from "../class-traits.ts";
 import { flagValue, isFlagOn } from "../flags.ts";
 import { storageHazards } from "../hazards.ts";
 import { chosenRelease, isAtLeast } from "../releases.ts";
@@ -19,6 +20,7 @@ import { CINDER, cloudNeeds, ignoresZones, zonesFit } from "./cloud.ts";
 import { DRIVER, NODE_WORKLOAD, PLUGIN, ZONE_LABEL } from "./names.ts";
 import { inlineVolumeUsers, loginFlags, runsWithoutLogin } from "./node-login.ts";
 import { CINDER_STOCKS, cinderQuotas } from "./stocks.ts";
+import { renderSnapshotClass, type SnapshotClass, snapshotClassesOf } from "./snapshot-classes.ts";
 import { MAIN_CLASS, type StorageClass, storageClassesOf } from "./storage-classes.ts";
 
 const MOST_REPLICAS = 9;
@@ -91,6 +93,7 @@ interface CinderOptions {
   readonly topology: boolean;
   readonly replicas: number;
   readonly storageClasses: readonly StorageClass[];
+  readonly snapshotClasses: readonly SnapshotClass[];
 }
 
 /** The Cinder CSI driver, which makes, attaches and mounts volumes, and its storage classes. */
@@ -108,9 +111,10 @@ export const cinderCsi: Component = {
     "reclaim-policy",
     "storage-class-default",
     "storage-classes",
+    "snapshot-classes",
     "csi-controller-replicas",
   ],
-  classOptions: ["availability-zone", "reclaim-policy", "storage-class-default", "storage-classes"],
+  classOptions: ["availability-zone", "reclaim-policy", "storage-class-default", "storage-classes", "snapshot-classes"],
   formerSecret: "csi-cinder-cloud-config",
   formerObjects: [
     reference("ClusterRole", "csi-nodeplugin-role"),
@@ -186,11 +190,12 @@ function readOptions(config: Config): CinderOptions {
     kubeletDir: posix.resolve(kubeletDir || "/var/lib/kubelet"),
     topology: config.topology,
     storageClasses: storageClassesOf(config),
+    snapshotClasses: snapshotClassesOf(config["snapshot-classes"]),
   };
 }
 
 function render(
-  { kubeletDir, topology, replicas, storageClasses }: CinderOptions,
+  { kubeletDir, topology, replicas, storageClasses, snapshotClasses }: CinderOptions,
   { release, controllerNodes, nodes, serverZones, settings, hasLoginUsers, podValues }: RenderContext,
 ): KubeObject[] {
   // A flag that a release does not know stops its program.
@@ -219,23 +224,20 @@ function render(
   };
   // With ignore-volume-az, a pod anywhere may use a volume of any zone.
   const podZones = topology && !ignoresZones(settings) ? serverZones : [];
-  const files = ["rbac", "driver", "controller", "node", "snapshot-class", ...(replicas > 1 ? ["budget"] : [])];
+  const files = ["rbac", "driver", "controller", "node", ...(replicas > 1 ? ["budget"] : [])];
   return [
     ...files.flatMap((file) => fromTemplate(`cinder-csi/${file}`, values)),
+    ...snapshotClasses.flatMap(renderSnapshotClass),
     ...storageClasses.flatMap((it) => renderClass(it, podZones)),
   ];
 }
 
 /** A class whose zone is among `podZones` schedules its pods there. */
 function renderClass(storageClass: StorageClass, podZones: readonly string[]): KubeObject[] {
-  const { zone, allowedZones, parameters, mountOptions, isDefault } = storageClass;
+  const { zone, allowedZones } = storageClass;
   const values = allowedZones.length > 0 ? allowedZones : podZones.filter((it) => it === zone);
   return fromTemplate("cinder-csi/storage-class", {
-    ...storageClass,
-    isDefault: `${isDefault}`,
-    // The server stores no empty map, and would take one in a later apply for a change of an immutable field.
-    parameters: Object.keys(parameters).length > 0 ? parameters : undefined,
-    mountOptions: mountOptions.length > 0 ? mountOptions : undefined,
+    ...classValues(storageClass),
     allowedTopologies: values.length > 0 ? [{ matchLabelExpressions: [{ key: ZONE_LABEL, values }] }] : undefined,
   });
 }

@@ -95,7 +95,22 @@ describe("storage-classes", () => {
     ["name: fast", ": is not a YAML list; write it like [{name: fast, volume-type: ssd}]"],
     ["[fast]", " (entry 1): has no name; write it like {name: fast, volume-type: ssd}"],
     ["[{name: Fast}]", " (entry 1, name): is not valid; a name has lower-case letters, digits, - and ."],
-    ["[{name: a}, {name: b, size: 1}]", " (entry 2): unknown key size; remove it, or put it under parameters"],
+    ["[{name: a}, {name: b, size: 1}]", " (entry 2): unknown key size; remove it"],
+    [
+      "[{name: a, encrypted: true}]",
+      " (entry 1): unknown key encrypted; Cinder decides that by type, so set volume-type",
+    ],
+    [
+      "[{name: a, parameters: {encrypted: true}}]",
+      " (entry 1): the driver ignores the parameter encrypted; Cinder decides that by type, so set volume-type",
+    ],
+    ["[{name: a, parameters: {tier: x}}]", " (entry 1): the driver ignores the parameter tier; remove it"],
+    [
+      "[{name: a, parameters: {reclaimPolicy: Retain}}]",
+      " (entry 1): the driver ignores the parameter reclaimPolicy; set reclaim-policy beside name instead",
+    ],
+    ["- name: a\n  reclaim-policy:\n", " (entry 1): reclaim-policy has no value; give one, or remove the key"],
+    ["[{name: a, parameters: {type: }}]", " (entry 1): type has no value; give one, or remove the key"],
     ["[{name: a, fs-tipe: xfs}]", " (entry 1): unknown key fs-tipe; did you mean fs-type?"],
     [
       "[{name: a, binding-mode: later}]",
@@ -114,6 +129,38 @@ describe("storage-classes", () => {
   ])("%s is refused", async (list, message) => {
     const { complaint } = await read({ ...SINGLES, "storage-class-default": true, "storage-classes": list });
     expect(complaint).toBe(`storage-classes${message}`);
+  });
+});
+
+describe("snapshot-classes", () => {
+  test("adds classes of snapshots and of backups, and leaves the main one as it is", async () => {
+    const list =
+      "\ufeff- name: nightly\r\n  Type: Backup \r\n  deletionPolicy: retain\r\n  default: yes\r\n- name: quick\r\n";
+    const classes = Object.values(await rendered({ "snapshot-classes": list }))
+      .filter(({ kind }) => kind === "VolumeSnapshotClass")
+      .map(({ metadata: { name, annotations }, deletionPolicy, parameters }) => [
+        name,
+        annotations?.["snapshot.storage.kubernetes.io/is-default-class"],
+        deletionPolicy,
+        parameters,
+      ]);
+    expect(classes).toEqual([
+      ["csi-cinder-snapshots", undefined, "Delete", { "force-create": "true" }],
+      ["nightly", "true", "Retain", { "force-create": "true", type: "backup" }],
+      ["quick", undefined, "Delete", { "force-create": "true" }],
+    ]);
+  });
+
+  test.each([
+    ["name: a", ": is not a YAML list; write it like [{name: nightly, type: backup}]"],
+    ["[{name: a, type: copy}]", " (entry 1, type): is not valid; use snapshot or backup"],
+    ["[{name: a, type: }]", " (entry 1): type has no value; give one, or remove the key"],
+    ["[{name: a, reclaim-policy: Retain}]", " (entry 1): unknown key reclaim-policy; did you mean deletion-policy?"],
+    ["[{name: csi-cinder-snapshots}]", ": the name csi-cinder-snapshots is taken; choose another"],
+    ["[{name: a, default: true}, {name: b, default: true}]", ": a and b are both the default; keep one"],
+    [JSON.stringify(Array(51).fill({ name: "a" })), ": has over 50 classes; list fewer"],
+  ])("a bad list is refused (%#)", async (list, message) => {
+    expect((await read({ ...SINGLES, "snapshot-classes": list })).complaint).toBe(`snapshot-classes${message}`);
   });
 });
 
