@@ -15,7 +15,7 @@ test: lint pack $(PYTHON) $(PROMETHEUS)
 	vitest run --project unit --project "integration*"
 
 # The one target that needs root. PROGRAMS names a folder of the real programs: see docs/explanation/testing.md.
-e2e: root pack .tools/openstack/.installed .tools/runtime/.installed
+e2e: root pack .tools/openstack/.installed .tools/runtime/.installed $(if $(PROGRAMS),.tools/disks/.installed)
 	$(foreach file,$(or $(filter tests/e2e/%,$(ARGS)),$(wildcard tests/e2e/*.test.ts)),$(call sandboxed,$(file)))
 
 # Each file gets namespaces of its own, since a node leaves containers and mounts behind. The empty line ends a command.
@@ -75,6 +75,12 @@ $(NODE): package-lock.json .tools/env/.installed
 .tools/runtime/.installed: tests/support/unpack-debs.sh
 	$< .tools/runtime "containerd runc containernetworking-plugins busybox-static" \
 	  "containerd containerd-shim-runc-v2 ctr runc busybox ptp host-local loopback"
+	touch $@
+
+# What the real node plugin's image has beside the plugin. The libraries' names differ between releases.
+.tools/disks/.installed: tests/support/unpack-debs.sh
+	$< .tools/disks "util-linux mount e2fsprogs xfsprogs libinih1 libext2fs2* liburcu8*" \
+	  "blkid blockdev findmnt fsck mount umount mke2fs e2fsck dumpe2fs resize2fs mkfs.xfs xfs_growfs xfs_io"
 	touch $@
 
 .tools/prometheus/.installed: tests/support/unpack-debs.sh

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: unpack-debs.sh FOLDER "PACKAGE..." "PROGRAM..."
-# Unpacks some programs of the distribution's packages into FOLDER/bin. Nothing is installed on the machine.
+# Unpacks some programs of the distribution's packages into FOLDER/bin, and their libraries into FOLDER/lib.
+# Nothing is installed on the machine.
 set -euo pipefail
 if ! command -v apt-get >/dev/null; then
   echo "This takes $2 from apt, so it needs Debian or Ubuntu." >&2
@@ -9,7 +10,7 @@ fi
 read -ra packages <<<"$2"
 read -ra programs <<<"$3"
 rm -rf "$1"
-mkdir -p "$1"/{bin,apt/lists/partial,apt/archives/partial}
+mkdir -p "$1"/{bin,lib,apt/lists/partial,apt/archives/partial}
 cd "$1/apt"
 apt=(apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)")
 "${apt[@]}" update
@@ -21,4 +22,5 @@ cd ..
 for program in "${programs[@]}"; do
   cp "$(find apt/unpacked -path apt/unpacked/etc -prune -o -type f -perm -u+x -name "$program" -print -quit)" bin
 done
+find apt/unpacked -name 'lib*.so.*' -exec cp --no-dereference --target-directory lib {} +
 rm -rf apt

@@ -9,6 +9,8 @@ import { scratch } from "../../support/processes.ts";
 import { PAUSE_IMAGE, RUNTIME } from "./node.ts";
 
 const STAND_INS = join(import.meta.dirname, "../stand-ins");
+const DISK_TOOLS = join(ROOT, ".tools/disks");
+const MOUNTERS = ["cinder-csi-plugin", "nfsplugin"];
 const SIDECARS = {
   attacher: "csi-attacher",
   provisioner: "csi-provisioner",
@@ -28,15 +30,17 @@ interface Image {
 }
 
 /** Each program's image, as the charm names it on Kubernetes 1.`minor`. Only the sidecars' images have an entry point. */
-function programs(minor: number) {
+function programs(minor: number, hasShares: boolean) {
   const releases = parse(fs.readFileSync(join(ROOT, "templates/releases.yaml"), "utf8"));
   const { tags, sidecars } = releases.find((release) => release.minor === minor);
   return [
-    ...["openstack-cloud-controller-manager", "cinder-csi-plugin"].map((name) => ({
-      name,
-      tag: `registry.k8s.io/provider-os/${name}:${tags[0]}`,
-    })),
-    ...Object.entries(SIDECARS).map(([key, name]) => ({
+    ...["openstack-cloud-controller-manager", "cinder-csi-plugin", ...(hasShares ? ["manila-csi-plugin"] : [])].map(
+      (name) => ({
+        name,
+        tag: `registry.k8s.io/provider-os/${name}:${tags[0]}`,
+      }),
+    ),
+    ...Object.entries({ ...SIDECARS, ...(hasShares && { nfs: "nfsplugin" }) }).map(([key, name]) => ({
       name,
       tag: `registry.k8s.io/sig-storage/${name}:${sidecars[key]}`,
       entrypoint: [`/bin/${name}`],
@@ -55,18 +59,35 @@ function put(root: string, path: string, content: string | { copyOf: string }) {
 /** busybox, and a config drive. This kernel may lack iso9660, so `mount` copies the drive's one file into place. */
 function fillBase(root: string, server: { id: string; name: string; zone: string }) {
   put(root, "bin/busybox", { copyOf: join(RUNTIME, "busybox") });
-  for (const name of ["sh", "sleep", "cat", "cp", "mkdir", "sync", "df"])
+  for (const name of ["sh", "sleep", "cat", "cp", "mkdir", "sync", "df", "grep"])
     fs.symlinkSync("busybox", join(root, "bin", name));
   put(
     root,
     "config-drive/openstack/latest/meta_data.json",
     JSON.stringify({ uuid: server.id, name: server.name, availability_zone: server.zone }),
   );
-  put(root, "bin/blkid", "#!/bin/sh\necho /dev/null\n");
-  put(root, "bin/mount", '#!/bin/sh\nfor target; do :; done\ncp -r /config-drive/openstack "$target"\n');
-  put(root, "bin/umount", "#!/bin/sh\n");
+  const shim = (name: string, forDrive: string, instead: string) =>
+    put(root, `bin/${name}`, `#!/bin/sh\ncase "$*" in ${forDrive}) ${instead} ;; *) exec /sbin/${name} "$@" ;; esac\n`);
+  shim("blkid", "*LABEL=config-2*", "echo /dev/null");
+  shim("mount", "*iso9660*", 'for target; do :; done; cp -r /config-drive/openstack "$target"');
+  shim("umount", "/tmp | /tmp/configdrive*", "true");
   fs.mkdirSync(join(root, "tmp"));
   fs.chmodSync(join(root, "tmp"), 0o1777);
+}
+
+/** The distribution's disk tools, at the paths that they have in the node plugin's own image. */
+function fillDiskTools(root: string) {
+  const env = { LD_LIBRARY_PATH: join(DISK_TOOLS, "lib") };
+  for (const name of fs.readdirSync(join(DISK_TOOLS, "bin"))) {
+    const program = join(DISK_TOOLS, "bin", name);
+    put(root, `${name === "findmnt" ? "bin" : "sbin"}/${name}`, { copyOf: program });
+    for (const [path] of execFileSync("/usr/bin/ldd", [program], { env, encoding: "utf8" }).matchAll(/\/\S+/g))
+      put(root, path.replace(env.LD_LIBRARY_PATH, "lib"), { copyOf: path });
+  }
+  fs.symlinkSync("mke2fs", join(root, "sbin/mkfs.ext4"));
+  fs.symlinkSync("e2fsck", join(root, "sbin/fsck.ext4"));
+  fs.mkdirSync(join(root, "etc"));
+  fs.symlinkSync("/proc/mounts", join(root, "etc/mtab"));
 }
 
 /** This Node, the libraries that it has loaded, and the stand-ins as one script. */
@@ -89,7 +110,7 @@ async function fillStandIns(root: string, names: string[]) {
 }
 
 /** The archives for a node to load. A real program comes as a binary of its image's name, or inside any `.tar`. */
-export async function imageArchives(minor: number, server: Parameters<typeof fillBase>[1]) {
+export async function imageArchives(minor: number, server: Parameters<typeof fillBase>[1], hasShares: boolean) {
   const { path: folder } = scratch("images");
   const tar = (file: string, from: string) => execFileSync("tar", ["-cf", file, "-C", from, "."]);
   const layer = async (name: string, fill: (root: string) => unknown) => {
@@ -105,7 +126,7 @@ export async function imageArchives(minor: number, server: Parameters<typeof fil
     { tag: PAUSE_IMAGE, entrypoint: ["/bin/sh", "-c", "trap exit TERM INT; sleep 86400 & wait"], layers: [base] },
   ];
   const given = REAL_PROGRAMS ? fs.globSync(join(REAL_PROGRAMS, "*.tar")) : [];
-  const all = programs(minor);
+  const all = programs(minor, hasShares);
   const standIns =
     !REAL_PROGRAMS &&
     (await layer("stand-ins", (root) =>
@@ -114,13 +135,18 @@ export async function imageArchives(minor: number, server: Parameters<typeof fil
         all.map(({ name }) => name),
       ),
     ));
+  const diskTools = REAL_PROGRAMS && (await layer("disk-tools", fillDiskTools));
   for (const program of all) {
     const real = join(REAL_PROGRAMS ?? "", program.name);
     if (standIns) images.push({ ...program, layers: [base, standIns] });
     else if (fs.existsSync(real))
       images.push({
         ...program,
-        layers: [base, await layer(program.name, (root) => put(root, `bin/${basename(real)}`, { copyOf: real }))],
+        layers: [
+          base,
+          ...(MOUNTERS.includes(program.name) ? [diskTools] : []),
+          await layer(program.name, (root) => put(root, `bin/${basename(real)}`, { copyOf: real })),
+        ],
       });
     else if (given.length === 0)
       throw new Error(`PROGRAMS holds neither ${program.name} nor an image archive with ${program.tag}`);
@@ -138,7 +164,7 @@ export async function imageArchives(minor: number, server: Parameters<typeof fil
     const config = {
       architecture: process.arch === "x64" ? "amd64" : process.arch,
       os: "linux",
-      config: { Entrypoint: entrypoint, Env: ["PATH=/bin"], Labels: { tag } },
+      config: { Entrypoint: entrypoint, Env: ["PATH=/bin:/sbin"], Labels: { tag } },
       rootfs: { type: "layers", diff_ids: layers.map((file) => digests.get(file)) },
     };
     fs.writeFileSync(join(folder, `${index}.json`), JSON.stringify(config));

@@ -30,6 +30,8 @@ printf '127.0.0.1 localhost\n10.0.0.11 control-0\n' >/etc/hosts
 # Privileged pods mount /dev, and must find none of the machine's disks there.
 mount -t tmpfs -o mode=755 tmpfs /run/dev
 for device in null zero full random urandom tty; do cp -a "/dev/$device" /run/dev; done
+# Nova makes a node for each loop device that it attaches.
+if [[ -e /dev/loop-control ]]; then cp -a /dev/loop-control /run/dev; fi
 mkdir /run/dev/{pts,shm,mqueue}
 ln -s /proc/self/fd /run/dev/fd
 ln -s pts/ptmx /run/dev/ptmx

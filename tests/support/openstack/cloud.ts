@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Backend, makeCertificates, type ServiceName, startBackend } from "./backend.ts";
 import { startFront } from "./front.ts";
 import { client, type Json } from "./http.ts";
-import { type Account, openKeystone, type ServiceType } from "./keystone.ts";
+import { type Account, openKeystone, REGION, type ServiceType } from "./keystone.ts";
 import { projectOf } from "./project.ts";
 import type { CloudAddress } from "./tenant.ts";
 
@@ -15,9 +15,12 @@ interface CloudOptions {
   host?: string;
   /** With these, Nova and Cinder run too, and Cinder has a back end in each of these zones. */
   volumeZones?: string[];
+  /** Volumes are files, and Nova attaches them to this machine. */
+  disks?: boolean;
 }
 
-export async function startCloud({ tls = false, pageSize = 2, host, volumeZones }: CloudOptions = {}) {
+export async function startCloud({ tls = false, pageSize = 2, host, volumeZones, disks = false }: CloudOptions = {}) {
+  if (disks && !process.env.E2E_SANDBOX) throw new Error("Disks are attached only in the namespaces of `make e2e`");
   const closers: (() => Promise<void>)[] = [];
   const close = async () => void (await Promise.all(closers.map((closer) => closer())));
   async function launch(name: ServiceName, settings: object = {}) {
@@ -30,8 +33,9 @@ export async function startCloud({ tls = false, pageSize = 2, host, volumeZones 
     const identity = await launch("keystone");
     const network = await launch("neutron", { pageSize, keystone: identity.url });
     const balancing = await launch("octavia", { pageSize, keystone: identity.url, neutron: network.url });
-    const compute = volumeZones && (await launch("nova", { keystone: identity.url, neutron: network.url }));
-    const volumes = volumeZones && (await launch("cinder", { keystone: identity.url, zones: volumeZones }));
+    const volumes = volumeZones && (await launch("cinder", { keystone: identity.url, zones: volumeZones, disks }));
+    const compute =
+      volumes && (await launch("nova", { keystone: identity.url, neutron: network.url, cinder: disks && volumes.url }));
     const certificates = tls ? await makeCertificates(host) : undefined;
     const keystone = await openKeystone(identity, certificates, host);
     closers.push(keystone.close);
@@ -47,6 +51,12 @@ export async function startCloud({ tls = false, pageSize = 2, host, volumeZones 
     const octavia = await publish("octavia", ["load-balancer"], balancing);
     const nova = compute && (await publish("nova", ["compute"], compute, "/v2.1"));
     const cinder = volumes && (await publish("cinder", ["volumev3", "block-storage"], volumes, "/v3"));
+    if (disks) {
+      // Cinder tells Nova there that an attached volume has grown.
+      const [{ id: service_id }] = (await keystone.admin.get("/services?type=compute")).services;
+      const endpoint = { service_id, interface: "admin", url: `${compute.url}/v2.1`, region_id: REGION };
+      await keystone.admin.post("/endpoints", { endpoint });
+    }
     const address: CloudAddress = {
       authUrl: keystone.authUrl,
       ca: keystone.ca?.root,
@@ -78,6 +88,7 @@ export async function startCloud({ tls = false, pageSize = 2, host, volumeZones 
       admin,
       traffic: keystone.traffic,
       close,
+      certificates,
       /** A new, empty project with a member of its own, and the same helpers as the first. */
       newProject: async () => project(await keystone.createUser({ project: `project-${crypto.randomUUID()}` })),
 

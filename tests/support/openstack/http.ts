@@ -7,7 +7,8 @@ export async function send(url: string, method = "GET", body?: unknown, token?: 
     method,
     headers: {
       accept: "application/json",
-      // The version that the CSI plugin asks for. The other services ignore it.
+      // The versions that the CSI plugins ask for. Each service ignores the other's.
+      ...(/\/v3\/(volumes|backups)/.test(url) && { "openstack-api-version": "volume 3.51" }),
       "x-openstack-manila-api-version": "2.37",
       ...(body !== undefined && { "content-type": "application/json" }),
       ...(token && { "x-auth-token": token }),

@@ -19,8 +19,11 @@ export function postEvent(api: Api, object: Json, reason: string, message: strin
   });
 }
 
-/** The least that makes the API server serve snapshots. A real cluster has the snapshot project's own definitions. */
-export async function defineSnapshots(api: Api) {
+/**
+ * The least that makes the API server serve snapshots. A real cluster has the snapshot project's own definitions.
+ * A real controller needs the status as a subresource.
+ */
+export async function defineSnapshots(api: Api, { hasController = false } = {}) {
   for (const [kind, plural] of [
     ["VolumeSnapshot", "volumesnapshots"],
     ["VolumeSnapshotClass", "volumesnapshotclasses"],
@@ -35,7 +38,9 @@ export async function defineSnapshots(api: Api) {
         group,
         names: { kind, plural },
         scope: kind === "VolumeSnapshot" ? "Namespaced" : "Cluster",
-        versions: [{ name: "v1", served: true, storage: true, schema }],
+        versions: [
+          { name: "v1", served: true, storage: true, schema, ...(hasController && { subresources: { status: {} } }) },
+        ],
       },
     });
     await waitFor(() =>

@@ -1,12 +1,14 @@
-"""Cinder's API, scheduler and volume manager in one process, over a driver that stores nothing."""
+"""Cinder's API, scheduler and volume manager in one process, over a driver that stores nothing or, with `disks`, files."""
 
-import functools
 import os
 import sys
+import threading
 
-from keystone_service import token_check
+from keystone_service import service_login, token_check
+from turns import take_turns
 
 os.environ["OS_CINDER_DISABLE_EVENTLET_PATCHING"] = "true"
+BACKUPS = "cinder_files.Backups"
 
 
 def config(home, settings):
@@ -15,9 +17,8 @@ def config(home, settings):
     backend.init_backend(backend.BackendType.THREADING)
     shipped = f"{sys.prefix}/etc/cinder"
     zones = settings["zones"]
-    backends = {
-        f"in-{zone}": {"volume_driver": "cinder_driver.Driver", "backend_availability_zone": zone} for zone in zones
-    }
+    driver = "cinder_files.Driver" if settings["disks"] else "cinder_driver.Driver"
+    backends = {f"in-{zone}": {"volume_driver": driver, "backend_availability_zone": zone} for zone in zones}
     return backends | {
         "DEFAULT": {
             "api_paste_config": f"{shipped}/api-paste.ini",
@@ -31,7 +32,11 @@ def config(home, settings):
             "glance_api_servers": "http://127.0.0.1:1",
             # A busy machine must not make the volume service look dead.
             "service_down_time": 86400,
-        },
+        }
+        | ({"backup_driver": BACKUPS} if settings["disks"] else {}),
+        "nova": service_login(settings) | {"interface": "admin"},
+        # One fixed key stands in for Barbican.
+        "key_manager": {"backend": "cinder.keymgr.conf_key_mgr.ConfKeyManager", "fixed_key": "0" * 64},
         "oslo_concurrency": {"lock_path": home},
         "keystone_authtoken": token_check(settings),
     }
@@ -48,13 +53,16 @@ def prepare():
     migration.db_sync()
 
 
-def in_turn(turn, job):
-    @functools.wraps(job)
-    def wrapped(*args, **kwargs):
-        with turn:
-            return job(*args, **kwargs)
+def serve_disks(service):
+    from cinder.compute.nova import API
+    from cinder.volume import volume_utils
 
-    return wrapped
+    # It would look for iSCSI and Fibre Channel hardware with sudo.
+    volume_utils.brick_get_connector_properties = lambda *_, **__: {"host": "cinder"}
+    # Nova may be waiting for Cinder's turn, so Cinder must not hold that while it waits for Nova's.
+    tell_nova = API.extend_volume
+    API.extend_volume = lambda *args: threading.Thread(target=tell_nova, args=args).start()
+    service.create(binary="cinder-backup", coordination=True, service_name="backup").start()
 
 
 def load(turn):
@@ -66,15 +74,12 @@ def load(turn):
     from cinder.service import Service
     from cinder.volume.manager import VolumeManager
 
-    # SQLite has no row locks. A write beside a request would fail that request, or lose an update of the quota's usage.
-    writers = {
-        VolumeManager: ("create_volume", "delete_volume", "extend_volume", "create_snapshot", "delete_snapshot"),
-        SchedulerManager: ("create_volume", "extend_volume", "create_snapshot"),
-        Service: ("report_state", "periodic_tasks"),
-    }
-    for owner, names in writers.items():
-        for name in names:
-            setattr(owner, name, in_turn(turn, getattr(owner, name)))
+    take_turns(turn, VolumeManager, "create_volume delete_volume extend_volume create_snapshot delete_snapshot")
+    take_turns(turn, SchedulerManager, "create_volume extend_volume create_snapshot")
+    take_turns(turn, Service, "report_state periodic_tasks")
+    CONF.import_opt("backup_driver", "cinder.backup.manager")
+    if CONF.backup_driver == BACKUPS:
+        serve_disks(Service)
     for name in CONF.enabled_backends:
         Service.create(host=f"cinder@{name}", service_name=name, binary="cinder-volume", coordination=True).start()
     # Last, since its start waits up to a minute for the back ends to report.

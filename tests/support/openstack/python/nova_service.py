@@ -1,17 +1,26 @@
-"""Nova's API alone. With no scheduler and no compute service, a server is a row that a test adds."""
+"""Nova's API, and with `cinder` its compute manager. There is no scheduler: a server is a row that a test adds."""
 
+import datetime
 import os
 import sys
 import uuid
 
 from keystone_service import service_login, token_check
+from turns import take_turns
 
 os.environ["OS_NOVA_DISABLE_EVENTLET_PATCHING"] = "true"
 
 
 def config(home, settings):
     os.environ["OS_NOVA_CONFIG_FILES"] = f"{sys.prefix}/etc/nova/api-paste.ini;{home}/conf"
-    return {
+    attaching = settings.get("cinder") and {
+        "cinder": {"endpoint_template": f"{settings['cinder']}/v3"},
+        # Cinder lets only a service delete the attachment of a server.
+        "service_user": service_login(settings) | {"send_service_user_token": True},
+        # Nova's notifications need one, though they never ask it.
+        "glance": {"endpoint_override": "http://127.0.0.1:1"},
+    }
+    return (attaching or {}) | {
         "DEFAULT": {"state_path": home, "host": "nova", "my_ip": "127.0.0.1"},
         "api_database": {"connection": f"sqlite:///{home}/api.db", "sqlite_synchronous": False},
         "oslo_concurrency": {"lock_path": home},
@@ -32,7 +41,31 @@ def prepare():
     migration.db_sync(database="main")
 
 
-def load(_turn):
+def start_compute(turn, admin, cell):
+    """The managers as bare RPC servers, since a whole service needs Placement. Returns where servers run."""
+    import nova_disks
+    import oslo_messaging
+    from nova import objects, rpc
+    from nova.compute.manager import ComputeManager
+    from nova.conductor.manager import ConductorManager
+    from nova.objects.base import NovaObjectSerializer
+    from nova.scheduler.client.report import SchedulerReportClient
+
+    # Both managers would look for Placement at their start, though no attachment asks it.
+    SchedulerReportClient._create_client = lambda _: None
+    # Nova loads drivers only from its own package.
+    sys.modules["nova.virt.disks"] = nova_disks
+    take_turns(turn, ComputeManager, "attach_volume detach_volume extend_volume")
+    objects.Service(admin, host="nova", binary="nova-compute", topic="compute", report_count=0).create()
+    objects.HostMapping(admin, host="nova", cell_mapping=cell).create()
+    compute = ComputeManager("disks.Driver", host="nova")
+    for topic, manager in {"conductor": ConductorManager(host="nova"), "compute": compute, "compute-alt": compute}.items():
+        target = oslo_messaging.Target(topic=topic, server="nova")
+        rpc.get_server(target, [manager, *manager.additional_endpoints], NovaObjectSerializer()).start()
+    return {"host": "nova", "node": "nova", "compute_id": 1, "launched_at": datetime.datetime.now(datetime.UTC)}
+
+
+def load(turn):
     import nova.monkey_patch
 
     nova.monkey_patch.patch(backend="threading")
@@ -52,6 +85,7 @@ def load(_turn):
     cell.create()
     flavor = objects.Flavor(admin, name="m1.small", flavorid="1", vcpus=1, memory_mb=512, root_gb=1)
     flavor.create()
+    place = start_compute(turn, admin, cell) if conf.CONF.cinder.endpoint_template else {}
 
     def add_server(owner, id, name, zone, address):
         subnet = model.Subnet(cidr="10.0.0.0/16", ips=[model.FixedIP(address=address)])
@@ -60,7 +94,7 @@ def load(_turn):
         state = {"vm_state": "active", "power_state": 1, "image_ref": "", "availability_zone": zone}
         flavors = {"flavor": flavor, "old_flavor": None, "new_flavor": None}
         names = {"uuid": id, "display_name": name, "hostname": name}
-        objects.Instance(admin, info_cache=cache, **names, **state, **flavors, **owner).create()
+        objects.Instance(admin, info_cache=cache, **names, **state, **flavors, **place, **owner).create()
         objects.InstanceMapping(admin, instance_uuid=id, cell_mapping=cell, **owner).create()
 
     def add_servers(project_id, user_id, servers):
