@@ -20,7 +20,7 @@ rollout:
     component:
       type: string
       default: all
-      description: cloud-controller, csi-controller, csi-node or all.
+      description: cloud-controller, csi-controller, csi-node, manila-controller, manila-node or all.
     wait:
       type: boolean
       default: true
@@ -99,7 +99,7 @@ list-resources:
     controller:
       type: string
       default: ""
-      description: Only these, separated by spaces, of openstack-cloud-controller-manager, cinder-csi-driver and load-balancers.
+      description: Only these, separated by spaces, of openstack-cloud-controller-manager, cinder-csi-driver, manila-csi-driver and load-balancers.
     resources:
       type: string
       default: ""
@@ -111,7 +111,7 @@ sync-resources:
     controller:
       type: string
       default: ""
-      description: Only these, separated by spaces, of openstack-cloud-controller-manager, cinder-csi-driver and load-balancers.
+      description: Only these, separated by spaces, of openstack-cloud-controller-manager, cinder-csi-driver, manila-csi-driver and load-balancers.
     resources:
       type: string
       default: ""
@@ -123,7 +123,7 @@ scrub-resources:
     controller:
       type: string
       default: ""
-      description: Only these, separated by spaces, of openstack-cloud-controller-manager, cinder-csi-driver and load-balancers.
+      description: Only these, separated by spaces, of openstack-cloud-controller-manager, cinder-csi-driver, manila-csi-driver and load-balancers.
     resources:
       type: string
       default: ""
@@ -145,7 +145,7 @@ self-test:
     storage-class:
       type: string
       default: ""
-      description: The class to test. Empty, it is csi-cinder-default.
+      description: The class to test, Cinder's or Manila's. Empty, it is csi-cinder-default.
     timeout:
       type: integer
       default: 600

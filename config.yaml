@@ -129,6 +129,12 @@ options:
     default: true
     description: >-
       Run Cinder CSI. Turning it off deletes its objects and storage classes, but no volume.
+  enable-manila-csi:
+    type: boolean
+    default: false
+    description: >-
+      Run Manila CSI, for shared volumes over NFS. Workers that mount one receive the login, so it must not be the
+      model's own password. Turning it off deletes its objects and storage classes, but no share.
   manager-release:
     type: string
     description: >-
@@ -137,7 +143,7 @@ options:
   storage-release:
     type: string
     description: >-
-      Like `manager-release`, for Cinder CSI.
+      Like `manager-release`, for Cinder CSI and Manila CSI.
   image-registry:
     type: string
     description: >-
@@ -173,7 +179,7 @@ options:
     type: int
     default: 1
     description: >-
-      How many CSI controllers run, from 1 to 9. More than one are spread over nodes, and get a disruption budget.
+      How many controllers each CSI driver runs, from 1 to 9. More than one are spread over nodes, and get a disruption budget.
   images:
     type: string
     default: ""
@@ -302,6 +308,13 @@ options:
       A YAML list of further classes. Each has a `name` and may have `volume-type`, `availability-zone`,
       `allowed-zones`, `fs-type`, `mount-options`, `binding-mode`, `parameters`, `reclaim-policy`, `allow-expansion`
       and `default`. At most 50 classes and 1 MiB.
+  share-classes:
+    type: string
+    default: ""
+    description: >-
+      A YAML list of Manila's classes. Each has a `name` and may have `share-type`, `share-network`, `clients`,
+      `availability-zone`, `mount-options`, `binding-mode`, `parameters`, `reclaim-policy`, `allow-expansion` and
+      `default`. Empty, there is one class, csi-manila-default. At most 50 classes and 1 MiB.
   snapshot-classes:
     type: string
     default: ""

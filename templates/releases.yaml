@@ -9,6 +9,7 @@
       resizer: v1.9.2,
       liveness: v2.11.0,
       registrar: v2.9.2,
+      nfs: v4.13.4,
     }
 - minor: 31
   tags: [v1.31.4, v1.31.3, v1.31.2, v1.31.1, v1.31.0]
@@ -23,6 +24,7 @@
       resizer: v1.12.0,
       liveness: v2.14.0,
       registrar: v2.12.0,
+      nfs: v4.13.4,
     }
 - minor: 33
   tags: [v1.33.1, v1.33.0]
@@ -37,6 +39,7 @@
       resizer: v1.14.0,
       liveness: v2.17.0,
       registrar: v2.15.0,
+      nfs: v4.13.4,
     }
 - minor: 35
   tags: [v1.35.0]
@@ -48,6 +51,7 @@
       resizer: v1.14.0,
       liveness: v2.17.0,
       registrar: v2.15.0,
+      nfs: v4.13.4,
     }
 - minor: 36
   tags: [v1.36.0]

@@ -107,6 +107,7 @@ export const NOTICE_REASONS = [
   "BalancerUnhealthy",
   "BalancerSources",
   "ConsentedLoss",
+  "CloudDiffers",
   "NodesNotInNova",
   "NodeDeletionOff",
   "NodesLeftOut",

@@ -12,6 +12,8 @@ export interface Api {
   root(url: string): string;
   /** Among several endpoints, the programs take the first of this form, if there is one. */
   readonly versioned?: RegExp;
+  /** Set if it pages by offset, and gives no link to the next page. It is how many items a full page has. */
+  readonly pageSize?: number;
   readonly headers?: Readonly<Record<string, string>>;
 }
 

@@ -40,12 +40,19 @@ export interface Asker {
   users(kind: string): Promise<readonly UserObject[]>;
 }
 
+/** A lookup may also ask what Nova has said of the nodes. */
+export interface Inquirer extends Asker {
+  readonly zones: Promise<Zones>;
+  /** The ids of their servers. Undefined if Nova did not say. */
+  readonly servers: Promise<readonly string[] | undefined>;
+}
+
 /** A kind of thing in the cloud, and how to find out whether one exists. Each component brings its own. */
 export interface Lookup {
   /** Such as `subnet`. It is in messages, and in the keys of the stored check. */
   readonly kind: string;
   /** Lookups that share this function share its request. */
-  list(ask: Asker & { readonly zones: Promise<Zones> }): Promise<readonly Named[] | undefined>;
+  list(ask: Inquirer): Promise<readonly Named[] | undefined>;
   /** The program takes it only by id, so a name is replaced by that. */
   readonly isById?: boolean;
   readonly needsZones?: boolean;
@@ -60,11 +67,15 @@ export interface Need {
   readonly value: string;
   /** The option that names it. */
   readonly option: string;
+  /** Set while the objects lack the cloud's answer, and so must not be applied. It says how to do without one. */
+  readonly instead?: string;
 }
 
 /** A need's fault, or the id behind its name. */
 export interface NeedVerdict {
   readonly fault?: Finding;
+  /** What the operator should know, though it may do no harm. */
+  readonly remark?: string;
   readonly id?: string;
 }
 

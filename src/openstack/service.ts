@@ -50,6 +50,7 @@ export class Service {
   readonly #name: string;
   readonly #base: string;
   readonly #headers: Api["headers"];
+  readonly #pageSize: number | undefined;
   readonly #session: Session;
   readonly #deadline: Deadline;
   readonly #writes: WriteOptions;
@@ -59,6 +60,7 @@ export class Service {
     if (!base) throw new CloudError(blocked("CatalogIncomplete", `the catalog has no ${api.name} in this region`));
     this.#name = api.name;
     this.#headers = api.headers;
+    this.#pageSize = api.pageSize;
     this.#base = base;
     this.#session = session;
     this.#deadline = deadline;
@@ -73,12 +75,14 @@ export class Service {
     const items: T[] = [];
     for (let pages = 0; pages < MOST_PAGES; pages++) {
       // Octavia's own link to the next page drops the filters.
-      const page = await this.#request("GET", path, undefined, { ...filters, marker: items.at(-1)?.id });
+      const start = this.#pageSize ? { offset: pages > 0 ? `${items.length}` : undefined } : { marker: items.at(-1)?.id };
+      const page = await this.#request("GET", path, undefined, { ...filters, ...start });
       const found = page[key];
       if (!Array.isArray(found)) break;
       items.push(...found);
       const links = (page[`${key}_links`] ?? page[`${key.slice(0, -1)}_links`] ?? []) as { rel?: string }[];
-      if (found.length === 0 || !links.some(({ rel }) => rel === "next")) return items;
+      const hasNext = found.length === this.#pageSize || links.some(({ rel }) => rel === "next");
+      if (found.length === 0 || !hasNext) return items;
     }
     throw this.#garbled(key);
   }

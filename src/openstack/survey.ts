@@ -30,6 +30,7 @@ export interface Surveyed {
 
 export interface Survey extends Zones {
   readonly listed: Listed;
+  readonly serverIds?: readonly string[];
   /** The nodes that are no server of this project. Unset if Nova did not say. */
   readonly unknownNodes?: readonly string[];
   /** The nodes that the cloud controller will not find, as it looks for a server of their name. */
@@ -52,7 +53,7 @@ export async function survey(asker: Asker, lookups: readonly Lookup[], cluster: 
       lookups.some(({ needsZones }) => needsZones),
     ),
   );
-  const ask = { ...asker, zones: finding.then(({ value }) => value ?? {}) };
+  const ask = { ...asker, zones: finding.then(({ value }) => value ?? {}), servers: finding.then(({ value }) => value?.serverIds) };
   const requests = [...new Set(lookups.map(({ list }) => list))];
   const [servers, ...lists] = await Promise.all([finding, ...requests.map((list) => attemptAsync(() => list(ask)))]);
   return {
@@ -108,7 +109,7 @@ async function findServers(
   nova: Service,
   { nodes, outside }: Surveyed,
   needsZones: boolean,
-): Promise<Pick<Survey, "unknownNodes" | "misnamedNodes" | "absentNodes" | "areNamesakes"> & Zones> {
+): Promise<Pick<Survey, "serverIds" | "unknownNodes" | "misnamedNodes" | "absentNodes" | "areNamesakes"> & Zones> {
   const servers = await nova.list<CloudObject>("servers");
   const ids = new Set(servers.map(({ id }) => id));
   const unlisted = [...nodes, ...outside].flatMap(({ serverId }) => (serverId && !ids.has(serverId) ? serverId : []));
@@ -118,6 +119,7 @@ async function findServers(
     (serverId ? [serverId] : [byName.get(name), machineId]).find((id) => id && ids.has(id));
   const names = (some: readonly NodeIdentity[]): string[] => some.map(({ name }) => name).sort();
   const found = {
+    serverIds: nodes.flatMap((node) => serverOf(node) ?? []),
     unknownNodes: names(nodes.filter((node) => !serverOf(node))),
     misnamedNodes: names(nodes.filter(({ name, serverId }) => !serverId && !byName.has(name))),
     absentNodes: names(

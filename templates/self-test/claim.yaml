@@ -7,6 +7,6 @@ metadata:
     volume.kubernetes.io/selected-node: ${node}
 spec:
   storageClassName: ${storageClass}
-  accessModes: [ReadWriteOnce]
+  accessModes: ["${accessMode}"]
   resources:
     requests: { storage: 1Gi }

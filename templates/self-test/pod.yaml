@@ -1,4 +1,4 @@
-# The node plugin's image is on every node. It has no shell in older releases, so its disk tools write and read.
+# The node plugin's image is on every node.
 apiVersion: v1
 kind: Pod
 metadata:
@@ -15,20 +15,20 @@ spec:
   initContainers:
     - name: write
       image: ${image}
-      command: [/sbin/mke2fs, -q, -F, -L, "${label}", /data/probe, "1024"]
+      command: ${write}
       terminationMessagePolicy: FallbackToLogsOnError
       volumeMounts: &data
         - { name: data, mountPath: /data }
     - name: read
       image: ${image}
-      command: [/sbin/blkid, -c, /dev/null, -t, "LABEL=${label}", /data/probe]
+      command: ${read}
       terminationMessagePolicy: FallbackToLogsOnError
       volumeMounts: *data
   containers:
     # It keeps the volume mounted while that is expanded.
     - name: hold
       image: ${image}
-      command: [/bin/findmnt, --poll]
+      command: ${hold}
       volumeMounts: *data
   volumes:
     - { name: data, persistentVolumeClaim: { claimName: "${name}" } }

@@ -15,7 +15,7 @@ import {
 } from "../support/index.ts";
 import { remains, removalLog, runUntilStop, shell, startLaterClock } from "../support/lifecycle.ts";
 import { runsFrom } from "../support/processes.ts";
-import { LEASES } from "../support/programs/lease.ts";
+import { LEASES, SHARE_LEASES } from "../support/programs/lease.ts";
 
 const REMOVER = "openstack-integrator-removal";
 const GONE = "INFO all our objects are gone from the cluster";
@@ -153,8 +153,8 @@ describe("removing the application", () => {
         ...[...ours, `ClusterRole/${REMOVER}`, "ClusterRole/openstack-integrator-self-test"].map(
           (name) => `get,delete ${plural(name)}`,
         ),
-        ...Object.values(LEASES).map((name) => `get,delete leases/${name}`),
         ...["pods", "services", "persistentvolumeclaims", "persistentvolumes"].map((resource) => `list ${resource}/*`),
+        ...[...Object.values(LEASES), ...Object.values(SHARE_LEASES)].map((name) => `get,delete leases/${name}`),
       ].sort(),
     );
     for (const attempt of [

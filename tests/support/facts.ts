@@ -16,7 +16,7 @@ import { hookOf } from "./rendered.ts";
 
 export const NOW = Date.parse("2030-01-01T00:00:00Z");
 const IDENTITY = { format: "1", "outcome-key": "key", "cluster-id": "id" };
-const SERVICES = ["compute", "network", "load-balancer", "volumev3"];
+const SERVICES = ["compute", "network", "load-balancer", "volumev3", "sharev2"];
 const ACCOUNT = { regions: ["RegionOne"], services: SERVICES, names: {} };
 
 export const REFUSED = blocked("LoginRefused", "password: Keystone refused the login");
@@ -105,16 +105,16 @@ async function factsOf(scene: Scene) {
   return { ...facts, cluster: { observation, records, wanted, needs } };
 }
 
-/** Decides, and answers each question from the scene. `outline` has each component's decision in a word or two. */
+/** Decides, and answers each question from the scene. `outline` has each component's decision in a word or two, Manila's only if the scene sets its option. */
 export async function decided(scene: Scene) {
   const facts: Json = await factsOf(scene);
   const asked: string[] = [];
   for (;;) {
     const result: Json = decide(facts);
     if (!isQuestion(result)) {
-      const outline = [...result.components.values()].map(({ kind, keeps, rule }) =>
-        kind === "keep" ? `keep ${keeps}: ${rule}` : kind,
-      );
+      const outline = [...result.components]
+        .filter(([{ name }]) => name !== "manila-csi" || "enable-manila-csi" in (scene.config ?? {}))
+        .map(([, { kind, keeps, rule }]) => (kind === "keep" ? `keep ${keeps}: ${rule}` : kind));
       return { ...result, facts, asked, outline, live: result.plan?.rendered ?? scene.live };
     }
     if (result.asks === "health") {

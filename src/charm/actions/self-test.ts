@@ -8,11 +8,12 @@ import { isLive } from "../../health/nodes.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { kindNamed } from "../../kube/kinds.ts";
-import { reference } from "../../kube/objects.ts";
+import { namesOf, reference } from "../../kube/objects.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { NEUTRON } from "../../openstack/catalog.ts";
 import { Service } from "../../openstack/service.ts";
 import { failure } from "../../workloads/wait.ts";
+import type { Storage } from "../components/component.ts";
 import { isPodOf } from "../components/inventory.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { findWorkload } from "../components/workloads.ts";
@@ -96,7 +97,7 @@ async function setUp(
   chosenClass: string,
 ): Promise<Omit<Setup, "deadline" | "isFloating"> & { readonly skipped: readonly string[] }> {
   const drivers = inventory.components.filter((it) => it.storage);
-  const className = chosenClass || drivers[0]?.storage?.mainClass;
+  const className = chosenClass || usualClass(drivers[0]?.storage, objects);
   const storageClass = className ? await client.get(reference("StorageClass", className)) : undefined;
   const { storage, title } = drivers.find((it) => it.storage?.driver === storageClass?.provisioner) ?? drivers[0] ?? {};
   const [nodePlugin, controller] = [storage?.nodePlugin, storage?.controller].map(
@@ -121,7 +122,14 @@ async function setUp(
   const node = snapshot.pods.find(
     (pod) => storage && isPodOf(storage.nodePlugin, pod) && live.has(pod.spec.nodeName ?? ""),
   )?.spec.nodeName;
-  return { checks, skipped: skippedChecks(checks, obstacles), storage, storageClass, nodePlugin, controller, node };
+  const causes = inventory.components.flatMap((it) => (!it.storage || it.storage === storage ? (it.causes ?? []) : []));
+  return { checks, skipped: skippedChecks(checks, obstacles), causes, storage, storageClass, nodePlugin, controller, node };
+}
+
+/** The options may have put other classes in the place of the main one. */
+function usualClass(storage: Storage | undefined, objects: readonly KubeObject[]): string | undefined {
+  const names = namesOf(objects.filter(({ provisioner }) => storage && provisioner === storage.driver));
+  return names.find((name) => name === storage?.mainClass) ?? names[0] ?? storage?.mainClass;
 }
 
 function requireOurDriver(storageClass: KubeObject | undefined, name: string, driver: string): void {

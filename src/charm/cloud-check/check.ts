@@ -60,9 +60,11 @@ export function nextCheck(
     return {
       key,
       fault: verdict ? verdict.fault : same?.faults[key],
+      remark: verdict ? verdict.remark : same?.remarks?.[key],
       id: verdict && !verdict.fault ? verdict.id : previous?.ids[key],
     };
   });
+  const remarks = judged.flatMap(({ key, remark }) => (remark ? [[key, remark]] : []));
   const { unknownNodes, misnamedNodes = [] } = survey ?? {};
   const nodes = unknownNodes
     ? {
@@ -87,6 +89,7 @@ export function nextCheck(
     dueAt: same && same.dueAt > now && same.dueAt <= dueAt ? same.dueAt : dueAt,
     faults: Object.fromEntries(judged.flatMap(({ key, fault }) => (fault ? [[key, fault]] : []))),
     ids: Object.fromEntries(judged.flatMap(({ key, id }) => (id ? [[key, id]] : []))),
+    remarks: remarks.length > 0 ? Object.fromEntries(remarks) : undefined,
     serverZones: survey?.serverZones?.slice() ?? previous?.serverZones,
     unchecked:
       failure?.reason === "BalancerPending" ? "the hook ran out of time" : (failure?.brief ?? failure?.message),
@@ -145,6 +148,7 @@ export function cloudNotices(check: CloudCheck, present: ReadonlySet<string>): N
       cure: "delete the node, or leave it out with node-selector",
       nodes: gone,
     },
+    ...Object.values(check.remarks ?? {}).map((message): Notice => ({ reason: "CloudDiffers", message })),
     check.unchecked !== undefined && {
       reason: "NotChecked",
       message: `cloud not checked: ${check.unchecked}`,
@@ -168,6 +172,7 @@ export function withCloudFacts(spec: Spec, check: CloudCheck | undefined): Spec 
   return {
     ...spec,
     serverZones: check.serverZones,
+    cloudIds: check.ids,
     options: { ...spec.options, cloud: { ...cloud, subnetId, floatingNetworkId } },
     settings: spec.settings.map((it) => ({ ...it, value: idOf(it.section, it.key, it.value) })),
   };

@@ -24,6 +24,7 @@ import type { Sections } from "../../openstack/known-settings.ts";
 import type { Asker, Lookup, Need } from "../../openstack/needs.ts";
 import type { Quota } from "../../openstack/quotas.ts";
 import type { Config } from "../generated/config.ts";
+import type { NamedClass } from "./class-list.ts";
 import type { Change, Hazard, Setup } from "./hazards.ts";
 import type { Stock } from "./holdings.ts";
 import type { Release } from "./releases.ts";
@@ -91,7 +92,7 @@ export interface Component {
   /** What this change could take from users. */
   hazards?(change: Change): Hazard[];
   /** Throws if its programs could not work with these settings and objects together. */
-  validate?(settings: readonly Setting[], objects: readonly KubeObject[]): void;
+  validate?(settings: readonly Setting[], objects: readonly KubeObject[], release: Release): void;
   /** What a setting of cloud.conf names in the cloud. */
   lookupOf?(setting: Pick<Setting, "section" | "key">): Lookup | undefined;
   /** Whether it gives Services their load balancers. */
@@ -127,12 +128,17 @@ export interface Storage {
   readonly controller: WorkloadDefinition;
   readonly nodePlugin: WorkloadDefinition;
   readonly snapshotParameters?: Labels;
+  readonly accessMode: "ReadWriteOnce" | "ReadWriteMany";
+  /** Commands of the node plugin's image that write a word under /data, check it, and then wait. */
+  probe(word: string): Readonly<Record<"write" | "read" | "hold", readonly string[]>>;
 }
 
 export interface OwnLogin {
   secrets(login: Credentials["login"]): KubeObject[];
   /** The fields that those Secrets hold, among our objects in the cluster. */
   read(objects: readonly KubeObject[]): Fields | undefined;
+  /** Throws if the programs of this release cannot use the login, or may not have it. */
+  validate?(credentials: Credentials, release: Release): void;
 }
 
 export interface WorkloadDefinition {
@@ -144,6 +150,8 @@ export interface WorkloadDefinition {
   readonly title: string;
   /** Its pods have this label, with the workload's name as the value. */
   readonly podLabel: string;
+  /** Set if no other software labels its pods so. They then need no query of their own while the component is off. */
+  readonly isOursAlone?: boolean;
   /** The container whose image gives the release. */
   readonly container: string;
   /** By container, the Lease that it competes for. Kubernetes never deletes a Lease. */
@@ -181,6 +189,8 @@ export interface ComponentSpec {
   readonly release: Release | undefined;
   /** What its options put into cloud.conf. */
   readonly settings?: readonly Setting[];
+  /** By kind, the classes that it makes. Those of all components must fit together. */
+  readonly classes?: Readonly<Record<string, readonly NamedClass[]>>;
   /** Its objects, without our labels. */
   render(context: RenderContext): KubeObject[];
 }
@@ -193,6 +203,8 @@ export interface RenderContext {
   readonly nodes: readonly Requirement[];
   /** The zones that Nova is known to have. */
   readonly serverZones: readonly string[];
+  /** What the check of the cloud has found for one of the component's needs. */
+  idOf?(need: Pick<Need, "lookup" | "value">): string | undefined;
   /** The component's part of cloud.conf. */
   readonly settings: readonly Setting[];
   /** Whether one of its `loginUsers` needs the login. */

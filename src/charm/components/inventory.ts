@@ -50,7 +50,9 @@ export function inventoryOf(
 ): Inventory {
   const labels = applicationLabels({ application, modelUuid });
   const workloads = components.flatMap((component) => component.workloads);
-  const disabled = WORKLOADS.filter((workload) => !workloads.includes(workload));
+  const isWithEnabled = (it: WorkloadDefinition): boolean =>
+    workloads.includes(it) || (it.isOursAlone === true && workloads.some(({ podLabel }) => podLabel === it.podLabel));
+  const disabled = WORKLOADS.filter((it) => !isWithEnabled(it));
   const restoredSecrets = [CLOUD_CONFIG, ...WORKLOADS.map((workload) => configSecretName(workload, "*"))];
   const ofKind = (kind: string): WorkloadDefinition[] => WORKLOADS.filter((workload) => workload.kind === kind);
   const elections = electionsOf(workloads);
@@ -73,7 +75,7 @@ export function inventoryOf(
     objectQueries: OWNED_KINDS.map((kind) => ({ kind, namespace: NAMESPACE, labelSelector: selectorOf(labels) })),
     // Of a disabled component, only our own pods matter: someone else may well run theirs.
     podQueries: [
-      ...queriesFor("Pod", workloads),
+      ...queriesFor("Pod", WORKLOADS.filter(isWithEnabled)),
       ...queriesFor("Pod", disabled, `,${APPLICATION_LABEL}=${application}`),
     ],
     templateQueries: [

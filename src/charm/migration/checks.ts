@@ -5,6 +5,8 @@ import { findObject, podSpecOf, reference, shortName } from "../../kube/objects.
 import type { KubeObject } from "../../kube/types.ts";
 import { MAIN_CLASS } from "../components/cinder-csi/storage-classes.ts";
 import { CLOUD_CONTROLLER, cloudController } from "../components/cloud-controller/component.ts";
+import { findWorkload } from "../components/workloads.ts";
+import { MODEL_LABEL } from "../names.ts";
 import { runningName } from "../render/cluster-identity.ts";
 import { isDistributionMirror, runningRegistries } from "../render/registry.ts";
 import type { RenderInput } from "../render/render.ts";
@@ -47,6 +49,7 @@ export function adoptionRefusals(
   return [
     providerRefusal(input, relations),
     addonRefusal(theirs, input, relations),
+    driverRefusal(theirs, input),
     settingsRefusal(settings, relations),
     droppedRefusal(theirs, input),
     ...theirs.filter(({ kind }) => kind === "StorageClass").map((live) => classRefusal(live, desired)),
@@ -75,6 +78,26 @@ function addonRefusal(
   return {
     why: `${shortName(addon)} still says cdk-addons=true, so the control plane applies it again in every hook; upgrade until it says cdk-addons-retired`,
     command: `juju config ${controlPlane} allow-privileged=true channel=1.${next}/stable`,
+  };
+}
+
+/** A driver whose pods have other names than ours would go on running beside them. */
+function driverRefusal(theirs: readonly KubeObject[], { spec }: RenderInput): Refusal | undefined {
+  const [driver] = [...spec.components.keys()].flatMap(({ storage, workloads, formerSecret }) =>
+    storage && !formerSecret && !workloads.some((it) => findWorkload(theirs, it))
+      ? (findObject(theirs, reference("CSIDriver", storage.driver)) ?? [])
+      : [],
+  );
+  if (!driver) return undefined;
+  const { name, annotations = {}, labels = {} } = driver.metadata;
+  // An earlier deployment of this charm may have left the driver without its pods.
+  if (MODEL_LABEL in labels) return undefined;
+  const [release, namespace = "default"] = ["name", "namespace"].map((it) => annotations[`meta.helm.sh/release-${it}`]);
+  return {
+    why: `another owner's pods serve ${name}, and would run beside ours; uninstall them, which deletes no volume`,
+    command: release
+      ? `helm uninstall --namespace ${shellWord(namespace)} ${shellWord(release)}`
+      : `kubectl delete ${shortName(driver)}`,
   };
 }
 

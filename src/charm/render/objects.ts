@@ -42,12 +42,14 @@ export function objectsOf(revision: Revision, component: Component, naming: Nami
     const workload = findWorkload(revision.objects, definition);
     const program = revision.programs[definition.name];
     if (!workload || !program) return [];
-    const secret = configSecret(definition, program, revision, naming);
+    // A program that is handed its login with each call needs the proxy too.
+    const proxy = program.logsIn || component.ownLogin ? revision.proxy : undefined;
+    const secret = configSecret(definition, program, { ...revision, proxy }, naming);
     const { name } = secret.metadata;
-    const variables = program.logsIn && revision.proxy ? proxyEnvironment(revision.proxy, name, component) : [];
+    const variables = proxy ? proxyEnvironment(proxy, name, component) : [];
     const isMounted = podSpecOf(workload).volumes?.some((it) => it.secret?.secretName === CLOUD_CONFIG);
     const sparing = (revision.access.sparedNodes && component.nodeDeletion?.turnedOff(workload)) ?? workload;
-    return [...(isMounted ? [secret] : []), withConfig(sparing, definition, name, variables)];
+    return [...(isMounted || proxy ? [secret] : []), withConfig(sparing, definition, name, variables)];
   });
   const others = revision.objects.filter((object) => !isWorkload(object));
   const secrets = component.ownLogin?.secrets(revision.access.login) ?? [];
@@ -60,10 +62,10 @@ function configSecret(
   { access: { login }, proxy }: Revision,
   { digestKey, live }: Naming,
 ): KubeObject {
-  const secretly = (text: string | undefined): string | undefined => (logsIn && text ? toBase64(text) : undefined);
+  const secretly = (text: string | undefined): string | undefined => (text ? toBase64(text) : undefined);
   const data = {
     cloudConf: toBase64(writeGcfg([...(logsIn ? sortedSettings(loginSettings(login)) : []), ...settings])),
-    ca: secretly(login["endpoint-tls-ca"]),
+    ca: logsIn ? secretly(login["endpoint-tls-ca"]) : undefined,
     httpProxy: secretly(proxy?.http),
     httpsProxy: secretly(proxy?.https),
   };

@@ -8,7 +8,8 @@ import type { Owner } from "../../kube/owner.ts";
 import { APPLICATION_LABEL } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { isGlobal, readGcfg, type Setting, writeGcfg } from "../../openstack/gcfg.ts";
-import type { Component, ComponentSpec, WorkloadDefinition } from "../components/component.ts";
+import { keyOfNeed } from "../../openstack/needs.ts";
+import type { Component, ComponentSpec, RenderContext, WorkloadDefinition } from "../components/component.ts";
 import { isAtLeast, type Release, releaseFor } from "../components/releases.ts";
 import { fromTemplate } from "../components/templates.ts";
 import { mainContainer } from "../components/workloads.ts";
@@ -102,9 +103,11 @@ export function wantedRevision(input: RenderInput, component: Component, configu
   };
   const serverZones = spec.serverZones ?? input.nodeZones ?? [];
   const hasLoginUsers = input.withLoginUsers?.includes(component.name);
-  const context = { release, controllerNodes, nodes, serverZones, settings, hasLoginUsers, podValues };
+  const idOf: RenderContext["idOf"] = (need) => spec.cloudIds?.[keyOfNeed(need)];
+  const context = { release, controllerNodes, nodes, serverZones, settings, hasLoginUsers, idOf, podValues };
   const objects = withFurtherRights(tuned(configured.render(context), tuning), component);
-  component.validate?.(settings, objects);
+  component.validate?.(settings, objects, release);
+  component.ownLogin?.validate?.(spec.credentials, release);
   return {
     objects,
     programs: Object.fromEntries(

@@ -1,5 +1,6 @@
 import type { Deadline } from "../../base/deadline.ts";
 import { sanitize } from "../../base/redact.ts";
+import type { CauseRule } from "../../dependents/causes.ts";
 import { bytesOf } from "../../dependents/subjects.ts";
 import { podSpecOf, reference } from "../../kube/objects.ts";
 import { FIELD_MANAGER } from "../../kube/owner.ts";
@@ -13,6 +14,8 @@ const EXPANDED = "2Gi";
 export interface Setup {
   readonly checks: readonly Check[];
   readonly storage?: Storage;
+  /** Those of the tested driver and of the balancers, since two drivers can fail in the same words. */
+  readonly causes: readonly CauseRule[];
   readonly storageClass?: KubeObject;
   readonly nodePlugin?: KubeObject;
   readonly controller?: KubeObject;
@@ -39,10 +42,11 @@ export class Steps implements Record<Check, () => Promise<string>> {
   }
 
   async volume(): Promise<string> {
-    const { checks, node } = this.#setup;
+    const { checks, node, storage } = this.#setup;
     const hasPod = checks.includes("mount");
     const claim = await this.#trial.makeFrom("claim", {
       storageClass: await this.#deletingClass(),
+      accessMode: storage?.accessMode,
       node: hasPod ? undefined : node,
     });
     this.#subjects.push(claim);
@@ -131,7 +135,7 @@ export class Steps implements Record<Check, () => Promise<string>> {
   }
 
   #until<T>(isDone: () => Promise<T | undefined | false>, subjects = this.#subjects): Promise<T> {
-    return this.#trial.until(isDone, subjects, this.#setup.deadline);
+    return this.#trial.until(isDone, subjects, this.#setup);
   }
 
   /** A class that retains its volumes is tested through a copy that deletes them. */
@@ -146,7 +150,7 @@ export class Steps implements Record<Check, () => Promise<string>> {
     const { containers, serviceAccountName, imagePullSecrets, affinity } = podSpecOf(this.#setup.nodePlugin);
     return this.#trial.makeFrom("pod", {
       image: containers?.find(({ name }) => name === this.#setup.storage?.nodePlugin.container)?.image,
-      label: this.#trial.name.slice(-8),
+      ...this.#setup.storage?.probe(this.#trial.name.slice(-8)),
       serviceAccount: serviceAccountName,
       imagePullSecrets,
       affinity,

@@ -33,12 +33,10 @@ export class Trial {
   readonly name = `self-test-${randomBytes(4).toString("hex")}`;
   readonly #writer: KubeWriter;
   readonly #owner: Owner;
-  readonly #causes: readonly CauseRule[];
   #ownerObject: KubeObject | undefined;
   readonly #made: Resource[] = [];
 
-  constructor(writer: KubeWriter, { owner, components }: Inventory) {
-    this.#causes = components.flatMap(({ causes = [] }) => causes);
+  constructor(writer: KubeWriter, { owner }: Inventory) {
     this.#writer = writer;
     this.#owner = owner;
   }
@@ -73,14 +71,14 @@ export class Trial {
   async until<T>(
     isDone: () => Promise<T | undefined | false>,
     subjects: readonly KubeObject[],
-    deadline: Deadline,
+    { deadline, causes }: { readonly deadline: Deadline; readonly causes: readonly CauseRule[] },
   ): Promise<T> {
     const since = this.client.now - 2000;
     for (;;) {
       const { value, finding } = await attemptAsync(isDone);
       if (value) return value;
       if (finding && finding.reason !== "ApiUnreachable") throw new FindingError(finding);
-      const cause = await this.#lastCause(subjects, since);
+      const cause = await this.#lastCause(subjects, since, causes);
       if (cause && !PASSING.includes(cause.code)) throw testFailure(cause.text, cause.cure);
       if (deadline.passed)
         throw testFailure(
@@ -98,7 +96,7 @@ export class Trial {
     return live as T;
   }
 
-  async #lastCause(subjects: readonly KubeObject[], since: number): Promise<Cause | undefined> {
+  async #lastCause(subjects: readonly KubeObject[], since: number, rules: readonly CauseRule[]): Promise<Cause | undefined> {
     const lists = subjects.map(({ metadata }) =>
       attemptAsync(() => this.client.list(warningsQuery(NAMESPACE, metadata.uid), (it) => it)),
     );
@@ -107,7 +105,7 @@ export class Trial {
       .filter((it) => lastSeenOf(it) >= since);
     const causes = events
       .toSorted((a, b) => lastSeenOf(b) - lastSeenOf(a))
-      .map((event) => causeOf(`${event.message}`, this.#causes, operationOf(event)));
+      .map((event) => causeOf(`${event.message}`, rules, operationOf(event)));
     return causes.find(({ code }) => code !== "other") ?? causes[0];
   }
 

@@ -9,7 +9,15 @@ import { OPTIONS } from "../generated/config.ts";
 
 const PARAMETER = "config";
 /** The options whose text is a YAML map or list, and which can therefore be given nested. */
-const YAML_OPTIONS = ["images", "extra-args", "patches", "tolerations", "storage-classes", "snapshot-classes"];
+const YAML_OPTIONS = [
+  "images",
+  "extra-args",
+  "patches",
+  "tolerations",
+  "storage-classes",
+  "snapshot-classes",
+  "share-classes",
+];
 
 /**
  * The options that an operator proposes, in their declared types. An undefined value unsets its option.

@@ -12,6 +12,7 @@ import { readExtraSettings } from "../../openstack/extra-settings.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
 import { isGlobal } from "../../openstack/gcfg.ts";
 import type { ClusterOffer } from "../../relations/kube-control.ts";
+import { type NamedClass, requireDistinct } from "../components/class-list.ts";
 import type { Component, ComponentSpec } from "../components/component.ts";
 import { ALL_SECTIONS } from "../components/inventory.ts";
 import { COMPONENTS } from "../components/list.ts";
@@ -69,6 +70,8 @@ export interface Spec extends CloudAccess {
   readonly extraSettings: readonly Setting[];
   /** Nova's zones, once the cloud has been checked. */
   readonly serverZones?: readonly string[];
+  /** By the key of a need, what that check has found for it. */
+  readonly cloudIds?: Readonly<Record<string, string>>;
 }
 
 /** The options that say how the charm itself behaves. They hold even while another option is invalid. */
@@ -186,12 +189,22 @@ function readAllOptions(
     COMPONENTS.flatMap(optionsOf).map((name) => [name, config[name as keyof Config] ?? null]),
   );
   const ownSettings = all.flatMap(([, { settings = [] }]) => settings);
-  return {
-    options,
-    typed,
-    ownSettings,
-    components: new Map(all.filter(([component]) => config[component.enabledBy] === true)),
-  };
+  const components = new Map(all.filter(([component]) => config[component.enabledBy] === true));
+  requireClassesFit(components);
+  return { options, typed, ownSettings, components };
+}
+
+/** Each component has checked its own classes. A clash between two is put down to the later one. */
+function requireClassesFit(components: ReadonlyMap<Component, ComponentSpec>): void {
+  const earlier: Record<string, NamedClass[]> = {};
+  for (const [{ classOptions, enabledBy }, { classes = {} }] of components)
+    for (const [kind, own] of Object.entries(classes)) {
+      earlier[kind] = [...(earlier[kind] ?? []), ...own];
+      requireDistinct(
+        kind === "StorageClass" ? (classOptions?.at(-1) ?? enabledBy) : "snapshot-classes",
+        earlier[kind],
+      );
+    }
 }
 
 function checkTuning(tuning: Tuning, components: readonly ComponentSpec[]): void {

@@ -64,6 +64,7 @@ Outcomes:
         dueAt: { type: number }
         faults: { type: object, additionalProperties: *finding }
         ids: { type: object, additionalProperties: { type: string } }
+        remarks: { type: object, additionalProperties: { type: string } }
         serverZones: { type: array, items: { type: string } }
         unchecked: { type: string }
         refusals:

@@ -10,6 +10,7 @@ import { PAUSE_IMAGE, RUNTIME } from "./node.ts";
 
 const STAND_INS = join(import.meta.dirname, "../stand-ins");
 const DISK_TOOLS = join(ROOT, ".tools/disks");
+export const EXPORTS = "/var/lib/kubelet/exports";
 const MOUNTERS = ["cinder-csi-plugin", "nfsplugin"];
 const SIDECARS = {
   attacher: "csi-attacher",
@@ -86,6 +87,8 @@ function fillDiskTools(root: string) {
   }
   fs.symlinkSync("mke2fs", join(root, "sbin/mkfs.ext4"));
   fs.symlinkSync("e2fsck", join(root, "sbin/fsck.ext4"));
+  // This kernel may have no NFS client, and Manila's driver has no server. So an export is a folder on the node.
+  put(root, "sbin/mount.nfs", `#!/bin/sh\nmkdir -p "${EXPORTS}/$1"\nexec /sbin/mount --bind "${EXPORTS}/$1" "$2"\n`);
   fs.mkdirSync(join(root, "etc"));
   fs.symlinkSync("/proc/mounts", join(root, "etc/mtab"));
 }

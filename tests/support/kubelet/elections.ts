@@ -1,5 +1,5 @@
 import { type Api, ignore } from "../cluster/api.ts";
-import { holdLease, LEASES } from "../programs/lease.ts";
+import { holdLease, LEASES, SHARE_LEASES } from "../programs/lease.ts";
 import type { Pod } from "./pod.ts";
 
 /** The leader elections of the programs that the kubelet stand-in pretends to run. */
@@ -13,9 +13,17 @@ export class Elections {
     this.#api = api;
   }
 
-  /** With `backdateMs`, a Lease passes on at once, and one that nobody holds has already been given up. */
+  /** Both drivers have sidecars of the same names. */
   async hold(container: string, pods: Pod[], backdateMs: number) {
-    const name = LEASES[container];
+    const { true: ofShares = [], false: others = [] } = Object.groupBy(pods, ({ object }) =>
+      String(object.metadata.name.startsWith("csi-manila-")),
+    );
+    await this.#hold(LEASES[container], container, others, backdateMs);
+    if (container in SHARE_LEASES) await this.#hold(SHARE_LEASES[container], container, ofShares, backdateMs);
+  }
+
+  /** With `backdateMs`, a Lease passes on at once, and one that nobody holds has already been given up. */
+  async #hold(name: string, container: string, pods: Pod[], backdateMs: number) {
     const running = pods.flatMap(({ object, containers }) =>
       containers
         .filter(({ spec, state }) => spec.name === container && state.running && !this.boycotted.has(name))

@@ -3,7 +3,7 @@ import { type Api, ApiError, ignore, type Json, nameOf } from "../cluster/api.ts
 import type { Cluster } from "../cluster/cluster.ts";
 import { Lock } from "../juju/lock.ts";
 import type { Server } from "../openstack/tenant.ts";
-import { DRIVER, LEASES } from "../programs/lease.ts";
+import { DRIVER, LEASES, SHARE_DRIVER } from "../programs/lease.ts";
 import { inParallel, waitFor } from "../wait.ts";
 import { type Behaviour, run, stuckCreating } from "./behaviours.ts";
 import { timestamp } from "./container.ts";
@@ -13,7 +13,8 @@ import * as nodes from "./nodes.ts";
 import { Pod, workloadOf } from "./pod.ts";
 
 const CLOUD_CONTROLLER = "openstack-cloud-controller-manager";
-const NODE_PLUGIN = "csi-cinder-nodeplugin";
+/** By the workload of its node plugin. */
+const DRIVERS = { "csi-cinder-nodeplugin": DRIVER, "csi-manila-nodeplugin": SHARE_DRIVER };
 const BACKDATE_MS = 60_000;
 const WORKERS = 16;
 
@@ -55,8 +56,8 @@ export class Kubelet {
   #version = "";
   #addServers: KubeletOptions["addServers"];
   #servers = new Map<string, string>();
-  /** The nodes whose CSINode lists the driver, and the pod that serves it there. */
-  #registered = new Map<string, Pod>();
+  /** By node, the drivers that its CSINode lists, each with the pod that serves it there. */
+  #registered = new Map<string, Map<string, Pod>>();
   #registering = new Map<string, Lock>();
   #logs!: Awaited<ReturnType<typeof serveLogs>>;
   #rules: Rule[] = [];
@@ -299,7 +300,7 @@ export class Kubelet {
       if (!pod.isStopped && pod.reported)
         await this.#api.patchStatus("Pod", name, { metadata: { uid: metadata.uid }, status: pod.stop() });
       pod.isStopped = true;
-      if (workload === NODE_PLUGIN) await this.#register(pod, false);
+      if (workload in DRIVERS) await this.#register(pod, false);
       this.#holdElections(pod);
       if (!hold) await this.#remove(pod);
       return;
@@ -311,7 +312,7 @@ export class Kubelet {
     const choose = (container: string) => unmounted ?? this.#choose({ ...subject, container });
     const status = pod.advance(choose, this.#backdateMs);
     for (const event of pod.unsentEvents.splice(0)) await this.#api.create(event);
-    if (workload === NODE_PLUGIN) await this.#register(pod, pod.ready && nodes.findsKubelet(pod.object, this.rootDirs));
+    if (workload in DRIVERS) await this.#register(pod, pod.ready && nodes.findsKubelet(pod.object, this.rootDirs));
     const report = JSON.stringify(status);
     if (report !== pod.reported) {
       await this.#api.patchStatus("Pod", name, { metadata: { uid: metadata.uid }, status });
@@ -378,14 +379,15 @@ export class Kubelet {
     const lock = this.#registering.get(node) ?? new Lock();
     this.#registering.set(node, lock);
     return lock.hold(async () => {
-      const serving = this.#registered.get(node);
+      const [driver, serving] = [DRIVERS[workloadOf(pod.object)], new Map(this.#registered.get(node))];
       // A stopped pod's successor can start before that pod has gone.
-      if (pod.isStopped && serving !== pod) return;
-      const drivers = isThere ? [{ name: DRIVER, nodeID: this.#servers.get(node) ?? node }] : [];
-      if (Boolean(serving) !== isThere)
-        await this.#api.apply({ kind: "CSINode", metadata: { name: node }, spec: { drivers } }, "kubelet");
-      if (isThere) this.#registered.set(node, pod);
-      else this.#registered.delete(node);
+      if (pod.isStopped && serving.get(driver) !== pod) return;
+      const isChange = serving.has(driver) !== isThere;
+      if (isThere) serving.set(driver, pod);
+      else serving.delete(driver);
+      const drivers = [...serving.keys()].map((name) => ({ name, nodeID: this.#servers.get(node) ?? node }));
+      if (isChange) await this.#api.apply({ kind: "CSINode", metadata: { name: node }, spec: { drivers } }, "kubelet");
+      this.#registered.set(node, serving);
     });
   }
 

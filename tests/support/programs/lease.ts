@@ -12,6 +12,14 @@ export const LEASES: Record<string, string> = {
   "csi-snapshotter": "external-snapshotter-leader-cinder-csi-openstack-org",
 };
 
+export const SHARE_DRIVER = "nfs.manila.csi.openstack.org";
+
+export const SHARE_LEASES: Record<string, string> = {
+  "csi-provisioner": "nfs-manila-csi-openstack-org",
+  "csi-resizer": "external-resizer-nfs-manila-csi-openstack-org",
+  "csi-snapshotter": "external-snapshotter-leader-nfs-manila-csi-openstack-org",
+};
+
 export const microTime = (agoMs = 0) => new Date(Date.now() - agoMs).toISOString().replace("Z", "000Z");
 
 /** One try at taking or renewing a Lease. Another's is taken once it has expired, or with `backdateMs` at once. */

@@ -27,10 +27,10 @@ const OUR_OWN = [
     "string",
     "",
     `cloud application-credential-id application-credential-secret cluster-name controller-node-selector
-     storage-classes snapshot-classes extra-cloud-conf`,
+     storage-classes snapshot-classes share-classes extra-cloud-conf`,
   ),
   ...each("boolean", true, "verify-credentials enable-cloud-controller enable-cinder-csi watch"),
-  ...each("boolean", false, "tls-insecure paused"),
+  ...each("boolean", false, "tls-insecure paused enable-manila-csi"),
   ["kubeconfig", "string", undefined],
   ["kubelet-dir", "string", "/var/lib/kubelet"],
   ["on-remove", "string", "delete"],

@@ -63,7 +63,9 @@ describe("the Terraform module", () => {
   });
 
   test("names only our options in its example", () => {
-    const named = pairs(/^module .*?config = {(.*?)}/ms.exec(read("terraform/README.md"))[1]).map(([option]) => option);
-    expect(named.map((option) => option in options)).toEqual([true, true, true]);
+    const [, config] = /^module .*?config = {(.*?)^ {2}}/ms.exec(read("terraform/README.md"));
+    const named = [...config.matchAll(/^ {4}([\w-]+) +=/gm)].map(([, option]) => option);
+    expect(named).toEqual(expect.arrayContaining(["enable-manila-csi", "share-classes", "snapshot-classes"]));
+    expect(named.filter((option) => !(option in options))).toEqual([]);
   });
 });

@@ -9,9 +9,9 @@ import type { ServiceNeed } from "../../../openstack/catalog.ts";
 import type { Setting } from "../../../openstack/gcfg.ts";
 import type { Lookup, Need, Zones } from "../../../openstack/needs.ts";
 import { zonesOf } from "../../../openstack/survey.ts";
+import { olderCatalogNeeds } from "../catalog-type.ts";
 import type { NeedsOrigin } from "../component.ts";
 import type { Setup } from "../hazards.ts";
-import { minorOf } from "../releases.ts";
 import { ZONE_LABEL } from "./names.ts";
 import { MAIN_CLASS } from "./storage-classes.ts";
 
@@ -54,13 +54,11 @@ export const ZONES_FIT: Lookup = {
   verdict: (need, names, zones) => zones.nodeZones && { fault: zoneFault(need, names, zones) },
 };
 
-export const CATALOG_TYPE: Lookup = {
-  kind: "service",
-  list: async ({ account }) => account.services.map((name) => ({ name })),
-  verdict({ value, option }, names) {
-    const message = `${option}: releases before 1.34 need ${value} in the catalog; set ${option}=1.34, or have it added`;
-    return names.includes(value) ? {} : { fault: blocked("CatalogIncomplete", message) };
-  },
+/** With ignore-volume-az the volumes can serve all the same, if Cinder falls back to its default zone. */
+export const ZONES_DIFFER: Lookup = {
+  ...VOLUME_ZONE,
+  kind: "ignored zones",
+  verdict: (need, names, zones) => zones.nodeZones && { remark: zoneFault(need, names, zones)?.message },
 };
 
 export function cloudNeeds(
@@ -72,7 +70,7 @@ export function cloudNeeds(
   const hasTopology = args.includes("--feature-gates=Topology=true");
   const classes = objects.filter(({ kind }) => kind === "StorageClass");
   return [
-    ...((minorOf(release) ?? 34) < 34 ? [{ lookup: CATALOG_TYPE, value: "volumev3", option: "storage-release" }] : []),
+    ...olderCatalogNeeds("volumev3", release),
     ...classes.flatMap((it) => classNeeds(it, hasTopology, ignoresZones(settings))),
   ];
 }
@@ -93,13 +91,14 @@ function classNeeds(
   const allowed = terms.flatMap((it) => (it?.key === ZONE_LABEL ? (it.values ?? []) : []));
   const need = (lookup: Lookup, value: string, of = option): Need => ({ lookup, value, option: of });
   // Without a zone of its own, a class asks Cinder for the node's.
-  const volumeZones = zone ? [zone] : hasTopology ? allowed : [];
-  const needsFit = hasTopology && (zone ? !isZoneIgnored : allowed.length === 0);
+  const volumeZones = zone ? [zone] : hasTopology && !isZoneIgnored ? allowed : [];
+  const needsFit = hasTopology && !isZoneIgnored && (zone || allowed.length === 0);
   return [
     ...(type ? [need(VOLUME_TYPE, type, "storage-classes")] : []),
     ...allowed.filter((it) => it !== zone).map((it) => need(SERVER_ZONE, it)),
     ...volumeZones.map((it) => need(VOLUME_ZONE, it)),
     ...(needsFit ? [need(ZONES_FIT, zone)] : []),
+    ...(hasTopology && isZoneIgnored && !zone ? [need(ZONES_DIFFER, "")] : []),
   ];
 }
 

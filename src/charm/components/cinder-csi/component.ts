@@ -1,15 +1,12 @@
-import { posix } from "node:path";
-import { invalidOption } from "../../../base/finding.ts";
-import type { Mapping } from "../../../base/json.ts";
-import { shaped } from "../../../base/option-values.ts";
-import { idOf, reference } from "../../../kube/objects.ts";
-import type { KubeObject, Requirement, VolumeSpec } from "../../../kube/types.ts";
+import { reference } from "../../../kube/objects.ts";
+import type { KubeObject, VolumeSpec } from "../../../kube/types.ts";
 import { NOVA } from "../../../openstack/catalog.ts";
 import { settingsOfSection } from "../../../openstack/cloud-conf.ts";
 import { keysOfType, SHARED_SECTIONS } from "../../../openstack/known-settings.ts";
 import type { Config } from "../../generated/config.ts";
-import type { Component, FurtherRight, RenderContext, Storage, WorkloadDefinition } from "../component.ts";
 import { classValues } from "../class-traits.ts";
+import type { Component, RenderContext, Storage, WorkloadDefinition } from "../component.ts";
+import { CSI_KINDS, type CsiOptions, csiValues, readCsiOptions, resizerRights, volumeWithClaim } from "../csi.ts";
 import { flagValue, isFlagOn } from "../flags.ts";
 import { storageHazards } from "../hazards.ts";
 import { chosenRelease, isAtLeast } from "../releases.ts";
@@ -23,9 +20,6 @@ import { CINDER_STOCKS, cinderQuotas } from "./stocks.ts";
 import { renderSnapshotClass, type SnapshotClass, snapshotClassesOf } from "./snapshot-classes.ts";
 import { MAIN_CLASS, type StorageClass, storageClassesOf } from "./storage-classes.ts";
 
-const MOST_REPLICAS = 9;
-/** A Lease must expire (15 s) and be taken (5 s), and its new holder settle, before the next replica goes. */
-const TAKEOVER_SECONDS = 30;
 const METADATA_SERVICE = "169.254.169.254";
 
 const LEASES = {
@@ -34,24 +28,6 @@ const LEASES = {
   "csi-resizer": "external-resizer-cinder-csi-openstack-org",
   "csi-snapshotter": "external-snapshotter-leader-cinder-csi-openstack-org",
 };
-
-const RESIZER = { role: "csi-resizer-role", container: "csi-resizer" };
-const READ = ["get", "list", "watch"];
-/** Without these the resizer would lead, and wait for good for a list that is refused. */
-const FURTHER_RIGHTS: readonly FurtherRight[] = [
-  {
-    ...RESIZER,
-    rule: { apiGroups: [""], resources: ["pods"], verbs: READ },
-    isNeeded: (it) => isFlagOn(it, "handle-volume-inuse-error") ?? true,
-  },
-  {
-    ...RESIZER,
-    rule: { apiGroups: ["storage.k8s.io"], resources: ["volumeattributesclasses"], verbs: READ },
-    // The feature is on by default from the resizer's v2, which `images` can name.
-    isNeeded: (it) =>
-      !/:v1\./.test(it.image ?? "") || /VolumeAttributesClass|AllBeta/.test(flagValue(it, "feature-gates") ?? ""),
-  },
-];
 
 export const CSI_CONTROLLER: WorkloadDefinition = {
   podLabel: "app",
@@ -86,12 +62,17 @@ const STORAGE: Storage = {
   nodePlugin: CSI_NODES,
   // Cinder takes no snapshot of an attached volume without this.
   snapshotParameters: { "force-create": "true" },
+  accessMode: "ReadWriteOnce",
+  // The image has no shell in older releases, so its disk tools write and read.
+  probe: (word) => ({
+    write: ["/sbin/mke2fs", "-q", "-F", "-L", word, "/data/probe", "1024"],
+    read: ["/sbin/blkid", "-c", "/dev/null", "-t", `LABEL=${word}`, "/data/probe"],
+    hold: ["/bin/findmnt", "--poll"],
+  }),
 };
 
-interface CinderOptions {
-  readonly kubeletDir: string;
+interface CinderOptions extends CsiOptions {
   readonly topology: boolean;
-  readonly replicas: number;
   readonly storageClasses: readonly StorageClass[];
   readonly snapshotClasses: readonly SnapshotClass[];
 }
@@ -120,19 +101,9 @@ export const cinderCsi: Component = {
     reference("ClusterRole", "csi-nodeplugin-role"),
     reference("ClusterRoleBinding", "csi-nodeplugin-binding"),
   ],
-  kinds: [
-    "ServiceAccount",
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "CSIDriver",
-    "StorageClass",
-    "VolumeSnapshotClass",
-    "PodDisruptionBudget",
-    "DaemonSet",
-    "Deployment",
-  ],
+  kinds: CSI_KINDS,
   workloads: [CSI_CONTROLLER, CSI_NODES],
-  furtherRights: FURTHER_RIGHTS,
+  furtherRights: resizerRights("csi-resizer-role"),
   confSections: {
     ...SHARED_SECTIONS,
     BlockStorage: {
@@ -152,7 +123,8 @@ export const cinderCsi: Component = {
     const options = readOptions(config);
     const release = chosenRelease("storage-release", config["storage-release"]);
     const settings = settingsOfSection("BlockStorage", { "ignore-volume-az": config["ignore-volume-az"] && "true" });
-    return { release, settings, render: (context) => render(options, context) };
+    const classes = { StorageClass: options.storageClasses, VolumeSnapshotClass: options.snapshotClasses };
+    return { release, settings, classes, render: (context) => render(options, context) };
   },
   services: () => [NOVA, CINDER],
   cloudNeeds,
@@ -176,46 +148,23 @@ export const cinderCsi: Component = {
 };
 
 function readOptions(config: Config): CinderOptions {
-  const kubeletDir = shaped(
-    "kubelet-dir",
-    config["kubelet-dir"],
-    /^(?!.*\/\.\.?(\/|$))\/+[\w.@+-][\w./@+-]*$/,
-    "give an absolute path such as /var/lib/kubelet",
-  );
-  const replicas = config["csi-controller-replicas"];
-  if (replicas < 1 || replicas > MOST_REPLICAS)
-    throw invalidOption("csi-controller-replicas", `${replicas} is out of range`, `use 1 to ${MOST_REPLICAS}`);
   return {
-    replicas,
-    kubeletDir: posix.resolve(kubeletDir || "/var/lib/kubelet"),
+    ...readCsiOptions(config),
     topology: config.topology,
     storageClasses: storageClassesOf(config),
     snapshotClasses: snapshotClassesOf(config["snapshot-classes"]),
   };
 }
 
-function render(
-  { kubeletDir, topology, replicas, storageClasses, snapshotClasses }: CinderOptions,
-  { release, controllerNodes, nodes, serverZones, settings, hasLoginUsers, podValues }: RenderContext,
-): KubeObject[] {
-  // A flag that a release does not know stops its program.
-  const since = (tag: string, text: string): string | undefined => (isAtLeast(release, tag) ? text : undefined);
+function render(options: CinderOptions, context: RenderContext): KubeObject[] {
+  const { topology, replicas, storageClasses, snapshotClasses } = options;
+  const { release, serverZones, settings, hasLoginUsers } = context;
   const values = {
-    ...podValues,
-    ...release.sidecars,
-    kubeletDir,
+    ...csiValues(options, context),
     topology,
-    replicas,
-    readySeconds: replicas > 1 ? TAKEOVER_SECONDS : podValues.settleSeconds,
-    requiredNodes: nodeTerms([...controllerNodes, ...nodes]),
-    nodeAffinity:
-      nodes.length > 0
-        ? { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: nodeTerms(nodes) } }
-        : undefined,
-    pvcAnnotationsFlag: since("v1.32.0", "--pvc-annotations"),
     loginFlags: loginFlags(release, hasLoginUsers),
     // The older provisioner sets no finalizer, but must drop those that the newer one has set.
-    finalizerVerb: since("v1.32.0", "patch") ?? "update",
+    finalizerVerb: isAtLeast(release, "v1.32.0") ? "patch" : "update",
     snapshotterUpdate: isAtLeast(release, "v1.32.0") ? undefined : "update",
     attacherLease: LEASES["csi-attacher"],
     provisionerLease: LEASES["csi-provisioner"],
@@ -242,13 +191,8 @@ function renderClass(storageClass: StorageClass, podZones: readonly string[]): K
   });
 }
 
-function nodeTerms(matchExpressions: readonly Requirement[]): Mapping | undefined {
-  return matchExpressions.length > 0 ? { nodeSelectorTerms: [{ matchExpressions }] } : undefined;
-}
-
 /** A volume with `cinder` set is of the former built-in plugin, which the CSI driver serves too. */
 function servedVolume(volume: KubeObject): string | undefined {
-  const { csi, cinder, claimRef } = (volume.spec ?? {}) as VolumeSpec;
-  const claim = claimRef ? ` (PersistentVolumeClaim/${claimRef.namespace}/${claimRef.name})` : "";
-  return csi?.driver === DRIVER || cinder ? idOf(volume) + claim : undefined;
+  const { csi, cinder } = (volume.spec ?? {}) as VolumeSpec;
+  return csi?.driver === DRIVER || cinder ? volumeWithClaim(volume) : undefined;
 }

@@ -84,8 +84,9 @@ function keptSettings(it: Case): { readonly keeps: Kept; readonly record?: Revis
   const running = it.record?.current ?? revisionInCluster(naming.live, component);
   if (!running) return { keeps: isDeployed(component, naming.live) ? "everything" : "settings" };
   const { input, revisions } = cluster.wanted?.value ?? {};
-  // Nothing has checked a new project for a component that is being turned off.
-  const offered = input && { ...running.access, ...accessOf(input) };
+  // Nothing has checked a new project for a component that is being turned off, nor whether it may have the login.
+  const isBarred = component.ownLogin && input?.spec.credentials.isModelsOwn;
+  const offered = input && !isBarred && { ...running.access, ...accessOf(input) };
   const access =
     revisions?.get(component)?.access ?? (offered && isSameProject(offered, running.access) ? offered : running.access);
   return { keeps: "settings", record: provenIfSame(withAccess(it.record ?? { current: running }, access), it) };

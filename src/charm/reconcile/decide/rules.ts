@@ -1,10 +1,10 @@
 import type { Finding } from "../../../base/finding.ts";
-import { blocked } from "../../../base/finding.ts";
+import { blocked, waiting } from "../../../base/finding.ts";
 import { readySince } from "../../../health/pod.ts";
 import { isLastApplied } from "../../../kube/match.ts";
 import { findObject, shortName } from "../../../kube/objects.ts";
 import type { Invalidity } from "../../../kube/validity.ts";
-import { newFaultsOf } from "../../cloud-check/needs.ts";
+import { faultsOf, needsOf, newFaultsOf } from "../../cloud-check/needs.ts";
 import type { Component, WorkloadDefinition } from "../../components/component.ts";
 import { isDeployed, isPodOf } from "../../components/inventory.ts";
 import { findWorkload } from "../../components/workloads.ts";
@@ -81,6 +81,7 @@ export const RULES = [
     objection: ({ facts, cluster }) => firstHeld([droppedOnRedeployment(facts, cluster) ?? []].flat(), facts),
   },
   { name: "unknown-to-cloud", keeps: "settings", objection: unknownToCloud },
+  { name: "unanswered-by-cloud", keeps: "settings", objection: unansweredByCloud },
   { name: "invalid-to-server", keeps: "settings", objection: invalidToServer },
   { name: "harmful-change", keeps: "settings", objection: ({ harms, facts }) => firstHeld(harms, facts) },
   { name: "harmful-rollback", keeps: "settings", objection: harmfulRollback },
@@ -134,6 +135,21 @@ function unknownToCloud({ component, facts, cluster, record }: Case): Finding | 
   const running = record?.current ?? revisionInCluster(objects, component);
   // Workloads whose settings cannot be read, as just after an adoption, have none to keep.
   return running || !isDeployed(component, objects) ? newFaultsOf(component, needs, running, check)[0] : undefined;
+}
+
+/** The component's objects need something that only the cloud can say, and it has not said it. */
+function unansweredByCloud({ component, facts, cluster }: Case): Finding | undefined {
+  const wanted = cluster.wanted?.value?.revisions.get(component);
+  const need = wanted && needsOf(component, wanted).find(({ instead }) => instead);
+  if (!need) return undefined;
+  const check = currentCheck(facts);
+  const [fault] = check ? faultsOf(component, [need], check) : [];
+  const unknown = (why: string): string => `${need.option}: cannot look up the ${need.lookup.kind} (${why})`;
+  const evidence = { component: component.name };
+  if (!facts.inputs.controls.verifiesCredentials)
+    return blocked("InvalidOption", `${unknown("verify-credentials is off")}; ${need.instead}`, evidence);
+  const why = check?.unchecked ?? "the cloud has not been checked";
+  return fault ?? waiting("CloudUnreachable", `${unknown(why)}; wait, or ${need.instead}`, evidence);
 }
 
 /** Healthy pods that log in are replaced only after a fresh login, since their successors would die on a dead one. */

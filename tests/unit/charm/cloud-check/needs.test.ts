@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { CATALOG_TYPE, VOLUME_TYPE, ZONES_FIT, zonesFit } from "../../../../src/charm/components/cinder-csi/cloud.ts";
+import { CATALOG_TYPE } from "../../../../src/charm/components/catalog-type.ts";
+import { VOLUME_TYPE, ZONES_FIT, zonesFit } from "../../../../src/charm/components/cinder-csi/cloud.ts";
 import { METHOD, SUBNET } from "../../../../src/charm/components/cloud-controller/cloud.ts";
 import { verdictOfNeed } from "../../../../src/openstack/needs.ts";
 import { rendered } from "../../../support/rendered.ts";

@@ -8,7 +8,7 @@ const filled = (start: string, unit: string, end = "") =>
 const aliases = (count: number, link: (previous: string) => string) =>
   Array.from({ length: count }, (_, n) => `a${n}: &a${n} ${n ? link(`*a${n - 1}`) : "x"}\n`).join("");
 const EXPANDS = "expands to too many values; give only what is needed, without YAML aliases";
-const YAML_OPTIONS = ["credentials", "kubeconfig", "storage-classes", "snapshot-classes"];
+const YAML_OPTIONS = ["credentials", "kubeconfig", "storage-classes", "snapshot-classes", "share-classes"];
 
 test.each([...YAML_OPTIONS, "extra-cloud-conf", "endpoint-tls-ca"])("%s over 1 MiB is refused", async (option) => {
   expect((await read({ ...SINGLES, [option]: "é".repeat(MIB / 2 + 1) })).complaint).toBe(
