@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { Cluster, Juju, PASSWORD } from "../support/index.ts";
 import { createTenant, startCloud, startManila } from "../support/openstack/index.ts";
 import { Deployment } from "../support/world.ts";
@@ -12,7 +12,8 @@ export type RealWorld = Awaited<ReturnType<typeof realWorld>>;
 
 /** One real node, which is a server in a real cloud. Only Juju is a stand-in, and by default the pods' programs. */
 export async function realWorld({ joinedEarly = false, disks = false, shares = false } = {}) {
-  const server = { id: randomUUID(), name: NODE_NAME, zone: "nova", address: NODE_ADDRESS };
+  const id = readFileSync("/etc/machine-id", "utf8").trim();
+  const server = { id, name: NODE_NAME, zone: "nova", address: NODE_ADDRESS };
   const starting = startCloud({ tls: true, host: NODE_ADDRESS, pageSize: 1000, volumeZones: ["nova"], disks });
   const w = new Deployment();
   w.cluster = await Cluster.start({ realNode: true });

@@ -26,6 +26,10 @@ mount -t overlay overlay -o lowerdir=/etc,upperdir=/run/etc/upper,workdir=/run/e
 rm -f /etc/resolv.conf /etc/hosts
 echo 'nameserver 127.0.0.1' >/etc/resolv.conf
 printf '127.0.0.1 localhost\n10.0.0.11 control-0\n' >/etc/hosts
+# A Nova server's machine reports the server's id as its own. The kubelet reads that from the firmware, or else from this file.
+rm -f /etc/machine-id
+cat /proc/sys/kernel/random/uuid >/etc/machine-id
+if [[ -e /sys/class/dmi/id/product_uuid ]]; then mount --bind /etc/machine-id /sys/class/dmi/id/product_uuid; fi
 
 # Privileged pods mount /dev, and must find none of the machine's disks there.
 mount -t tmpfs -o mode=755 tmpfs /run/dev
