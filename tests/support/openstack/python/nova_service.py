@@ -21,7 +21,8 @@ def config(home, settings):
         "glance": {"endpoint_override": "http://127.0.0.1:1"},
     }
     return (attaching or {}) | {
-        "DEFAULT": {"state_path": home, "host": "nova", "my_ip": "127.0.0.1"},
+        # The bare compute manager sends no heartbeat.
+        "DEFAULT": {"state_path": home, "host": "nova", "my_ip": "127.0.0.1", "service_down_time": 86400},
         "api_database": {"connection": f"sqlite:///{home}/api.db", "sqlite_synchronous": False},
         "oslo_concurrency": {"lock_path": home},
         "neutron": service_login(settings) | {"endpoint_override": settings["neutron"]},
