@@ -75,7 +75,9 @@ export class Service {
     const items: T[] = [];
     for (let pages = 0; pages < MOST_PAGES; pages++) {
       // Octavia's own link to the next page drops the filters.
-      const start = this.#pageSize ? { offset: pages > 0 ? `${items.length}` : undefined } : { marker: items.at(-1)?.id };
+      const start = this.#pageSize
+        ? { offset: pages > 0 ? `${items.length}` : undefined }
+        : { marker: items.at(-1)?.id };
       const page = await this.#request("GET", path, undefined, { ...filters, ...start });
       const found = page[key];
       if (!Array.isArray(found)) break;

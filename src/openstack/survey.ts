@@ -53,7 +53,11 @@ export async function survey(asker: Asker, lookups: readonly Lookup[], cluster: 
       lookups.some(({ needsZones }) => needsZones),
     ),
   );
-  const ask = { ...asker, zones: finding.then(({ value }) => value ?? {}), servers: finding.then(({ value }) => value?.serverIds) };
+  const ask = {
+    ...asker,
+    zones: finding.then(({ value }) => value ?? {}),
+    servers: finding.then(({ value }) => value?.serverIds),
+  };
   const requests = [...new Set(lookups.map(({ list }) => list))];
   const [servers, ...lists] = await Promise.all([finding, ...requests.map((list) => attemptAsync(() => list(ask)))]);
   return {

@@ -12,7 +12,9 @@ export function createClaim(api: Api, name: string, more: Json = {}) {
 }
 
 export async function warnings(api: Api): Promise<string[]> {
-  return (await api.list("Event", { namespace: "*", fields: "type=Warning,reason!=MissingClusterDNS" })).map(({ message }) => message).slice(-10);
+  return (await api.list("Event", { namespace: "*", fields: "type=Warning,reason!=MissingClusterDNS" }))
+    .map(({ message }) => message)
+    .slice(-10);
 }
 
 /** The claim's volume, once it has one. */

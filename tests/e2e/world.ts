@@ -21,6 +21,7 @@ export async function realWorld({ joinedEarly = false, disks = false, shares = f
   const node = await startNode(w.cluster, await imageArchives(Number.parseInt(minor, 10), server, shares), joinedEarly);
   const cloud = await starting;
   const manila = shares ? await startManila(cloud.address, cloud.certificates, NODE_ADDRESS) : undefined;
+  await manila?.addToCatalog();
   w.tenant = await createTenant(cloud.address, PASSWORD);
   await w.tenant.addServers([server]);
   const network = await w.tenant.createNetwork();
@@ -28,9 +29,6 @@ export async function realWorld({ joinedEarly = false, disks = false, shares = f
   const port = { network_id: network.network.id, fixed_ips, device_owner: "compute:nova", device_id: server.id };
   await w.tenant.member.neutron.post("/ports", { port });
   w.juju = await Juju.start();
-  const stop = async () => {
-    await manila?.close();
-    await Promise.all([w.juju.stop(), node.stop(), cloud.close(), w.cluster.stop()]);
-  };
+  const stop = () => Promise.all([w.juju.stop(), node.stop(), manila?.close(), cloud.close(), w.cluster.stop()]);
   return Object.assign(w, { cloud, manila, node, network, server, stop });
 }

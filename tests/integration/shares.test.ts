@@ -1,7 +1,9 @@
 // Manila CSI against real Manila. The tests are one story, since Manila is dear to start.
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { configure, newPassword, podUids } from "../support/changes.ts";
-import { crashLoop, type Json, type World, world } from "../support/index.ts";
+import { HOUR, timePasses } from "../support/credentials/observe.ts";
+import { type Gateway, nextRound, startGateway } from "../support/gateway.ts";
+import { crashLoop, type Json, type World, waitFor, world } from "../support/index.ts";
 import { remains } from "../support/lifecycle.ts";
 import { line, READY, writesOf } from "../support/objects.ts";
 import { type Manila, startManila } from "../support/openstack/index.ts";
@@ -12,13 +14,23 @@ const WITH_SHARES = `${READY}, Manila controller 1/1, Manila nodes 3/3`;
 const ON = { "enable-manila-csi": true };
 let w: World;
 let manila: Manila;
+let gateway: Gateway;
 
 beforeAll(async () => {
-  w = await world({ deploy: { config: { watch: false } } });
+  w = await world({ deploy: false });
+  gateway = await startGateway(w);
+  gateway.edit.body = (_, path, text) => {
+    if (!manila || !path.includes("/auth/tokens")) return text;
+    const body = JSON.parse(text);
+    body.token?.catalog.push(manila.catalogEntry);
+    return JSON.stringify(body);
+  };
+  await w.deploy({ config: { ...gateway.options, watch: false } });
   await w.until("active", READY);
 });
 afterAll(async () => {
   await manila?.close();
+  await gateway?.close();
   await w?.stop();
 });
 
@@ -133,6 +145,41 @@ test("a change that its pods die of is rolled back", async () => {
   expect(isBad((await w.api.get("Deployment", "csi-manila-controllerplugin")).spec.template)).toBe(false);
 });
 
+test("inventory lists its shares, their snapshots and its quotas, and a quota that is nearly full is a notice", async () => {
+  const [client, cluster] = [manila.as(w.tenant), (await w.app.run("inventory")).results["cluster-name"]];
+  const make = async (name: string, mark: string) => {
+    const metadata = { "manila.csi.openstack.org/cluster": mark };
+    const { id } = (await client.post("/shares", { share: { name, size: 1, share_proto: "NFS", metadata } })).share;
+    await waitFor(async () => (await client.get(`/shares/${id}`)).share.status === "available");
+    return id;
+  };
+  const [used, lost] = [await make("used", cluster), await make("lost", cluster), await make("theirs", "another")];
+  const { snapshot } = await client.post("/snapshots", { snapshot: { share_id: lost } });
+  const gone = crypto.randomUUID();
+  onTestFinished(await createAll(w.api, share(used), share(gone)));
+  const setQuota = (shares: number) =>
+    manila.admin.put(`/quota-sets/${w.tenant.account.projectId}`, { quota_set: { shares } });
+  await setQuota(3);
+
+  const { results } = await w.app.run("inventory");
+  expect(results.summary).toContain("The cluster has 2 shares, 1 share snapshot in OpenStack.");
+  expect(Object.values<Json>(results.orphans).map(({ command }) => command)).toEqual([
+    `openstack share snapshot delete ${snapshot.id}`,
+    `openstack share delete ${lost}`,
+  ]);
+  expect(Object.values(results.missing)).toEqual([{ object: `persistentvolume/${gone}`, lacks: `share ${gone}` }]);
+  expect(results.quotas.manila).toContain("shares: 3 of 3");
+  await timePasses(w, HOUR);
+  await w.until("active", "Manila's quota of shares is at 3/3");
+  await setQuota(50);
+});
+
+test("an outage of Manila is named", async () => {
+  await manila.stop();
+  onTestFinished(manila.start);
+  expect(line(await nextRound(w))).toMatch(/^waiting: .*Manila 127\.0\.0\.1:\d+/);
+});
+
 test("list-images names its images", async () => {
   const { images } = (await w.app.run("list-images")).results;
   expect(images).toMatch(/\/manila-csi-plugin:v1\.\d+\.\d+$.*\/nfsplugin:v4\.13\.4$/ms);
@@ -146,7 +193,7 @@ test("it stays on for its volumes, and after a removal a deployment of another n
   await w.app.remove();
   expect(await remains(w)).toEqual([]);
   expect(await w.api.get("PersistentVolume", "kept")).toBeDefined();
-  await w.deploy({ name: "other", config: { ...ON, watch: false } });
+  await w.deploy({ name: "other", config: { ...gateway.options, ...ON, watch: false } });
   await w.until("active", WITH_SHARES);
   expect(await passwordInSecret()).toBe(w.tenant.options.password);
 });

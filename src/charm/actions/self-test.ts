@@ -123,7 +123,16 @@ async function setUp(
     (pod) => storage && isPodOf(storage.nodePlugin, pod) && live.has(pod.spec.nodeName ?? ""),
   )?.spec.nodeName;
   const causes = inventory.components.flatMap((it) => (!it.storage || it.storage === storage ? (it.causes ?? []) : []));
-  return { checks, skipped: skippedChecks(checks, obstacles), causes, storage, storageClass, nodePlugin, controller, node };
+  return {
+    checks,
+    skipped: skippedChecks(checks, obstacles),
+    causes,
+    storage,
+    storageClass,
+    nodePlugin,
+    controller,
+    node,
+  };
 }
 
 /** The options may have put other classes in the place of the main one. */

@@ -101,7 +101,7 @@ export async function takeVolumes(
 
 /** The snapshots of a CSI driver, or its backups, which it hands out in the same way. */
 export async function takeSnapshots(ask: Stocktaking, store: Store, listed?: readonly Stored[]): Promise<Taken> {
-  const things = listed ?? await ask.owned<Stored>(store.api, `${store.path}/detail`, store.path);
+  const things = listed ?? (await ask.owned<Stored>(store.api, `${store.path}/detail`, store.path));
   const owners = new Map<string | undefined, string>();
   for (const content of await ask.users("VolumeSnapshotContent")) {
     const { driver, source, volumeSnapshotRef: snapshot } = content.spec as SnapshotContentSpec;

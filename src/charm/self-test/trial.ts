@@ -96,7 +96,11 @@ export class Trial {
     return live as T;
   }
 
-  async #lastCause(subjects: readonly KubeObject[], since: number, rules: readonly CauseRule[]): Promise<Cause | undefined> {
+  async #lastCause(
+    subjects: readonly KubeObject[],
+    since: number,
+    rules: readonly CauseRule[],
+  ): Promise<Cause | undefined> {
     const lists = subjects.map(({ metadata }) =>
       attemptAsync(() => this.client.list(warningsQuery(NAMESPACE, metadata.uid), (it) => it)),
     );

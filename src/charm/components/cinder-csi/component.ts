@@ -16,8 +16,8 @@ import { CINDER_CAUSES, CINDER_LOG_LINES } from "./causes.ts";
 import { CINDER, cloudNeeds, ignoresZones, zonesFit } from "./cloud.ts";
 import { DRIVER, NODE_WORKLOAD, PLUGIN, ZONE_LABEL } from "./names.ts";
 import { inlineVolumeUsers, loginFlags, runsWithoutLogin } from "./node-login.ts";
-import { CINDER_STOCKS, cinderQuotas } from "./stocks.ts";
 import { renderSnapshotClass, type SnapshotClass, snapshotClassesOf } from "./snapshot-classes.ts";
+import { CINDER_STOCKS, cinderQuotas } from "./stocks.ts";
 import { MAIN_CLASS, type StorageClass, storageClassesOf } from "./storage-classes.ts";
 
 const METADATA_SERVICE = "169.254.169.254";

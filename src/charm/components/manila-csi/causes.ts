@@ -7,7 +7,12 @@ export const MANILA_CAUSES: readonly CauseRule[] = [
     ["ClaimFailing", "ResizeFailing", "SnapshotFailing"],
     [/ShareSizeExceedsLimit/, "size", "user", "Manila allows no share of that size"],
     [/but got 413 instead|ExceedsAvailableQuota|LimitExceeded/, "quota", "cloud", "Manila's quota is full", MORE_QUOTA],
-    [/No storage could be allocated.{0,60}?(\w{1,40}) filter didn't succeed/, "back-end", "cloud", "no back end of Manila passes its $1 filter"],
+    [
+      /No storage could be allocated.{0,60}?(\w{1,40}) filter didn't succeed/,
+      "back-end",
+      "cloud",
+      "no back end of Manila passes its $1 filter",
+    ],
     [/No storage could be allocated/, "back-end", "cloud", "no back end of Manila can take the share"],
     [/failed to extend share/, "stuck", "cloud", "Manila's back end failed to extend the share"],
     [/must advertise snapshot_support/, "share-type", "user", "the share type takes no snapshots"],
@@ -33,9 +38,21 @@ export const MANILA_CAUSES: readonly CauseRule[] = [
   ...during(["DeletionFailing"], [/dependent snapshots/, "volume-busy", "user", "the share has snapshots"]),
   ...during(
     ["MountFailing"],
-    [/shareAccessID\b/, "release", "charm", "releases before 1.35 cannot mount this volume", "set storage-release to 1.35 or later"],
+    [
+      /shareAccessID\b/,
+      "release",
+      "charm",
+      "releases before 1.35 cannot mount this volume",
+      "set storage-release to 1.35 or later",
+    ],
     [/cannot find access right/, "access", "user", "the share's access rule has been deleted"],
-    [/access denied by server/, "access", "class", "the share does not admit the node", "add the node's address to the share's access rules, and to clients"],
+    [
+      /access denied by server/,
+      "access",
+      "class",
+      "the share does not admit the node",
+      "add the node's address to the share's access rules, and to clients",
+    ],
     [
       /mount\.nfs: (Connection timed out|Connection refused|No route to host|Network is unreachable)/,
       "share-unreachable",

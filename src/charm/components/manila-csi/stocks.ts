@@ -13,7 +13,9 @@ export const MANILA_STOCKS: readonly Stock[] = [
     deletion: "share delete",
     keptFor: "its class had the policy Retain, or another cluster has imported it",
     take: (ask) =>
-      takeVolumes(ask, { ...MARKS, path: "shares" }, ({ csi }) => (csi?.driver === DRIVER ? csi.volumeHandle : undefined)),
+      takeVolumes(ask, { ...MARKS, path: "shares" }, ({ csi }) =>
+        csi?.driver === DRIVER ? csi.volumeHandle : undefined,
+      ),
   },
   {
     kind: "share-snapshot",

@@ -125,7 +125,10 @@ describe("the login", () => {
     for (const id of ["Deployment/csi-manila-controllerplugin", "DaemonSet/csi-manila-nodeplugin"]) {
       const { env } = objects[id].spec.template.spec.containers.find(({ name }) => name === "manila-csi-plugin");
       const { name } = env.find((it) => it.name === "HTTPS_PROXY_URL").valueFrom.secretKeyRef;
-      expect(decoded(objects[`Secret/${name}`])).toEqual({ "cloud.conf": "", "https-proxy": "http://bot:pass@proxy:3128" });
+      expect(decoded(objects[`Secret/${name}`])).toEqual({
+        "cloud.conf": "",
+        "https-proxy": "http://bot:pass@proxy:3128",
+      });
       expect(JSON.stringify(objects[id])).not.toContain("bot:pass");
     }
   });
@@ -185,7 +188,10 @@ test.each([
     "Invalid input received: Invalid share protocol provided: NFS. It is either disabled or unsupported.",
     "Manila does not offer NFS",
   ],
-  ["invalid volume context: missing required field shareAccessID", "releases before 1.35 cannot mount this volume"],
+  [
+    "invalid volume context: missing required parameter 'shareAccessID'",
+    "releases before 1.35 cannot mount this volume",
+  ],
   ["Output: mount.nfs: access denied by server while mounting 10.0.0.10:/a", "the share does not admit the node"],
   ['error getting secret a in namespace b: secrets "theirs" is forbidden: User', "its Secret theirs cannot be read"],
   ["failed to create Manila v2 client: failed to authenticate: but got 401 instead", "Keystone refuses the login"],
