@@ -313,6 +313,10 @@ export const NOTICE_MEANINGS: Readonly<Record<NoticeReason, readonly [meaning: s
     "A confirmed change has left objects without their driver, class or controller.",
     "Set it back, or run `confirm-change` to dismiss this.",
   ],
+  CloudDiffers: [
+    "Nodes are in a zone that the volume service lacks, so their claims fail unless it falls back to its default zone.",
+    "If they fail, set `topology=false`.",
+  ],
   NodesNotInNova: ["Nova has no server for some nodes.", "Delete them, or leave them out with `node-selector`."],
   NodeDeletionOff: [
     "Dead nodes stay in the cluster, because a node that runs would be deleted too.",
