@@ -42,6 +42,12 @@ const share = (name: string, volumeAttributes: Json = {}) =>
     csi: { driver: SHARE_DRIVER, volumeHandle: name, volumeAttributes },
   });
 
+/** A change in the cloud gives no hook, and would show only at the next check. */
+function untilChecked(status: RegExp) {
+  const checked = async () => (await w.app.run("refresh-credentials")) && status.test(line(w.app.status));
+  return waitFor(checked, { everyMs: 250, explain: () => w.app.status });
+}
+
 async function plugIn(name: string, cidr: string, nodes: string[]) {
   const { network } = await w.tenant.createNetwork({ name, cidr, external: false });
   const ports = nodes.map((node) => ({ network_id: network.id, device_id: w.kubelet.serverOf(node) }));
@@ -67,9 +73,12 @@ test("a cloud without Manila is named, and nothing is written", async () => {
 test("it asks for clients until Neutron shows the nodes' subnets, and then admits only those", async () => {
   manila = await startManila(w.cloud.address);
   const pods = await podUids(w);
+  await gateway.neutron.stop();
   await w.app.config(ON);
-  await w.app.run("refresh-credentials");
-  await w.until("blocked", /^share-classes: Neutron shows no subnet of the nodes; give each class its clients/);
+  await untilChecked(/^waiting: /);
+  expect(JSON.stringify((await w.app.run("diagnose")).results)).toContain("share-classes: cannot look up the");
+  await gateway.heal();
+  await untilChecked(/^blocked: share-classes: Neutron shows no subnet of the nodes; give each class its clients/);
   expect(await parametersOf("csi-manila-default")).toBeUndefined();
 
   await w.tenant.createNetwork({ name: "elsewhere", cidr: "10.9.0.0/24", external: false });
@@ -105,8 +114,9 @@ test("a share network is found by its name, and only a type that takes one may h
 
 test("nodes in two subnets need 1.35, and a step back from it waits for consent while its volumes exist", async () => {
   const unplug = await plugIn("second", "10.1.0.0/24", ["worker-1"]);
-  await w.app.run("refresh-credentials");
-  await w.until("blocked", "the nodes are in 10.0.0.0/24, 10.1.0.0/24, and releases before 1.35 admit one CIDR");
+  await untilChecked(
+    /^blocked: .*the nodes are in 10.0.0.0\/24, 10.1.0.0\/24, and releases before 1.35 admit one CIDR/,
+  );
   expect((await parametersOf("csi-manila-default"))["nfs-shareClient"]).toBe("10.0.0.0/24");
   await w.app.config({ "storage-release": "1.35" });
   await w.until("active", WITH_SHARES);

@@ -151,7 +151,7 @@ function loginPart({ facts, decisions: { objection }, runningLogin: running }: O
 /** Why components do not follow the options. The inputs and the login report their own faults. */
 function decisionsPart(facts: Facts, { components, plan, cloud, harms, objection }: Decisions): Part {
   const { cluster, role, state, inputs } = facts;
-  const ofRules = (["invalid-to-server", "login-unconfirmed"] as const).flatMap((rule) => {
+  const ofRules = (["unanswered-by-cloud", "invalid-to-server", "login-unconfirmed"] as const).flatMap((rule) => {
     const kept = [...components.values()].find((it) => it.kind === "keep" && it.rule === rule);
     return kept?.kind === "keep" ? kept.why : [];
   });

@@ -144,6 +144,12 @@ const CASES = [
     ["Service"],
   ],
   [
+    "the cloud has not said what a class needs",
+    { live: running, config: { "enable-manila-csi": true } },
+    [...both("apply"), "keep settings: unanswered-by-cloud"],
+    [],
+  ],
+  [
     "the cloud has lost a value that runs",
     { live: await proven({ "subnet-id": "gone" }), config: { "subnet-id": "gone" }, cloud: NO_SUBNET },
     both("apply"),
