@@ -88,6 +88,11 @@ describe.runIf(REAL_PROGRAMS)("with the real programs", () => {
     expect(await selfTest({ checks: "mount,snapshot" })).toEqual(["clean-up", "mount", "snapshot", "volume"]);
   });
 
+  test("the manual's proof of the snapshot class passes", async () => {
+    const [, proof] = shellBlocks(STORAGE, "Take snapshots");
+    expect(await reader.shell(proof)).toContain("result: passed");
+  });
+
   test.runIf(GROWS_EXT4)("self-test grows a mounted ext4, which needs CAP_SYS_RESOURCE", async () => {
     expect(await selfTest({ checks: "mount,expand" })).toContain("expand");
   });

@@ -37,7 +37,7 @@ function addExtra(kind: string, name: string, content: Json = {}) {
 describe("the actions of the charms that we replace", () => {
   it("list-versions gives each controller's tags, newest first", async () => {
     const versions = await results("list-versions");
-    expect(Object.keys(versions).sort()).toEqual([`${CSI}-versions`, `${CCM}-versions`]);
+    expect(Object.keys(versions).sort()).toEqual([`${CSI}-versions`, "manila-csi-driver-versions", `${CCM}-versions`]);
     const tags = versions[`${CCM}-versions`].split("\n");
     expect(tags).toEqual(expect.arrayContaining(["v1.30.3", "v1.34.1"]));
     expect(tags).toEqual(tags.toSorted((a: string, b: string) => b.localeCompare(a, "en", { numeric: true })));

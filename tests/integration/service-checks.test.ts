@@ -144,13 +144,12 @@ test("zones that differ are found before a claim is made, and the cloud controll
   const labels = { [CONTROL_PLANE]: "" };
   await w.reset({ deploy: { config: { watch: false } }, kubelet: { nodes: [{ name: "a", labels, zone: "az1" }] } });
   await w.until("blocked", /^topology: nodes are in zone az1, but Cinder has only nova; set topology=false$/);
-  await w.app.config({ "ignore-volume-az": true });
-  await w.until("active", "topology: nodes are in zone az1, but Cinder has only nova; set topology=false");
-  await w.app.config({ "ignore-volume-az": null });
   expect([await w.api.get("DaemonSet", CSI_NODES), await confsOf(w, CONTROLLER)]).toEqual([
     undefined,
     [expect.any(String)],
   ]);
-  await w.app.config({ topology: false });
+  await w.app.config({ "ignore-volume-az": true });
+  await w.until("active", "topology: nodes are in zone az1, but Cinder has only nova; set topology=false");
+  await w.app.config({ "ignore-volume-az": null, topology: false });
   await w.until("active", /CSI nodes 1\/1$/);
 });
