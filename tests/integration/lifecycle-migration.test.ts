@@ -114,11 +114,10 @@ describe("the migration guide", () => {
         expect.stringMatching(
           /secret.secretName: "cloud-controller-config" -> "openstack-cloud-controller-manager-config-/,
         ),
-        '  labels.juju.io/application: "cinder-csi" -> "openstack-integrator"',
         "  allowVolumeExpansion: (none) -> true",
       ]),
     );
-    expect(preview.differences).not.toMatch(/imagePullSecrets|labels\.team|rendered-hash|\/revision/);
+    expect(preview.differences).not.toMatch(/imagePullSecrets|labels\.team|  labels\.juju\.io\/application|rendered-hash|\/revision/);
 
     const before = await workloads();
     await operator.run(takeOver);
@@ -164,7 +163,7 @@ describe("the migration guide", () => {
     expect(String(listed).match(/^(daemonset|deployment)\.apps\//gm)).toHaveLength(3);
     const before = await workloads();
     const [preview, adopted]: Json[] = await operator.run(takeOver);
-    expect(preview.differences).toContain("Secret/kube-system/cloud-config\n  data.cloud.conf: (hidden) -> (hidden)");
+    expect(preview.differences).toContain("  [Global] password: (hidden) -> (hidden)");
     expect(adopted).toMatchObject({ result: "adopted 17 objects", released: "StorageClass/cdk-cinder" });
     await w.until("active", READY);
     expect(operator.deleted).toEqual([]);
