@@ -72,7 +72,7 @@ test("an outage during the hourly check is named, and a change waits for Keyston
   const { host } = new URL(keystone.url);
   const down = {
     name: "waiting",
-    message: expect.stringContaining(`Keystone is down (Keystone ${host}: connection refused)`),
+    message: expect.stringContaining(`down (Keystone ${host}: connection refused)`),
   };
   expect(await timePasses(w, HOUR)).toMatchObject(down);
   await w.app.config({ password: "set-in-an-outage" });

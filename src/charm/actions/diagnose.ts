@@ -11,6 +11,7 @@ import { recentRestarts } from "../../health/restarts.ts";
 import { desiredIn, having } from "../../kube/diff.ts";
 import type { Credentials } from "../../openstack/credentials.ts";
 import type { Field } from "../../openstack/fields.ts";
+import { outageOf } from "../cloud-check/services.ts";
 import { listDependents } from "../components/dependents.ts";
 import { isDiagnoseParams } from "../generated/actions.ts";
 import type { Login } from "../login/login.ts";
@@ -193,9 +194,11 @@ function checked(hook: Hook, result: Reconciled): string[] {
   ];
 }
 
-function loginLine({ model, inputs }: Hook, { outcome, attempt }: Login): string {
+function loginLine({ model, inputs, state }: Hook, { outcome, attempt }: Login): string {
   if (!inputs.controls.verifiesCredentials) return "not tried, as verify-credentials is off";
-  if (attempt?.finding) return attempt.finding.message;
+  // Advice for a machine that cannot reach Keystone is wrong where it could before.
+  const words = ({ message, brief }: Finding): string => (outageOf(state.outcomes.services) && brief) || message;
+  if (attempt?.finding) return words(attempt.finding);
   if (!outcome) return model.isLeader ? "not tried" : "not tried; only the leader logs in";
-  return `${outcome.finding?.message ?? "accepted by Keystone"} at ${new Date(outcome.at).toISOString()}`;
+  return `${outcome.finding ? words(outcome.finding) : "accepted by Keystone"} at ${new Date(outcome.at).toISOString()}`;
 }

@@ -48,7 +48,7 @@ export function outageOf(services: Services = {}): Finding | undefined {
   const down = Object.entries(services).filter(([, it]) => it.hasAnswered && it.fault?.severity === "waiting");
   const causes = down.map(([, { fault }]) => fault?.message ?? "");
   const names = inWords(down.map(([name]) => name));
-  const evidence = { cause: "Outage", events: causes, cure: "the status returns by itself when it is back" } as const;
+  const evidence = { cause: "Outage", events: causes, cure: "wait, since the status then returns by itself" } as const;
   return causes[0]
     ? waiting("CloudUnreachable", `${names} ${down.length > 1 ? "are" : "is"} down (${causes[0]})`, evidence)
     : undefined;

@@ -18,6 +18,9 @@ import type { Failure, Fault, RevisionRecord } from "./record.ts";
 /** Faults that another template would not cure. */
 const NOT_THE_TEMPLATE: readonly Reason[] = ["NoLiveNode", "PodEdited", "RolloutPaused", "ScaledToZero"];
 
+/** A proven template has been admitted, scheduled and pulled, so only what its programs do later can be its fault. */
+const LATE_FAULTS: readonly Reason[] = ["CrashLoop", "OutOfMemory"];
+
 const MOST_FAULTS = 20;
 
 export interface Health {
@@ -68,6 +71,7 @@ export function proofOf(
   const blamed = failing
     .filter(({ workload }) => !hasSameTemplate(workload, findObject(soundObjects, workload)))
     .flatMap(({ workload, findings }) => findings.filter((it) => isFinal(it) && !isOld(it, workload)))
+    .filter(({ reason }) => !isProven(record) || LATE_FAULTS.includes(reason))
     .find((it) => sound && blamesTemplate(it, current, sound));
   if (blamed) return { kind: "failed", sound, finding: blamed, isAlike: alike !== undefined };
   return alike && { kind: "failed", finding: alike, isAlike: true };

@@ -58,6 +58,15 @@ test("a crash within 15 minutes of the proof rolls back, and a later one does no
   expect(await after(15)).toMatchObject({ kind: "apply", record: { former: undefined } });
 });
 
+test.each(["NoNodes", "CannotCreatePods", "ImagePull", "Unschedulable"])(
+  "a change that has been proven is not blamed for %s",
+  async (reason) => {
+    const findings = [{ ...crash(), reason }];
+    const live = await proven(CHANGE, running);
+    expect(controller(await decided({ live, config: CHANGE, findings })).kind).toBe("apply");
+  },
+);
+
 test("the blame is withdrawn if the former pods fail alike, and the change then stays", async () => {
   const { live } = await change(CHANGE, [], [crash()]);
   const again = (findings, later = 0) => decided({ live, config: CHANGE, findings, later });
