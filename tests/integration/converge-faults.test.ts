@@ -119,8 +119,10 @@ describe("with a broken API server", () => {
 
   const ACTIONS = {
     adopt: {},
+    "confirm-change": {},
     diagnose: {},
     history: {},
+    inventory: {},
     "list-images": { release: "1.34" },
     "list-resources": {},
     "list-versions": {},
@@ -141,6 +143,7 @@ describe("with a broken API server", () => {
     const reports: Record<string, object> = {
       diagnose: { status: "waiting", message: cause },
       history: {},
+      inventory: { unread: expect.stringContaining(cause) },
       "list-images": {},
       "list-versions": {},
       plan: { refused: "true", summary: expect.stringContaining(cause) },
