@@ -116,7 +116,7 @@ describe("self-test", () => {
       expect.stringMatching(/^mount: passed: wrote and read on /),
       "expand: passed: grew to 2Gi",
       "snapshot: passed: ready to use",
-      "load-balancer: passed: got 192.0.2.1",
+      "load-balancer: passed: got 192.0.2.1; no traffic was sent to it",
       "clean-up: passed: nothing is left",
     ]);
     expect(await leftOver()).toEqual([]);
