@@ -72,6 +72,7 @@ test("services that go down are named on every unit, without a login, hold nothi
   await w.juju.settle();
   const down = `waiting: Octavia and Cinder are down (Octavia ${new URL(gateway.octavia.url).host}: connection refused)`;
   expect([w.app.units.map(({ status }) => line(status)), logins()]).toEqual([[down, down], tried]);
+  expect((await w.app.run("plan", { config: "lb-method: SOURCE_IP" })).results.refused).toBe("false");
   expect((await rollsOf(w.api, () => configure(w, { "lb-method": "SOURCE_IP" })))[0]).toBe(1);
 
   await gateway.heal();

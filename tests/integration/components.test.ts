@@ -53,7 +53,7 @@ vi.mock("../../src/charm/components/list.ts", async (original) => {
     kinds: [widget, "Deployment", "DaemonSet"],
     workloads,
     storage: { driver: "toy.example.com", mainClass: "toy", controller: workloads[0], nodePlugin: workloads[1] },
-    causes: [[/out of toys/, "quota", "cloud", "the toy box is empty"]],
+    causes: [[/out of toys/, "quota", "cloud", "no toys"]],
     logLines: [[/no batteries/, "it lacks batteries", true, "insert some"]],
     ownLogin: {
       secrets: (login) => [
@@ -139,7 +139,7 @@ test("its driver and Cinder's each explain their own claims", async () => {
     const event = { type: "Warning", reason: "ProvisioningFailed", message, involvedObject };
     await w.api.create({ kind: "Event", metadata: { name, namespace: "default" }, ...event });
   }
-  await until("1 claim failing: Cinder's quota is full; 1 claim failing: the toy box is empty$");
+  await until("1 claim failing: Cinder's quota is full; 1 claim failing: no toys$");
 });
 
 test("its lookup keeps it from a value that the cloud lacks, and its own Secret still gets a new login", async () => {

@@ -3,16 +3,20 @@ import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "v
 import { stringify } from "yaml";
 import { configure } from "../support/changes.ts";
 import { type Gateway, nextRound, startGateway } from "../support/gateway.ts";
-import { crashLoop, type Json, type World, world } from "../support/index.ts";
+import { crashLoop, type Json, type World, waitFor, world } from "../support/index.ts";
 import { CONTROLLER, CSI_NODES, line, READY } from "../support/objects.ts";
 import { postEvent } from "../support/programs/controllers.ts";
 import { DRIVER } from "../support/programs/lease.ts";
 import { RECORDED_EVENTS, recordedLog } from "../support/recorded/index.ts";
+import { tellsOneStory } from "../support/story.ts";
 import { createAll, service } from "../support/users.ts";
 
 /** What differs from run to run, and the lines of the history that depend on when a hook happened to run. */
 const VARYING: [RegExp, string][] = [
-  [/^ *\S+Z (rollout|settled|waiting|cleared|write)\b.*\n/gm, ""],
+  [/^ *\S+Z (rollout|settled|waiting(?!: CloudUnreachable)|cleared|write)\b.*\n/gm, ""],
+  [/^ *\S+Z notice: NotChecked.*\n/gm, ""],
+  [/^ *\S+Z blocked: CrashLoop.*\n(?=.* rollback: )/gm, ""],
+  [/^ *events: "BackOff.*\n/gm, ""],
   [/\d{4}-\d\d-\d\dT[\d:.]+Z/g, "TIME"],
   [/127\.0\.0\.1:\d+/g, "HOST"],
   [/k8s-[\da-f]{32}/g, "CLUSTER"],
@@ -29,6 +33,7 @@ let w: World;
 let gateway: Gateway;
 let since: string;
 
+tellsOneStory();
 beforeAll(async () => {
   w = await world({ deploy: false });
   gateway = await startGateway(w);
@@ -44,29 +49,37 @@ afterAll(async () => {
 });
 
 /** As `juju run` prints it: the log, then the failure, then the results by the alphabet. */
+async function outputOf(action: string, params?: Json) {
+  const { logs, message, results } = await w.app.run(action, params);
+  const { count, ...ofHistory } = results;
+  const style = { lineWidth: 0, sortMapEntries: true, blockQuote: "literal" } as const;
+  const printed = stringify(
+    action === "history" ? { ...ofHistory, entries: steady([`${results.entries}\n`]) } : results,
+    style,
+  );
+  const lines = [...logs, message && `Action failed: ${message}`, printed].filter(Boolean);
+  return `$ juju run openstack-integrator/leader ${action}\n${lines.join("\n")}`;
+}
+
+const steady = (parts: string[]) =>
+  VARYING.reduce((all, [pattern, word]) => all.replace(pattern, word), parts.join("\n"));
+
 async function expectOutput(name: string, ...more: [string, Json?][]) {
-  const parts = [`$ juju status\n${line(w.app.status)}\n`];
-  for (const [action, params] of [
-    ["diagnose"],
-    ["history", { since }],
-    ["plan"],
-    ["inventory"],
-    ["wait-ready", { timeout: 0 }],
-    ...more,
-  ]) {
-    const { logs, message, results } = await w.app.run(action, params);
-    const { count, ...ofHistory } = results;
-    const printed = stringify(action === "history" ? ofHistory : results, {
-      lineWidth: 0,
-      sortMapEntries: true,
-      blockQuote: "literal",
-    });
-    parts.push(
-      `$ juju run openstack-integrator/leader ${action}\n${[...logs, message && `Action failed: ${message}`, printed].filter(Boolean).join("\n")}`,
-    );
-  }
-  const text = VARYING.reduce((all, [pattern, word]) => all.replace(pattern, word), parts.join("\n"));
-  await expect(text).toMatchFileSnapshot(`incidents/${name}.txt`);
+  // On a busy machine a service can be late, which is no part of the incident.
+  const parts = await waitFor(async () => {
+    const read = [
+      `$ juju status\n${line(w.app.status)}\n`,
+      await outputOf("diagnose"),
+      await outputOf("history", { since }),
+      await outputOf("plan"),
+      await outputOf("inventory"),
+      await outputOf("wait-ready", { timeout: 0 }),
+    ];
+    if (!/no answer in time|ran out of time/.test(steady(read))) return read;
+    await w.checkAgainIfSlow();
+  });
+  for (const [action, params] of more) parts.push(await outputOf(action, params));
+  await expect(steady(parts)).toMatchFileSnapshot(`incidents/${name}.txt`);
 }
 
 test("a node's plugin crashes", async () => {

@@ -68,7 +68,8 @@ async function preview(hook: Hook, result: Reconciled): Promise<Results> {
     ...result.findings.filter((it) =>
       it.isFromAssessment
         ? it.reason === "ForeignObject" || it.reason === "RolledBack"
-        : !OF_BALANCERS.includes(it.reason),
+        : // An outage holds no change back. A login that it keeps from being checked has a finding of its own.
+          !OF_BALANCERS.includes(it.reason) && it.cause !== "Outage",
     ),
     ...[...objects, ...balancers].flatMap(({ refusal }) => refusal ?? []),
   ];
