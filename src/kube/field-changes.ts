@@ -7,6 +7,8 @@ import type { KubeObject } from "./types.ts";
 /** The records of kubectl, the API server and ourselves, which tell an operator nothing. */
 const BOOKKEEPING = /^annotations\.(kubectl\.kubernetes\.io\/last-|deprecated\.daemonset\.|openstack-integrator\.)/;
 
+const SECRET_NAME = /(passw(or)?d|secret|token)$/i;
+
 export type FieldChange = readonly [path: string, before: unknown, after: unknown];
 
 export function changedFields(before: KubeObject, after: KubeObject): FieldChange[] {
@@ -21,15 +23,22 @@ export function changedFields(before: KubeObject, after: KubeObject): FieldChang
 export function describeChange([path, before, after]: FieldChange, isHidden: boolean): string {
   const show = (value: unknown): string => {
     if (value === undefined) return "(none)";
-    return isHidden || (/(passw(or)?d|secret|token)$/i.test(path) && typeof value === "string")
+    return isHidden || (SECRET_NAME.test(path) && typeof value === "string")
       ? "(hidden)"
-      : sanitize(JSON.stringify(value), 160);
+      : sanitize(JSON.stringify(value, withoutSecretValues), 160);
   };
   if (!Array.isArray(before) || !Array.isArray(after) || JSON.stringify([before, after]).length < 160)
     return `${path}: ${show(before)} -> ${show(after)}`;
   const lacking = (some: unknown[], others: unknown[]): unknown[] =>
     some.filter((item) => !others.some((other) => isDeepStrictEqual(item, other)));
   return `${path}: ${show(lacking(before, after))} -> ${show(lacking(after, before))} (other items stay)`;
+}
+
+/** A selector or a toleration has its key and its value in separate fields, where `sanitize` cannot pair them. */
+function withoutSecretValues(_: string, item: unknown): unknown {
+  return isMapping(item) && SECRET_NAME.test(String(item.key)) && (item.value || item.values)
+    ? { key: item.key, operator: item.operator, value: "(hidden)" }
+    : item;
 }
 
 export function differences(before: unknown, after: unknown, path: string): FieldChange[] {

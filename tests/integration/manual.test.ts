@@ -1,6 +1,6 @@
 // Follows the tutorial and the runbooks to the letter.
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { BAD_SETTING, confsOf, crashOnBadSetting, podUids } from "../support/changes.ts";
+import { confsOf, podUids } from "../support/changes.ts";
 import * as rig from "../support/index.ts";
 import { remains } from "../support/lifecycle.ts";
 import { CONTROLLER, line, READY } from "../support/objects.ts";
@@ -52,12 +52,13 @@ test("its claim is stuck on a quota, which the runbook finds, and then it has a 
 });
 
 test("the runbook for a rollback gives the cause, and a command that ends it with no restart", async () => {
-  onTestFinished(w.kubelet.rule(crashOnBadSetting));
-  await w.app.config(BAD_SETTING);
+  const crash = rig.crashLoop({ log: "Error: unknown flag: --bad\n" });
+  onTestFinished(w.kubelet.rule(({ pod }) => pod.spec.containers[0].args?.includes("--bad") && crash));
+  await w.app.config({ "extra-args": `${CONTROLLER}: [--bad]` });
   await w.until("blocked", /^rolled back .*[^)]$/, { fire: false });
   const pods = await podUids(w);
   const [why, undo] = runbook("A change was rolled back");
-  expect(await shell(why)).toContain("network gone is not there");
+  expect(await shell(why)).toContain("unknown flag: --bad");
   await shell(await shell(undo));
   await w.until("active", READY);
   expect(await podUids(w)).toEqual(pods);

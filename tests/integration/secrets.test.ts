@@ -73,7 +73,7 @@ test("what the charm accepts is not repeated by the cluster, the cloud or an act
     all.filter((_, index) => index % 4 === turn % Math.min(4, all.length)),
   );
   for (const change of [...sample, ...accepted.filter(isNested)])
-    expect([change, await leaks(state, change)]).toEqual([change, undefined]);
+    expect.soft([change, await leaks(state, change)]).toEqual([change, undefined]);
   expect(JSON.stringify(await w.api.list("Event", { namespace: "*" }))).not.toMatch(MARK);
 });
 
