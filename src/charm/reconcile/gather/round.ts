@@ -43,7 +43,7 @@ export async function makeRound({ facts, client }: Gathered, logins: Logins, dea
   const isOver = outageOf(before) !== undefined && outageOf(services) === undefined;
   if (isOver) logins.endOutage(Date.now() + AFTER_OUTAGE_MS);
   return {
-    notes: isDue ? { roundAt: now } : {},
+    notes: isDue && task.intent !== "look" ? { roundAt: now } : {},
     outcomes: {
       services,
       remarks,
