@@ -163,11 +163,11 @@ test("a service that the catalog lacks blocks only what needs it, and is looked 
   const gap = "lb-enabled: the catalog has no Octavia (load-balancer) in RegionOne; set lb-enabled=false";
   expect(w.app.status).toMatchObject({ name: "blocked", message: gap });
   logins();
-  await keystone.stop();
-  expect((await timePasses(w, HOUR)).message).toBe(gap);
-  await keystone.start();
   await keystone.addService("load-balancer");
   expect((await w.app.updateStatus()).message).toBe(gap);
+  await keystone.stop();
+  expect((await timePasses(w, HOUR)).message).toBe(`${gap} (+1 more)`);
+  await keystone.start();
   expect((await timePasses(w, HOUR)).name).toBe("active");
   expect(logins()).toBe(1);
 });
