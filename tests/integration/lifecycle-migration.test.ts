@@ -117,7 +117,9 @@ describe("the migration guide", () => {
         "  allowVolumeExpansion: (none) -> true",
       ]),
     );
-    expect(preview.differences).not.toMatch(/imagePullSecrets|labels\.team|  labels\.juju\.io\/application|rendered-hash|\/revision/);
+    expect(preview.differences).not.toMatch(
+      /imagePullSecrets|labels\.team| {2}labels\.juju\.io\/application|rendered-hash|\/revision/,
+    );
 
     const before = await workloads();
     await operator.run(takeOver);
