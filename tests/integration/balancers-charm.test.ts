@@ -318,9 +318,10 @@ test("a balancer of the earlier charm is kept as it is, and every unit answers o
   await finish();
   expect(app.units.map(shown)).toEqual([`active: ${ONE}`, `active: ${ONE}`]);
   expect(app.units.map((unit) => master.bag(unit.name))).toMatchObject([answer, answer]);
-  // The one write marks it as this consumer's.
+  // One write marks it as this consumer's, and one lets quiet watches live.
   expect(sent().filter(isWrite)).toMatchObject([
     { method: "PUT", path: expect.stringMatching(/loadbalancers\/[\w-]+$/) },
+    { method: "PUT", body: { listener: { timeout_client_data: 14_400_000, timeout_member_data: 14_400_000 } } },
   ]);
   expect((await balancerCalled(site, name)).description).toMatch(/^Managed by Juju application .* for master$/);
 

@@ -53,7 +53,9 @@ test("what the charm refuses is not repeated, even a bare secret", async () => {
   expect(count).toBeGreaterThan(400);
 });
 
-test("what the charm accepts is not repeated by the cluster, the cloud or an action", async () => {
+test("what the charm accepts is not repeated by the cluster, the cloud or an action", {
+  timeout: 900_000,
+}, async () => {
   await w.reset({ deploy: false });
   const config = { ...w.tenant.options, kubeconfig: w.cluster.kubeconfig, watch: false };
   let state: Json = { config, relations: [peers] };

@@ -43,7 +43,8 @@ export async function inventory(hook: Hook): Promise<Results> {
     serverIds: new Set(looked.observation?.snapshot.nodes.flatMap((node) => identityOf(node).serverId ?? [])),
   };
 
-  const unread: string[] = [];
+  const whyNameless = looked.fault?.message ?? "it has not been deployed to yet";
+  const unread = inputs.hasCluster && !clusterName ? [`the cluster, whose name is not known: ${whyNameless}`] : [];
   const read = async <T>(what: string, work: () => Promise<T>): Promise<T | undefined> => {
     const { value, finding } = await attemptAsync(work);
     // A cloud without the service holds nothing of its kind.
