@@ -57,7 +57,7 @@ export async function diagnose(hook: Hook, action: Action): Promise<Results> {
     .slice(0, MOST_FINDINGS)
     .map((it) => ({ ...it, next: it.next ?? nextCommand(it, application) }));
   return {
-    summary: summaryOf(shown[0] ?? notices[0], status),
+    summary: summaryOf(shown[0], notices[0], status),
     next: (shown[0] ?? notices[0])?.next,
     status: status.name,
     message: status.message,
@@ -76,9 +76,10 @@ export async function diagnose(hook: Hook, action: Action): Promise<Results> {
 }
 
 /** What the worst finding or the first notice means for users, and what to do. */
-function summaryOf(first: Finding | Notice | undefined, { name }: Status): string {
+function summaryOf(finding: Finding | undefined, notice: Notice | undefined, { name }: Status): string {
+  const first = finding ?? notice;
   if (!first) return "All is well.";
-  const [meaning, advice] = "severity" in first ? MEANINGS[first.reason].slice(1) : NOTICE_MEANINGS[first.reason];
+  const [meaning, advice] = finding ? MEANINGS[finding.reason].slice(1) : NOTICE_MEANINGS[(first as Notice).reason];
   const toDo = first.cure ? `To do: ${first.cure}.` : advice;
   return `The charm is ${name}: ${first.brief ?? first.message}. ${meaning} ${toDo}`.replaceAll("`", "");
 }
