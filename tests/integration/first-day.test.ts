@@ -78,7 +78,7 @@ test("the whole tutorial works on Juju 4.0, with any other cluster", async () =>
     (await w.api.get("Service", "default/web")).status.loadBalancer.ingress?.length,
   ];
   await expect.poll(made, PATIENT).toEqual(["Bound", 1]);
-  expect(await reader.follow(TUTORIAL, "6. Change a setting")).toContain("restart 1 pod");
+  expect(await reader.follow(TUTORIAL, "6. Change a setting")).toContain("1 Service could lose traffic");
   expect(await confsOf(w, CONTROLLER)).toEqual([expect.stringMatching(/manage-security-groups = "?true/)]);
   await reader.follow(TUTORIAL, "7. Clean up");
   await expect.poll(() => remains(w), PATIENT).toEqual([]);
