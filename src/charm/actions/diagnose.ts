@@ -43,8 +43,8 @@ export async function diagnose(hook: Hook, action: Action): Promise<Results> {
   const result = await reconcile(hook, { intent: "look", login: "both" }, new Deadline(3 * RECONCILE_MS));
   const notices = inOrder([...result.notices, ...(await unhealthyBalancers(hook, result))]);
   const { status, findings, observation, assessment } = result;
-  // In an incident, what does not bear on it would bury what does.
-  const isCalm = all || (findings.length === 0 && !notices.some(({ failing }) => failing));
+  // In an incident, what does not bear on it would bury what does. A user's own mistake is no incident.
+  const isCalm = all || (findings.length === 0 && notices.every(({ failing }) => !failing || failing.fault === "user"));
   const showsLogin = isCalm || findings.some(({ reason }) => OF_LOGIN.includes(reason));
   const client = isCalm && observation && result.client?.until(new Deadline(RECONCILE_MS));
   const served = client

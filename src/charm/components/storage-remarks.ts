@@ -52,7 +52,7 @@ export async function storageRemarks(
       classless,
       "user",
       `${counted(classless.length, "claim")} without a class; set ${defaultOption}=true`,
-      "or name a class in each claim",
+      `set ${defaultOption}=true, or name a class in each claim`,
     ),
   ];
 }
