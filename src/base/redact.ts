@@ -77,6 +77,11 @@ export function redactEncoded(text: string): string {
     .replace(/\b(?:0x[\da-f]{1,2}|\d{1,3})(?:(?:, ?| )(?:0x[\da-f]{1,2}|\d{1,3})){7,}/g, MASK);
 }
 
+/** Whether a key of a login or of cloud.conf has a secret for its value. */
+export function namesSecret(key: string): boolean {
+  return /passw(or)?d|secret|token/i.test(key);
+}
+
 /** Whether text has a secret in it, in one of the forms that people type. */
 export function holdsSecret(text: string): boolean {
   return SECRET_FORM.test(text) || redact(text) !== text;

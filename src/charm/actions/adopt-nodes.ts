@@ -24,8 +24,8 @@ import { obstacles, reconcileUntil, requireCompared, requireWriter } from "./run
 const MOST_NAMED = 50;
 
 /** The selected nodes that the cloud controller skips. There are none while no enabled component initialises nodes. */
-export function nodesToAdopt({ inputs, inventory }: Hook, { snapshot }: Observation): Node[] {
-  if (!inventory.assessOptions.provider) return [];
+export function nodesToAdopt({ inputs, footprint }: Hook, { snapshot }: Observation): Node[] {
+  if (!footprint.assessOptions.provider) return [];
   return skippedNodes(snapshot.nodes.filter((node) => meetsAll(node, inputs.controls.nodes)));
 }
 
@@ -74,8 +74,8 @@ async function requireRightToTaint(client: KubeClient, first: Node, all: readonl
 }
 
 function untilControllerLeads(hook: Hook, action: Action, deadline: Deadline): Promise<Results> {
-  const controller = hook.inventory.workloads.filter(
-    ({ name }) => name === hook.inventory.assessOptions.provider?.workload,
+  const controller = hook.footprint.workloads.filter(
+    ({ name }) => name === hook.footprint.assessOptions.provider?.workload,
   );
   return reconcileUntil(hook, action, deadline, (result, timedOut) => {
     const [worst] = obstacles(result, controller);

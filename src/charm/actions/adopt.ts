@@ -58,16 +58,16 @@ export async function adopt(hook: Hook, action: Action): Promise<Results> {
 
 /** What would be taken over in the cluster. Undefined if there is nothing. It throws if that would be unsafe. */
 async function planAdoption(
-  { model, inventory }: Hook,
+  { model, footprint }: Hook,
   result: Reconciled,
   dryRun: boolean,
 ): Promise<{ readonly candidates: AdoptionCandidates; readonly results: Results } | undefined> {
   const cluster = requireCompared(result);
   // The cloud has refused a value of this component, so its objects are not in the plan and would be left behind.
-  const unplanned = inventory.components.find((it) => !cluster.plan.records.has(it));
+  const unplanned = footprint.components.find((it) => !cluster.plan.records.has(it));
   if (unplanned) throw failure(result.findings.find(({ component }) => component === unplanned.name));
   const { client, facts } = cluster;
-  const candidates = await findCandidates(client, inventory, cluster.changes);
+  const candidates = await findCandidates(client, footprint, cluster.changes);
   const { objects, secrets, cdkClass, owners } = candidates;
   if (objects.length + secrets.length === 0 && !cdkClass) return undefined;
 
@@ -106,7 +106,7 @@ async function adoptObjects(
   cluster: Assessed,
   candidates: AdoptionCandidates,
 ): Promise<void> {
-  const { owner } = hook.inventory;
+  const { owner } = hook.footprint;
   const parties = { owner, clients: hook.model.relations("clients") };
   await takeOver(requireWriter(hook, cluster), candidates, parties, (object) => action.log(`adopted ${idOf(object)}`));
   // The former owner's units hold its removal token, which could read every later password.

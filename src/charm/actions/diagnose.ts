@@ -3,7 +3,7 @@ import type { Finding } from "../../base/finding.ts";
 import type { Notice } from "../../base/notice.ts";
 import { inOrder } from "../../base/notice.ts";
 import type { Reason } from "../../base/reasons.ts";
-import { sanitize } from "../../base/redact.ts";
+import { namesSecret, sanitize } from "../../base/redact.ts";
 import { attemptAsync } from "../../base/result.ts";
 import { counted, nameSome } from "../../base/text.ts";
 import type { Action, Results, Status } from "../../framework/index.ts";
@@ -38,7 +38,7 @@ const OF_LOGIN: readonly Reason[] = [
 /** Reports every finding in full. The cluster, the status and the watcher stay as they are. */
 export async function diagnose(hook: Hook, action: Action): Promise<Results> {
   const { all } = action.params(isDiagnoseParams);
-  const { model, inputs, inventory } = hook;
+  const { model, inputs, footprint } = hook;
   // The cluster, the logins and the cloud each get their own time, as any of them may be the one that hangs.
   const result = await reconcile(hook, { intent: "look", login: "both" }, new Deadline(3 * RECONCILE_MS));
   const notices = inOrder([...result.notices, ...(await unhealthyBalancers(hook, result))]);
@@ -48,7 +48,7 @@ export async function diagnose(hook: Hook, action: Action): Promise<Results> {
   const showsLogin = isCalm || findings.some(({ reason }) => OF_LOGIN.includes(reason));
   const client = isCalm && observation && result.client?.until(new Deadline(RECONCILE_MS));
   const served = client
-    ? await attemptAsync(() => listDependents(client, inventory.components, inputs.spec?.settings))
+    ? await attemptAsync(() => listDependents(client, footprint.components, inputs.spec?.settings))
     : undefined;
   const whyUnknown =
     served?.finding?.message ?? (isCalm && inputs.hasCluster && !client && "the cluster cannot be read");
@@ -77,11 +77,10 @@ export async function diagnose(hook: Hook, action: Action): Promise<Results> {
 
 /** What the worst finding or the first notice means for users, and what to do. */
 function summaryOf(finding: Finding | undefined, notice: Notice | undefined, { name }: Status): string {
-  const first = finding ?? notice;
-  if (!first) return "All is well.";
-  const [meaning, advice] = finding ? MEANINGS[finding.reason].slice(1) : NOTICE_MEANINGS[(first as Notice).reason];
-  const toDo = first.cure ? `To do: ${first.cure}.` : advice;
-  return `The charm is ${name}: ${first.brief ?? first.message}. ${meaning} ${toDo}`.replaceAll("`", "");
+  const words = ({ brief, message, cure }: Finding | Notice, [meaning, advice]: readonly string[]): string =>
+    `The charm is ${name}: ${brief ?? message}. ${meaning} ${cure ? `To do: ${cure}.` : advice}`.replaceAll("`", "");
+  if (finding) return words(finding, MEANINGS[finding.reason].slice(1));
+  return notice ? words(notice, NOTICE_MEANINGS[notice.reason]) : "All is well.";
 }
 
 /** The status shows a balancer as its last check found it. This looks now, if a login has been tried anyway. */
@@ -104,7 +103,7 @@ function failingIn({ failing, detail }: Notice): Results {
 /** Each field of the login, and where it comes from. */
 function describeLogin({ login, origins = {} }: Credentials): string {
   const shown = (field: string, value: string): string =>
-    /password|secret|-ca$/.test(field) ? "(hidden)" : sanitize(value, 100);
+    namesSecret(field) || field.endsWith("-ca") ? "(hidden)" : sanitize(value, 100);
   return Object.entries(login)
     .map(([field, value]) => `${field}: ${shown(field, value)}, from ${origins[field as Field]}`)
     .join("\n");

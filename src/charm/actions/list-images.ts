@@ -53,7 +53,7 @@ export async function listImages(hook: Hook, action: Action): Promise<Results> {
 /** After a rollback, the options and the cluster's version both name a release that does not run. */
 async function recordsOf(hook: Hook): Promise<Records> {
   const client = await hook.connect(new Deadline(READ_MS));
-  const secrets = await allInOrder(hook.inventory.components.map(async (it) => client?.get(recordReference(it))));
+  const secrets = await allInOrder(hook.footprint.components.map(async (it) => client?.get(recordReference(it))));
   return readRecords(
     secrets.filter((it) => it !== undefined),
     hook.state,

@@ -55,7 +55,7 @@ async function preview(hook: Hook, result: Reconciled): Promise<Results> {
   const deadline = new Deadline(RECONCILE_MS);
   const isApplied = verifiedSpec && client && observation && changes && !changes.some(({ sync }) => sync === "foreign");
   const [objects, balancers] = await Promise.all([
-    isApplied ? previewObjects(client.until(deadline), changes, observation, hook.inventory.owner) : [],
+    isApplied ? previewObjects(client.until(deadline), changes, observation, hook.footprint.owner) : [],
     previewOfBalancers(hook, verifiedSpec, deadline),
   ]);
   const account = inputs.controls.verifiesCredentials ? login?.outcome?.account : undefined;

@@ -6,7 +6,7 @@ import type { ChangeSetEntry, SyncStatus } from "../../kube/diff.ts";
 import { having } from "../../kube/diff.ts";
 import { findObject, idOf, shortName } from "../../kube/objects.ts";
 import { failure } from "../../workloads/wait.ts";
-import { OWNED_KINDS } from "../components/inventory.ts";
+import { OWNED_KINDS } from "../components/footprint.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { RELEASES } from "../components/releases.ts";
 import type { ListResourcesParams } from "../generated/actions.ts";
@@ -81,9 +81,9 @@ function coversCluster({ inputs }: Hook, filter: Filter): boolean {
 }
 
 /** An object that the components share is listed under each one that is enabled. */
-function controllersOf({ inventory }: Hook, { object }: ChangeSetEntry): string[] {
+function controllersOf({ footprint }: Hook, { object }: ChangeSetEntry): string[] {
   const own = COMPONENTS.filter(({ name }) => name === object.metadata.labels?.[COMPONENT_LABEL]);
-  const components = [own, inventory.components].find((some) => some.length > 0) ?? COMPONENTS;
+  const components = [own, footprint.components].find((some) => some.length > 0) ?? COMPONENTS;
   return components.map(({ listedAs }) => listedAs);
 }
 

@@ -10,7 +10,7 @@ import { restartPods } from "../../kube/restart.ts";
 import { statusOf } from "../../workloads/status.ts";
 import { failure } from "../../workloads/wait.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
-import { isPodOf, WORKLOADS } from "../components/inventory.ts";
+import { isPodOf, WORKLOADS } from "../components/footprint.ts";
 import { findWorkload } from "../components/workloads.ts";
 import { isRolloutParams } from "../generated/actions.ts";
 import { credentialsIn, mountedConfig } from "../login/running.ts";
@@ -40,22 +40,22 @@ export async function rollout(hook: Hook, action: Action): Promise<Results> {
   return reconcileUntil(hook, action, new Deadline(timeout * 1000), conclude);
 }
 
-function chosen({ inventory }: Hook, given: string): WorkloadDefinition[] {
+function chosen({ footprint }: Hook, given: string): WorkloadDefinition[] {
   const choice = oneOf("component", given, [...WORKLOADS.map(({ shortName }) => shortName), "all"]);
-  const workloads = inventory.workloads.filter(({ shortName }) => choice === "all" || shortName === choice);
+  const workloads = footprint.workloads.filter(({ shortName }) => choice === "all" || shortName === choice);
   if (workloads.length > 0) return workloads;
   throw new ActionFailure(choice === "all" ? "no component is enabled" : `${choice} is not enabled`);
 }
 
 async function restart(hook: Hook, action: Action, chosen: readonly WorkloadDefinition[]): Promise<void> {
   // The new pods must read the current configuration, and no hook can apply it while this action runs.
-  const retries = hook.inventory.components.filter(({ workloads }) => workloads.some((it) => chosen.includes(it)));
+  const retries = hook.footprint.components.filter(({ workloads }) => workloads.some((it) => chosen.includes(it)));
   const result = requireAssessed(await reconcileAndShow(hook, { intent: "write", login: "when-due", retries }));
   const { findings, observation } = result;
   await requireLiveLogins(hook, chosen, observation);
   const workloads = chosen.map((definition) => {
     const workload = findWorkload(observation.objects, definition);
-    if (workload && isOurs(workload, hook.inventory.owner)) return workload;
+    if (workload && isOurs(workload, hook.footprint.owner)) return workload;
     throw failure(findings[0], {}, `${definition.name} is not there to restart: `);
   });
 

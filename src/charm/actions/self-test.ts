@@ -14,7 +14,7 @@ import { NEUTRON } from "../../openstack/catalog.ts";
 import { Service } from "../../openstack/service.ts";
 import { failure } from "../../workloads/wait.ts";
 import type { Storage } from "../components/component.ts";
-import { isPodOf } from "../components/inventory.ts";
+import { isPodOf } from "../components/footprint.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { findWorkload } from "../components/workloads.ts";
 import { isSelfTestParams } from "../generated/actions.ts";
@@ -37,7 +37,7 @@ export async function selfTest(hook: Hook, action: Action): Promise<Results> {
   requireMayWrite(hook);
   // This also prunes what an earlier test has left.
   const result = requireAssessed(await reconcileAndShow(hook, { intent: "write", login: "when-due" }));
-  const trial = new Trial(requireWriter(hook, result), hook.inventory);
+  const trial = new Trial(requireWriter(hook, result), hook.footprint);
   const setup = await setUp(hook, trial.client, result.observation, checks, className.trim());
   const steps = new Steps(trial, {
     ...setup,
@@ -90,20 +90,20 @@ async function clear(trial: Trial): Promise<string> {
 }
 
 async function setUp(
-  { inventory, inputs }: Hook,
+  { footprint, inputs }: Hook,
   client: KubeClient,
   { objects, snapshot }: Observation,
   given: string,
   chosenClass: string,
 ): Promise<Omit<Setup, "deadline" | "isFloating"> & { readonly skipped: readonly string[] }> {
-  const drivers = inventory.components.filter((it) => it.storage);
+  const drivers = footprint.components.filter((it) => it.storage);
   const className = chosenClass || usualClass(drivers[0]?.storage, objects);
   const storageClass = className ? await client.get(reference("StorageClass", className)) : undefined;
   const { storage, title } = drivers.find((it) => it.storage?.driver === storageClass?.provisioner) ?? drivers[0] ?? {};
   const [nodePlugin, controller] = [storage?.nodePlugin, storage?.controller].map(
     (it) => it && findWorkload(objects, it),
   );
-  const hasBalancers = inventory.components.some((it) => it.servesBalancers?.(inputs.spec?.settings ?? []));
+  const hasBalancers = footprint.components.some((it) => it.servesBalancers?.(inputs.spec?.settings ?? []));
   const snapshots = await client.request(`/apis/${kindNamed("VolumeSnapshot").apiVersion}`).catch(ignoring(404));
   const obstacles = {
     volume: !storage && `${COMPONENTS.find((it) => it.storage)?.title} is not enabled`,
@@ -122,7 +122,7 @@ async function setUp(
   const node = snapshot.pods.find(
     (pod) => storage && isPodOf(storage.nodePlugin, pod) && live.has(pod.spec.nodeName ?? ""),
   )?.spec.nodeName;
-  const causes = inventory.components.flatMap((it) => (!it.storage || it.storage === storage ? (it.causes ?? []) : []));
+  const causes = footprint.components.flatMap((it) => (!it.storage || it.storage === storage ? (it.causes ?? []) : []));
   return {
     checks,
     skipped: skippedChecks(checks, obstacles),

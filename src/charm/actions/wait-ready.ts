@@ -41,15 +41,15 @@ export function waitReady(hook: Hook, action: Action): Promise<Results> {
 }
 
 /** Serving relations alone is `active`, but says nothing about pods that a script waits for. */
-function requireClusterInSight({ model, inputs, state, inventory }: Hook, shown: Results): Results {
+function requireClusterInSight({ model, inputs, state, footprint }: Hook, shown: Results): Results {
   if (inputs.hasCluster) return shown;
   if (isOnItsWay(model, "kube-control")) {
     const arriving = waiting("AwaitingRelation", "kube-control has not reached this unit yet");
     throw tryAgain(arriving, shown);
   }
-  if (!state.identity?.["cluster-id"] || inventory.components.length === 0) return shown;
+  if (!state.identity?.["cluster-id"] || footprint.components.length === 0) return shown;
   const message = "the charm has lost access to the cluster that it ran pods in";
-  const cure = `restore it, or set ${inventory.components.map(({ enabledBy }) => `${enabledBy}=false`).join(" ")}`;
+  const cure = `restore it, or set ${footprint.components.map(({ enabledBy }) => `${enabledBy}=false`).join(" ")}`;
   throw failure(blocked("NoClusterAccess", message, { cure }), { ...shown, retry: false });
 }
 

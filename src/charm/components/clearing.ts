@@ -4,7 +4,7 @@ import type { Owner } from "../../kube/owner.ts";
 import { selectorOf } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { NAMESPACE } from "../names.ts";
-import { isPodOf, OWNED_KINDS, WORKLOADS } from "./inventory.ts";
+import { isPodOf, OWNED_KINDS, WORKLOADS } from "./footprint.ts";
 
 /** One command line that clears whatever is left. Pods go by selector, as there may be thousands. */
 export function clearingCommand(

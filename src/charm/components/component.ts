@@ -70,7 +70,7 @@ export interface Component {
   readonly freshDefault?: FreshDefault;
   /** Set if it is a CSI driver. */
   readonly storage?: Storage;
-  /** The kinds of thing that it makes in the cloud, for the inventory. */
+  /** The kinds of thing that it makes in the cloud, for the inventory action. */
   readonly stocks?: readonly Stock[];
   /** Why the users' objects that it serves can fail, and what its programs' last words mean. Both come before the general ones. */
   readonly causes?: readonly CauseRule[];

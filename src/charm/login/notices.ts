@@ -1,4 +1,5 @@
 import type { Notice } from "../../base/notice.ts";
+import { namesSecret } from "../../base/redact.ts";
 import { nameSome } from "../../base/text.ts";
 import { DAY_MS } from "../../base/time.ts";
 import type { Credentials } from "../../openstack/credentials.ts";
@@ -26,7 +27,7 @@ export function loginNotices({ credentials: { login, secretOption }, outcome }: 
 /** A change of a source that is overridden changes nothing, which matters for a secret and for any password. */
 export function overrideNotices({ overridden = [] }: Credentials): Notice[] {
   const lost = overridden.filter(
-    ({ field, loser }) => loser === "credentials-secret" || (loser !== "juju trust" && /password|secret/.test(field)),
+    ({ field, loser }) => loser === "credentials-secret" || (loser !== "juju trust" && namesSecret(field)),
   );
   return [...Map.groupBy(lost, ({ loser }) => loser)].map(([loser, group]) => {
     const winners = [...new Set(group.map(({ winner }) => winner))];

@@ -7,7 +7,7 @@ import { fieldsFrom } from "../../openstack/fields.ts";
 import { fromCloudConf } from "../../openstack/forms/file.ts";
 import { readGcfg } from "../../openstack/gcfg.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
-import { WORKLOADS } from "../components/inventory.ts";
+import { WORKLOADS } from "../components/footprint.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { findWorkload } from "../components/workloads.ts";
 import { CLOUD_CONFIG, NAMESPACE } from "../names.ts";

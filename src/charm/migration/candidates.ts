@@ -7,8 +7,8 @@ import { APPLICATION_LABEL, isOurs, MODEL_LABEL, stampKeys } from "../../kube/ow
 import type { KubeObject } from "../../kube/types.ts";
 import { cinderCsi } from "../components/cinder-csi/component.ts";
 import { CDK_CLASS } from "../components/cinder-csi/storage-classes.ts";
-import type { Inventory } from "../components/inventory.ts";
-import { inventoryOf } from "../components/inventory.ts";
+import type { Footprint } from "../components/footprint.ts";
+import { footprintOf } from "../components/footprint.ts";
 import { NAMESPACE } from "../names.ts";
 
 /** The labels by which the former owners find what to apply again or to delete. */
@@ -34,7 +34,7 @@ export interface AdoptionCandidates {
 
 export async function findCandidates(
   client: KubeClient,
-  { components, owner }: Inventory,
+  { components, owner }: Footprint,
   changes: ChangeSet,
 ): Promise<AdoptionCandidates> {
   const isTheirs = (object: KubeObject | undefined): object is KubeObject =>
@@ -63,7 +63,7 @@ export async function findCandidates(
 async function ofEarlierDeployment(client: KubeClient, foreign: readonly KubeObject[]): Promise<KubeObject[]> {
   const labels = foreign.find((it) => stampKeys(it).length > 0 && it.metadata.labels?.[MODEL_LABEL])?.metadata.labels;
   if (!labels) return [];
-  const former = inventoryOf(
+  const former = footprintOf(
     { application: labels[APPLICATION_LABEL] ?? "", modelUuid: labels[MODEL_LABEL] ?? "" },
     [],
   );

@@ -6,7 +6,7 @@ import { fieldChanges, relabel } from "../../kube/take-over.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { KubeWriter } from "../../kube/writer.ts";
 import { CLOUD_CONTROLLER } from "../components/cloud-controller/component.ts";
-import { WORKLOADS } from "../components/inventory.ts";
+import { WORKLOADS } from "../components/footprint.ts";
 import { findWorkload } from "../components/workloads.ts";
 import { mountedConfig } from "../login/running.ts";
 import { ADOPTED_NAME_ANNOTATION, FROZEN_CLIENTS_ANNOTATION } from "../names.ts";

@@ -5,8 +5,8 @@ import type { Snapshot } from "../../health/snapshot.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { namesOf, objectPath } from "../../kube/objects.ts";
 import { stuckNodes } from "../cloud-check/needs.ts";
-import type { Inventory } from "../components/inventory.ts";
-import { isPodOf } from "../components/inventory.ts";
+import type { Footprint } from "../components/footprint.ts";
+import { isPodOf } from "../components/footprint.ts";
 
 const LOGS_MS = 3000;
 const MOST_PODS = 5;
@@ -15,7 +15,7 @@ const MOST_NODES = 50;
 /** By node that has waited for long, the last thing that the provider's leader has logged against it. A standby logs none. */
 export async function readNodeLines(
   client: KubeClient,
-  { workloads, assessOptions }: Inventory,
+  { workloads, assessOptions }: Footprint,
   { nodes, pods, now }: Snapshot,
 ): Promise<Map<string, string>> {
   const workload = workloads.find(({ name }) => name === assessOptions.provider?.workload);

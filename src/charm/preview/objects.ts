@@ -14,7 +14,7 @@ import { findObject, idOf, isWorkload, mountedSecrets, namesOf, podSpecOf } from
 import type { Owner } from "../../kube/owner.ts";
 import { listWebhooks, stallOf } from "../../kube/stalled-webhooks.ts";
 import type { KubeObject, Pod } from "../../kube/types.ts";
-import { configSecretName, WORKLOADS } from "../components/inventory.ts";
+import { configSecretName, WORKLOADS } from "../components/footprint.ts";
 import { findWorkload } from "../components/workloads.ts";
 import { mountedConfig } from "../login/running.ts";
 import { CLOUD_CONFIG, COMPONENT_LABEL } from "../names.ts";

@@ -4,8 +4,8 @@ import { attemptAsync } from "../../base/result.ts";
 import type { Model } from "../../framework/index.ts";
 import type { ClusterAccess } from "../../kube/access.ts";
 import { KubeClient } from "../../kube/client.ts";
-import type { Inventory } from "../components/inventory.ts";
-import { inventoryOf } from "../components/inventory.ts";
+import type { Footprint } from "../components/footprint.ts";
+import { footprintOf } from "../components/footprint.ts";
 import { type Config, isConfig } from "../generated/config.ts";
 import { Logins } from "../login/logins.ts";
 import { Journal } from "../monitoring/journal.ts";
@@ -21,7 +21,7 @@ import { roleOf } from "./decide/facts.ts";
 export class Hook {
   readonly model: Model;
   readonly inputs: Inputs;
-  readonly inventory: Inventory;
+  readonly footprint: Footprint;
   readonly logins: Logins;
   readonly journal: Journal;
   #state: State;
@@ -31,7 +31,7 @@ export class Hook {
     const { inputs, change } = readInputs(model, config, state);
     this.model = model;
     this.inputs = inputs;
-    this.inventory = inventoryOf(model.environment, enabledComponents(config), inputs.controls.nodes);
+    this.footprint = footprintOf(model.environment, enabledComponents(config), inputs.controls.nodes);
     this.logins = new Logins(state, inputs);
     this.journal = new Journal(model);
     this.#state = withChange(state, change);

@@ -20,7 +20,7 @@ const MOST_DEPENDENTS = 100;
 
 /** Deletes our objects and waits for their pods, or with `keep` only the removal account. Returns whether that is done. */
 export async function clearCluster(hook: Hook, keep: boolean, deadline: Deadline): Promise<boolean> {
-  const { model, state, inputs, inventory } = hook;
+  const { model, state, inputs, footprint } = hook;
   const accesses = [...(state.removal.isElsewhere ? [] : inputs.clusterAccess), state.removal.access ?? []].flat();
   if (accesses.length > 0) {
     const clients = await Promise.all(accesses.map((access) => KubeClient.connect(access, deadline)));
@@ -31,7 +31,7 @@ export async function clearCluster(hook: Hook, keep: boolean, deadline: Deadline
   if (state.identity?.["cluster-id"] && !keep)
     model.log(
       "WARNING",
-      `this unit has no cluster access; to clear what may be left, run: ${clearingCommand(inventory.owner)}`,
+      `this unit has no cluster access; to clear what may be left, run: ${clearingCommand(footprint.owner)}`,
     );
   return true;
 }
@@ -58,7 +58,7 @@ class ClusterRemoval implements Sweeper<RemainingObjects> {
   }
 
   find(client: KubeClient): Promise<RemainingObjects> {
-    return findRemaining(client, this.#hook.inventory);
+    return findRemaining(client, this.#hook.footprint);
   }
 
   async sweep(client: KubeClient, left: RemainingObjects): Promise<boolean> {
@@ -100,10 +100,10 @@ class ClusterRemoval implements Sweeper<RemainingObjects> {
   }
 
   async #logDependents(client: KubeClient): Promise<boolean> {
-    const { inventory, inputs } = this.#hook;
+    const { footprint, inputs } = this.#hook;
     // The next round tries again if they cannot be listed.
     const { value: names } = await attemptAsync(() =>
-      listDependents(client, inventory.components, inputs.spec?.settings),
+      listDependents(client, footprint.components, inputs.spec?.settings),
     );
     const text = names?.length && `these stay, and are left without a controller: ${nameSome(names, MOST_DEPENDENTS)}`;
     if (text) this.#hook.model.log("WARNING", text);
@@ -112,12 +112,12 @@ class ClusterRemoval implements Sweeper<RemainingObjects> {
 
   async #giveUp(removal: Removal<RemainingObjects>): Promise<void> {
     const { progress, seen, fault } = removal;
-    const { model, inventory } = this.#hook;
+    const { model, footprint } = this.#hook;
     const isLastHook = model.environment.event.name === "remove";
     const { left, client } = seen ?? {};
     const command = this.#keep
-      ? `kubectl delete clusterrole ${removalAccountName(inventory.owner)}`
-      : clearingCommand(inventory.owner, left);
+      ? `kubectl delete clusterrole ${removalAccountName(footprint.owner)}`
+      : clearingCommand(footprint.owner, left);
     if (progress === "denied") {
       const why = `our access has ended, as it does once another unit has finished (${fault?.message})`;
       if (isLastHook) model.log("WARNING", `${why}; to clear what may be left, run: ${command}`);

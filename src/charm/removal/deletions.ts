@@ -17,12 +17,12 @@ const POLL_MS = 1000;
  * the cloud for good. It names those that are left.
  */
 export async function awaitDeletions(
-  { model, inventory, inputs }: Hook,
+  { model, footprint, inputs }: Hook,
   clients: readonly KubeClient[],
   deadline: Deadline,
 ): Promise<void> {
   const patience = deadline.within(PATIENCE_MS);
-  const served = inventory.components.flatMap((it) => it.dependents?.(inputs.spec?.settings ?? []) ?? []);
+  const served = footprint.components.flatMap((it) => it.dependents?.(inputs.spec?.settings ?? []) ?? []);
   let left: string[] = [];
   do {
     left = await firstAnswer(clients, served);

@@ -3,7 +3,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { reference } from "../../kube/objects.ts";
 import type { KubeObject, LeaseSpec } from "../../kube/types.ts";
-import { LEASES } from "../components/inventory.ts";
+import { LEASES } from "../components/footprint.ts";
 import { NAMESPACE } from "../names.ts";
 
 /** The Leases of our programs that exist. A login that may not read Leases sees none. */

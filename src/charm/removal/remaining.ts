@@ -5,8 +5,8 @@ import { kindNamed } from "../../kube/kinds.ts";
 import { findObject, idOf, isWorkload, reference } from "../../kube/objects.ts";
 import { APPLICATION_LABEL, hasOurManager, isOurs } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
-import type { Inventory } from "../components/inventory.ts";
-import { isPodOf, WORKLOADS } from "../components/inventory.ts";
+import type { Footprint } from "../components/footprint.ts";
+import { isPodOf, WORKLOADS } from "../components/footprint.ts";
 import { referenceTo } from "../components/workloads.ts";
 import { isOfRemovalAccount, namedBy, removalAccountName } from "../render/removal-account.ts";
 
@@ -19,8 +19,8 @@ export interface RemainingObjects {
 }
 
 /** What is left of ours. The removal account cannot list, so its role's own rules supply the names. */
-export async function findRemaining(client: KubeClient, inventory: Inventory): Promise<RemainingObjects> {
-  const { owner, objectQueries, podQueries } = inventory;
+export async function findRemaining(client: KubeClient, footprint: Footprint): Promise<RemainingObjects> {
+  const { owner, objectQueries, podQueries } = footprint;
   const role = await client.get(reference("ClusterRole", removalAccountName(owner)));
   const named = namedBy(role);
   const listed = (await readAll(client, objectQueries).catch(ignoring(403)))?.found ?? [];

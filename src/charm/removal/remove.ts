@@ -5,7 +5,7 @@ import { attemptAsync } from "../../base/result.ts";
 import type { Environment, Model } from "../../framework/index.ts";
 import { stopWatcher } from "../../watcher/supervisor.ts";
 import { clearingCommand } from "../components/clearing.ts";
-import { inventoryOf } from "../components/inventory.ts";
+import { footprintOf } from "../components/footprint.ts";
 import type { Hook } from "../reconcile/hook.ts";
 import { withHook } from "../reconcile/hook.ts";
 import { clearCluster } from "./cluster.ts";
@@ -40,7 +40,7 @@ async function clearMachine(environment: Environment): Promise<void> {
 }
 
 function logUntouched(model: Model, why: string): void {
-  const command = clearingCommand(inventoryOf(model.environment, []).owner);
+  const command = clearingCommand(footprintOf(model.environment, []).owner);
   model.log("WARNING", `nothing was removed: ${why}; to clear the cluster, run: ${command}`);
 }
 

@@ -3,7 +3,7 @@ import { findObject, reference } from "../../kube/objects.ts";
 import { RENDERED_HASH } from "../../kube/owner.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import type { WorkloadDefinition } from "../components/component.ts";
-import { WORKLOADS } from "../components/inventory.ts";
+import { WORKLOADS } from "../components/footprint.ts";
 import { findWorkload, mainContainer } from "../components/workloads.ts";
 import { ADOPTED_NAME_ANNOTATION, CLOUD_CONFIG, DIGEST_KEY_ANNOTATION, NAMESPACE } from "../names.ts";
 import type { Identity } from "../state/generated/schemas.ts";

@@ -9,7 +9,7 @@ import type { Container, KubeObject } from "../../kube/types.ts";
 import { loginSettings } from "../../openstack/cloud-conf.ts";
 import { writeGcfg } from "../../openstack/gcfg.ts";
 import type { Component, WorkloadDefinition } from "../components/component.ts";
-import { configSecretName } from "../components/inventory.ts";
+import { configSecretName } from "../components/footprint.ts";
 import { fromTemplate } from "../components/templates.ts";
 import { findWorkload } from "../components/workloads.ts";
 import { CLOUD_CONFIG } from "../names.ts";

@@ -2,7 +2,7 @@ import { groupOf, kindNamed } from "../../kube/kinds.ts";
 import { findObject, reference, secretValue } from "../../kube/objects.ts";
 import { APPLICATION_LABEL, isOurs, type Owner } from "../../kube/owner.ts";
 import type { KubeObject, PolicyRule, Resource } from "../../kube/types.ts";
-import { LEASES, OWNED_KINDS } from "../components/inventory.ts";
+import { LEASES, OWNED_KINDS } from "../components/footprint.ts";
 import { fromTemplate } from "../components/templates.ts";
 import { NAMESPACE } from "../names.ts";
 import { asOurs } from "./ownership.ts";

@@ -1,3 +1,4 @@
+import { namesSecret } from "../../base/redact.ts";
 import { attempt } from "../../base/result.ts";
 import { describeChange, differences } from "../../kube/field-changes.ts";
 import { secretValue } from "../../kube/objects.ts";
@@ -5,15 +6,12 @@ import type { KubeObject } from "../../kube/types.ts";
 import { readGcfg } from "../../openstack/gcfg.ts";
 
 const CONF = "cloud.conf";
-const SECRET_KEY = /password|secret/;
 
 /** How a Secret's files change. cloud.conf is compared key by key. A password and any other file are hidden. */
 export function secretChanges(before: KubeObject | undefined, after: KubeObject): string[] {
   const otherFiles = (secret: KubeObject | undefined): object => ({ ...(secret?.data as object), [CONF]: undefined });
   return [
-    ...differences(confOf(before), confOf(after), "").map((change) =>
-      describeChange(change, SECRET_KEY.test(change[0])),
-    ),
+    ...differences(confOf(before), confOf(after), "").map((change) => describeChange(change, namesSecret(change[0]))),
     ...differences(otherFiles(before), otherFiles(after), "").map((change) => describeChange(change, true)),
   ];
 }

@@ -6,7 +6,7 @@ import type { KubeObject } from "../../kube/types.ts";
 import type { Setting } from "../../openstack/gcfg.ts";
 import { writeGcfg } from "../../openstack/gcfg.ts";
 import type { Component } from "../components/component.ts";
-import { isDeployed } from "../components/inventory.ts";
+import { isDeployed } from "../components/footprint.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { OPTIONS } from "../generated/config.ts";
 import type { Spec } from "../spec/read.ts";

@@ -14,7 +14,7 @@ import { shortName } from "../../kube/objects.ts";
 import type { Owner } from "../../kube/owner.ts";
 import type { KubeObject, Resource } from "../../kube/types.ts";
 import type { KubeWriter } from "../../kube/writer.ts";
-import type { Inventory } from "../components/inventory.ts";
+import type { Footprint } from "../components/footprint.ts";
 import { fromTemplate } from "../components/templates.ts";
 import { NAMESPACE } from "../names.ts";
 import { asOurs } from "../render/ownership.ts";
@@ -36,7 +36,7 @@ export class Trial {
   #ownerObject: KubeObject | undefined;
   readonly #made: Resource[] = [];
 
-  constructor(writer: KubeWriter, { owner }: Inventory) {
+  constructor(writer: KubeWriter, { owner }: Footprint) {
     this.#writer = writer;
     this.#owner = owner;
   }

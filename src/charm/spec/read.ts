@@ -14,7 +14,7 @@ import { isGlobal } from "../../openstack/gcfg.ts";
 import type { ClusterOffer } from "../../relations/kube-control.ts";
 import { type NamedClass, requireDistinct } from "../components/class-list.ts";
 import type { Component, ComponentSpec } from "../components/component.ts";
-import { ALL_SECTIONS } from "../components/inventory.ts";
+import { ALL_SECTIONS } from "../components/footprint.ts";
 import { COMPONENTS } from "../components/list.ts";
 import { NEWEST_RELEASE } from "../components/releases.ts";
 import type { Config } from "../generated/config.ts";

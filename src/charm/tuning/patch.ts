@@ -6,7 +6,7 @@ import { nearest } from "../../base/text.ts";
 import { podSpecOf, shortName } from "../../kube/objects.ts";
 import { strategicMerge } from "../../kube/strategic-merge.ts";
 import type { Container, KubeObject } from "../../kube/types.ts";
-import { WORKLOADS } from "../components/inventory.ts";
+import { WORKLOADS } from "../components/footprint.ts";
 import { CLOUD_CONFIG } from "../names.ts";
 import type { Patch } from "./read.ts";
 import { lostRight } from "./rights.ts";

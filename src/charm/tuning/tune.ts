@@ -5,7 +5,7 @@ import { isWorkload, podSpecOf, shortName, withPodSpec } from "../../kube/object
 import { literal } from "../../kube/template.ts";
 import type { Container, KubeObject } from "../../kube/types.ts";
 import { flagOf } from "../components/flags.ts";
-import { WORKLOADS } from "../components/inventory.ts";
+import { WORKLOADS } from "../components/footprint.ts";
 import { OPTIONS } from "../generated/config.ts";
 import { patchedOverHardening } from "./hardening.ts";
 import { isPatchOf, patched } from "./patch.ts";

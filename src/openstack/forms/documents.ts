@@ -1,7 +1,7 @@
 import { invalidOption } from "../../base/finding.ts";
 import { plainKey, truthOf } from "../../base/input.ts";
 import { isMapping, type Mapping } from "../../base/json.ts";
-import { sanitize } from "../../base/redact.ts";
+import { namesSecret, sanitize } from "../../base/redact.ts";
 import { nameSome } from "../../base/text.ts";
 import { type Fields, fieldOf, fieldsFrom, type Source } from "../fields.ts";
 import { refuseUnsupported } from "./unsupported.ts";
@@ -70,7 +70,7 @@ function withRegionValues(cloud: Mapping, name: string | undefined): Mapping {
 function filledUrl(option: string, url: string, cloud: Mapping, region = "region"): string {
   return url.replace(/\{(\w+)\}/g, (_, key: string) => {
     const value = key === "region_name" ? region : cloud[plainKey(key)];
-    if (typeof value === "string" && !/password|secret|token/.test(key)) return value;
+    if (typeof value === "string" && !namesSecret(key)) return value;
     throw invalidOption(
       option,
       "its auth_url holds a {placeholder} that the file does not fill",
@@ -89,8 +89,7 @@ function fromSettings(option: string, cloud: Mapping, region: string | undefined
   );
   refuseUnsupported(option, settings);
   const formatted = settings.find(
-    ([key, value]) =>
-      fieldOf(key) && !/password|secret/.test(key) && typeof value === "string" && /\{\w+\}/.test(value),
+    ([key, value]) => fieldOf(key) && !namesSecret(key) && typeof value === "string" && /\{\w+\}/.test(value),
   );
   if (formatted) throw invalidOption(option, `its ${formatted[0]} holds a {placeholder}`, "write the value out");
   const regions = regionsOf(cloud);

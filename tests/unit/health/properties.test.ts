@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { REASONS } from "../../../src/base/reasons.ts";
-import { explain } from "../../../src/charm/components/inventory.ts";
+import { explain } from "../../../src/charm/components/footprint.ts";
 import { statusOf } from "../../../src/workloads/status.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { explain } from "../../../src/charm/components/inventory.ts";
+import { explain } from "../../../src/charm/components/footprint.ts";
 import { terminationCause } from "../../../src/health/log-line.ts";
 import type { Json } from "../../support/cluster/api.ts";
 import { RECORDED, recordedLog } from "../../support/recorded/index.ts";

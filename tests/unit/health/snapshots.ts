@@ -1,4 +1,4 @@
-import { explain } from "../../../src/charm/components/inventory.ts";
+import { explain } from "../../../src/charm/components/footprint.ts";
 import { assess as assessWhole, evidenceWanted as evidenceOfWhole } from "../../../src/health/assess.ts";
 import { reduce } from "../../../src/health/reduce.ts";
 import type { AssessOptions } from "../../../src/health/snapshot.ts";

@@ -83,7 +83,7 @@ async function actOnCluster(
   const { value: changes, finding: fault } = await attemptAsync(() => compare(client, plan, observation));
   const isWritten = changes && writeFilter(model, facts, plan, writes, changes);
   if (!writer || !changes || !isWritten) return { observation, changes, fault, change: {} };
-  return apply(writer, { observation, plan, changes }, facts.inventory, facts.state, {
+  return apply(writer, { observation, plan, changes }, facts.footprint, facts.state, {
     only: isWritten,
     onRollout: (workloads) => announceRollout(model, workloads, rollbackFindings(plan)),
   });

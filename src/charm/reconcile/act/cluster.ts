@@ -9,7 +9,7 @@ import { convergeInRounds, hasForeign, isPending } from "../../../kube/rounds.ts
 import type { KubeObject, Resource } from "../../../kube/types.ts";
 import type { KubeWriter } from "../../../kube/writer.ts";
 import type { Component } from "../../components/component.ts";
-import type { Inventory } from "../../components/inventory.ts";
+import type { Footprint } from "../../components/footprint.ts";
 import { announce } from "../../monitoring/events.ts";
 import { CLOUD_CONFIG, COMPONENT_LABEL } from "../../names.ts";
 import { desiredObjects } from "../../render/desired.ts";
@@ -56,7 +56,7 @@ export interface ApplyOptions {
 export async function apply(
   writer: KubeWriter,
   compared: Compared,
-  inventory: Inventory,
+  footprint: Footprint,
   state: State,
   { only = () => true, onRollout }: ApplyOptions = {},
 ): Promise<Applied> {
@@ -75,15 +75,15 @@ export async function apply(
       onRollout?.(workloads.filter((workload) => !lastApply(changes, state)?.refusals[idOf(workload)])),
   });
   const compareAgain = async (): Promise<ChangeSet> => {
-    observation = await withFreshObjects(client, inventory, observation);
+    observation = await withFreshObjects(client, footprint, observation);
     changes = await compare(client, plan, observation);
     return changes;
   };
   const { value: converged, finding: fault } = await attemptAsync(async () => {
     const rounds = await convergeInRounds(writer, changes, options, compareAgain);
     if (observation === compared.observation) return rounds;
-    if (rounds.refusals.size === 0) observation = await withRemovalToken(client, inventory, observation, changes);
-    observation = await withFreshPods(client, inventory, observation);
+    if (rounds.refusals.size === 0) observation = await withRemovalToken(client, footprint, observation, changes);
+    observation = await withFreshPods(client, footprint, observation);
     return rounds;
   });
   // A plan without an input has not followed the spec, so that spec's name and release are not yet the cluster's.
@@ -143,15 +143,15 @@ function isInUse({ sync, object }: ChangeSetEntry, { snapshot }: Observation): b
 /** Kubernetes fills in the removal account's token a moment after its Secret is made, so this waits briefly. */
 async function withRemovalToken(
   client: KubeClient,
-  inventory: Inventory,
+  footprint: Footprint,
   before: Observation,
   changes: ChangeSet,
 ): Promise<Observation> {
-  const [generation] = tokenGenerations(desiredIn(changes), inventory.owner);
+  const [generation] = tokenGenerations(desiredIn(changes), footprint.owner);
   if (generation === undefined) return before;
   const patience = client.deadline.within(1000);
   let observation = before;
-  while (removalToken(observation.objects, inventory.owner)?.generation !== generation && (await patience.pause(100)))
-    observation = await withFreshObjects(client, inventory, observation);
+  while (removalToken(observation.objects, footprint.owner)?.generation !== generation && (await patience.pause(100)))
+    observation = await withFreshObjects(client, footprint, observation);
   return observation;
 }

@@ -5,7 +5,7 @@ import { namesOf } from "../../../kube/objects.ts";
 import type { CloudCheck } from "../../cloud-check/check.ts";
 import { cloudNotices, projectFault } from "../../cloud-check/check.ts";
 import { faultsOf } from "../../cloud-check/needs.ts";
-import { isDeployed } from "../../components/inventory.ts";
+import { isDeployed } from "../../components/footprint.ts";
 import type { Login } from "../../login/login.ts";
 import { configuredLogin, loginOf } from "../../login/login.ts";
 import { revisionInCluster } from "../../revisions/from-cluster.ts";

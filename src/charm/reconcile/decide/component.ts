@@ -1,6 +1,6 @@
 import type { Finding } from "../../../base/finding.ts";
 import { findObject, isWorkload } from "../../../kube/objects.ts";
-import { isDeployed } from "../../components/inventory.ts";
+import { isDeployed } from "../../components/footprint.ts";
 import { loginOf } from "../../login/login.ts";
 import { objectsOf } from "../../render/objects.ts";
 import { accessOf } from "../../render/render.ts";
@@ -95,7 +95,7 @@ function keptSettings(it: Case): { readonly keeps: Kept; readonly record?: Revis
 /** Writing the current revision is safe only if it starts no pod on a refused login, and replaces none but to roll back. */
 function keptRevision(it: Case): { readonly keeps: Kept; readonly record?: RevisionRecord } {
   const { component, facts, record } = it;
-  if (!record) return { keeps: facts.inventory.components.includes(component) ? "everything" : "revision" };
+  if (!record) return { keeps: facts.footprint.components.includes(component) ? "everything" : "revision" };
   const isRefused = loginOf(facts.logins, credentialsOf(record.current)).outcome?.state === "refused";
   const isSafe = !isRefused && (isRolledBack(record) || changingWorkloads(it, record.current).length === 0);
   return isSafe ? { keeps: "revision", record } : { keeps: "everything" };

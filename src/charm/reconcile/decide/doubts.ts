@@ -46,7 +46,7 @@ export function loginDoubts(facts: Facts): Harm[] {
 }
 
 /** Set while the options name another cluster than the one that holds our objects. */
-export function otherCluster({ state, inputs, inventory }: Facts, { observation }: ClusterFacts): Harm | undefined {
+export function otherCluster({ state, inputs, footprint }: Facts, { observation }: ClusterFacts): Harm | undefined {
   const first = state.identity?.["cluster-id"];
   if (!first || first === observation.clusterId || state.outcomes.isClusterEmpty) return undefined;
   return {
@@ -54,17 +54,17 @@ export function otherCluster({ state, inputs, inventory }: Facts, { observation 
     input: inputs.clusterAccess[0]?.source ?? "kubeconfig",
     effect: "this is another cluster, and the first would keep our pods and passwords",
     isReversible: true,
-    next: clearingCommand(inventory.owner),
+    next: clearingCommand(footprint.owner),
   };
 }
 
 /** Set where a new deployment finds the pods of an earlier one, and lacks options that they run with. */
 export function droppedOnRedeployment(
-  { state, inventory }: Facts,
+  { state, footprint }: Facts,
   { observation, wanted }: ClusterFacts,
 ): Harm | undefined {
   if (state.identity?.["cluster-id"] || !wanted?.value) return undefined;
-  const dropped = droppedOptions(observation.objects, wanted.value.input.spec, inventory.owner);
+  const dropped = droppedOptions(observation.objects, wanted.value.input.spec, footprint.owner);
   return (
     dropped && {
       ...consentTo(state, "dropped", dropped.names),

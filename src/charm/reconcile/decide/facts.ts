@@ -6,8 +6,8 @@ import type { Invalidity } from "../../../kube/validity.ts";
 import type { Credentials } from "../../../openstack/credentials.ts";
 import type { Need } from "../../../openstack/needs.ts";
 import type { Component } from "../../components/component.ts";
+import type { Footprint } from "../../components/footprint.ts";
 import type { UserKind } from "../../components/hazards.ts";
-import type { Inventory } from "../../components/inventory.ts";
 import type { KnownLogins } from "../../login/login.ts";
 import type { LoginPolicy } from "../../login/policy.ts";
 import { digestKeyOf } from "../../render/cluster-identity.ts";
@@ -61,7 +61,7 @@ export interface Facts {
   readonly stayingUnits: readonly string[] | undefined;
   /** Its spec has the ids that the cloud has given for names. */
   readonly inputs: Inputs;
-  readonly inventory: Inventory;
+  readonly footprint: Footprint;
   readonly state: State;
   readonly logins: KnownLogins;
   readonly now: number;
@@ -103,6 +103,6 @@ export function mayReview({ task: { intent }, role }: Pick<Facts, "task" | "role
   return intent === "rehearse" ? role.isLeader : intent !== "look" && role.mayWrite;
 }
 
-export function namingOf({ inventory, state }: Facts, { observation }: Pick<ClusterFacts, "observation">): Naming {
-  return { owner: inventory.owner, digestKey: digestKeyOf(state, observation), live: observation.objects };
+export function namingOf({ footprint, state }: Facts, { observation }: Pick<ClusterFacts, "observation">): Naming {
+  return { owner: footprint.owner, digestKey: digestKeyOf(state, observation), live: observation.objects };
 }

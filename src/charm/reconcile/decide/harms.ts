@@ -6,8 +6,8 @@ import { idOf, reference, tagOf } from "../../../kube/objects.ts";
 import { APPLICATION_LABEL } from "../../../kube/owner.ts";
 import type { AttachmentSpec, KubeObject } from "../../../kube/types.ts";
 import type { Component } from "../../components/component.ts";
+import { isDeployed } from "../../components/footprint.ts";
 import type { Hazard, Setup, UserKind } from "../../components/hazards.ts";
-import { isDeployed } from "../../components/inventory.ts";
 import { mainContainer } from "../../components/workloads.ts";
 import { runningName } from "../../render/cluster-identity.ts";
 import type { Revision } from "../../render/revision.ts";
@@ -59,11 +59,11 @@ export function unconfirmed(harms: readonly Harm[]): Harm[] {
 
 export function harmFinding(
   { input, effect, component, fault, next }: Harm,
-  { inventory }: Pick<Facts, "inventory">,
+  { footprint }: Pick<Facts, "footprint">,
 ): Finding {
   if (fault)
     return { ...fault, severity: "waiting", message: `${input} waits for a list of what it affects: ${fault.message}` };
-  const confirm = `juju run ${inventory.owner.labels[APPLICATION_LABEL]}/leader confirm-change`;
+  const confirm = `juju run ${footprint.owner.labels[APPLICATION_LABEL]}/leader confirm-change`;
   return advising(
     blocked("ConsentNeeded", `${input}: ${effect}`, { component, next: next ?? confirm }),
     "undo that, or run confirm-change",

@@ -4,8 +4,8 @@ import type { Assessment } from "../../../health/assess.ts";
 import { assess } from "../../../health/assess.ts";
 import type { Snapshot } from "../../../health/snapshot.ts";
 import { APPLICATION_LABEL } from "../../../kube/owner.ts";
-import type { Inventory } from "../../components/inventory.ts";
-import { explain, WORKLOADS } from "../../components/inventory.ts";
+import type { Footprint } from "../../components/footprint.ts";
+import { explain, WORKLOADS } from "../../components/footprint.ts";
 import { COMPONENTS } from "../../components/list.ts";
 import { unknownNodesFinding } from "../../nodes/hand-over.ts";
 import type { State } from "../../state/state.ts";
@@ -13,7 +13,7 @@ import type { State } from "../../state/state.ts";
 /** The health rules' assessment, with what only the charm knows added to its findings. */
 export function healthOf(
   snapshot: Snapshot,
-  { assessOptions, owner }: Inventory,
+  { assessOptions, owner }: Footprint,
   { notes, outcomes }: State,
 ): Assessment {
   const health = assess(snapshot, { ...assessOptions, explain });

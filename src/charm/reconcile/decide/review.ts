@@ -54,10 +54,10 @@ export function reviewed(component: Component, facts: Facts, cluster: ClusterFac
 }
 
 /** A component that runs well without a record, as after a refresh from the first release, gets one from the cluster. */
-function recovered(component: Component, { inventory, inputs }: Facts, cluster: ClusterFacts): Reviewed | Question {
+function recovered(component: Component, { footprint, inputs }: Facts, cluster: ClusterFacts): Reviewed | Question {
   const running =
     inputs.spec &&
-    inventory.components.includes(component) &&
+    footprint.components.includes(component) &&
     revisionInCluster(cluster.observation.objects, component);
   if (!running) return { record: undefined };
   if (!cluster.health) return { asks: "health" };

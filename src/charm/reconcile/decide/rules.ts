@@ -6,7 +6,7 @@ import { findObject, shortName } from "../../../kube/objects.ts";
 import type { Invalidity } from "../../../kube/validity.ts";
 import { faultsOf, needsOf, newFaultsOf } from "../../cloud-check/needs.ts";
 import type { Component, WorkloadDefinition } from "../../components/component.ts";
-import { isDeployed, isPodOf } from "../../components/inventory.ts";
+import { isDeployed, isPodOf } from "../../components/footprint.ts";
 import { findWorkload } from "../../components/workloads.ts";
 import { configuredLogin, freshAnswer } from "../../login/login.ts";
 import type { Naming } from "../../render/objects.ts";

@@ -28,7 +28,7 @@ export interface Wanted {
 /** It throws where the spec cannot be rendered. */
 export function wantedOf(
   spec: Spec,
-  { inputs, inventory, state, logins }: Pick<Facts, "inputs" | "inventory" | "state" | "logins">,
+  { inputs, footprint, state, logins }: Pick<Facts, "inputs" | "footprint" | "state" | "logins">,
   { observation, records }: Pick<ClusterFacts, "observation" | "records">,
 ): Wanted {
   const { kubeControl = {}, clusterAccess } = inputs;
@@ -43,11 +43,11 @@ export function wantedOf(
     (it) => inheritedSetting(it, spec, observation, records.get(it)) ?? [],
   );
   const input = {
-    owner: inventory.owner,
+    owner: footprint.owner,
     spec: { ...spec, settings: [...spec.settings, ...inherited] },
     identity,
     withLoginUsers: observation.withLoginUsers,
-    defaults: kubeControlDefaults(kubeControl, lastOffered, runningRegistries(objects, inventory.workloads)),
+    defaults: kubeControlDefaults(kubeControl, lastOffered, runningRegistries(objects, footprint.workloads)),
     projectId: configuredLogin(logins)?.outcome?.account?.projectId,
     nodeZones: [...new Set(observation.snapshot.nodes.flatMap((node) => zoneOf(node) ?? []))],
   };

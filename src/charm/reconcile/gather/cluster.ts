@@ -22,7 +22,7 @@ import { findObject, idOf, isWorkload, mountedSecrets, reference } from "../../.
 import type { KubeObject, Node, Resource } from "../../../kube/types.ts";
 import type { Credentials } from "../../../openstack/credentials.ts";
 import { readFreshStarts, readLoginUsers, servedBy } from "../../components/dependents.ts";
-import { type Inventory, NODES } from "../../components/inventory.ts";
+import { type Footprint, NODES } from "../../components/footprint.ts";
 import { minorOf, RELEASES } from "../../components/releases.ts";
 import { referenceTo } from "../../components/workloads.ts";
 import { runningCredentials } from "../../login/running.ts";
@@ -58,20 +58,20 @@ export interface Observation extends Observed, Pick<Listing, "unavailable"> {
 
 export async function observe(
   client: KubeClient,
-  inventory: Inventory,
+  footprint: Footprint,
   spec: Spec | undefined,
   remembered?: readonly Warning[],
 ): Promise<Observation> {
-  const { objectQueries, podQueries, templateQueries, proofQueries } = inventory;
-  const served = servedBy(inventory.components, spec?.settings);
+  const { objectQueries, podQueries, templateQueries, proofQueries } = footprint;
+  const served = servedBy(footprint.components, spec?.settings);
   const [{ found, unavailable }, namespace, dependents] = await allInOrder([
     readAll(client, [NODES, ...podQueries, ...objectQueries, ...templateQueries, ...proofQueries]),
     client.get(reference("Namespace", NAMESPACE)),
     readDependents(client.until(client.deadline.within(DEPENDENTS_MS)), served, remembered),
   ]);
-  const unlabelled = await readUnlabelled(client, inventory, found);
+  const unlabelled = await readUnlabelled(client, footprint, found);
   const observed = observedOf(
-    onlyOurs([...found, ...unlabelled], inventory.owner),
+    onlyOurs([...found, ...unlabelled], footprint.owner),
     client.now,
     Object.keys(unavailable),
   );
@@ -104,7 +104,7 @@ export async function observe(
     clusterId: namespace?.metadata.uid ?? "unknown",
     minor,
     withLoginUsers: spec && (await readLoginUsers(client, spec.components, minor, [...workloads, ...pods])),
-    freshStarts: spec && (await readFreshStarts(client, inventory.components, observed.objects)),
+    freshStarts: spec && (await readFreshStarts(client, footprint.components, observed.objects)),
     credentials: runningCredentials(observed.objects),
   };
 }
@@ -139,29 +139,29 @@ async function readDefaultClasses(client: KubeClient): Promise<string[]> {
 
 export async function withFreshObjects(
   client: KubeClient,
-  inventory: Inventory,
+  footprint: Footprint,
   before: Observation,
 ): Promise<Observation> {
-  const { found } = await readAll(client, inventory.objectQueries);
-  const objects = onlyOurs([...found, ...(await readUnlabelled(client, inventory, found))], inventory.owner);
+  const { found } = await readAll(client, footprint.objectQueries);
+  const objects = onlyOurs([...found, ...(await readUnlabelled(client, footprint, found))], footprint.owner);
   return { ...before, ...withObjects(before.snapshot, objects), credentials: runningCredentials(objects) };
 }
 
 /** The objects that the proof rests on are also looked for by name, in case they have lost our labels. */
 async function readUnlabelled(
   client: KubeClient,
-  inventory: Inventory,
+  footprint: Footprint,
   listed: readonly KubeObject[],
 ): Promise<KubeObject[]> {
   const read = async (wanted: readonly Resource[]): Promise<KubeObject[]> => {
     const found = await allInOrder(wanted.filter((it) => !findObject(listed, it)).map((it) => client.get(it)));
     return onlyOurs(
       found.filter((it) => it !== undefined),
-      inventory.owner,
+      footprint.owner,
     );
   };
-  const named = await read([...inventory.workloads.map(referenceTo), ...inventory.components.map(recordReference)]);
-  const mounted = onlyOurs([...listed, ...named], inventory.owner)
+  const named = await read([...footprint.workloads.map(referenceTo), ...footprint.components.map(recordReference)]);
+  const mounted = onlyOurs([...listed, ...named], footprint.owner)
     .filter(isWorkload)
     .flatMap(mountedSecrets);
   return [...named, ...(await read([...new Set(mounted)].map((name) => reference("Secret", name, NAMESPACE))))];
@@ -169,10 +169,10 @@ async function readUnlabelled(
 
 export async function withFreshPods(
   client: KubeClient,
-  inventory: Inventory,
+  footprint: Footprint,
   before: Observation,
 ): Promise<Observation> {
-  const { found } = await readAll(client, [...inventory.podQueries, ...inventory.templateQueries]);
+  const { found } = await readAll(client, [...footprint.podQueries, ...footprint.templateQueries]);
   const { pods, replicaSets, revisions, now } = observedOf(found, client.now).snapshot;
   return { ...before, snapshot: { ...before.snapshot, pods, replicaSets, revisions, now } };
 }

@@ -21,7 +21,7 @@ import type { Observation } from "./cluster.ts";
 import { observe, readEvidence } from "./cluster.ts";
 
 /** What the facts are gathered from. */
-export type Sources = Pick<Hook, "model" | "inputs" | "inventory" | "state" | "role" | "logins" | "connect">;
+export type Sources = Pick<Hook, "model" | "inputs" | "footprint" | "state" | "role" | "logins" | "connect">;
 
 export interface Gathered {
   readonly facts: Facts;
@@ -37,7 +37,7 @@ const DRY_RUN_MS = 3000;
 
 /** Reads the cluster, tries the login and checks the cloud, each if it is due. It changes nothing. */
 export async function gather(sources: Sources, task: Task, deadline: Deadline): Promise<Gathered> {
-  const { model, inputs, inventory, role, logins } = sources;
+  const { model, inputs, footprint, role, logins } = sources;
   const policy = role.isLeader ? task.login : undefined;
   logins.forgetAttempts();
   const [{ client, observation, fault }] = await allInOrder([
@@ -52,7 +52,7 @@ export async function gather(sources: Sources, task: Task, deadline: Deadline): 
     task,
     role,
     inputs,
-    inventory,
+    footprint,
     state,
     fault,
     stayingUnits: model.stayingUnits,
@@ -92,18 +92,18 @@ export async function answer(
       dryRun: { invalid: await firstInvalid(client.until(deadline.within(DRY_RUN_MS)), question.objects) },
     });
   const snapshot = await readEvidence(client, cluster.observation);
-  return knowing({ health: { snapshot, findings: healthOf(snapshot, facts.inventory, facts.state).findings } });
+  return knowing({ health: { snapshot, findings: healthOf(snapshot, facts.footprint, facts.state).findings } });
 }
 
 async function readCluster(
   sources: Sources,
   deadline: Deadline,
 ): Promise<{ readonly client?: KubeClient; readonly observation?: Observation; readonly fault?: Finding }> {
-  const { inventory, inputs } = sources;
+  const { footprint, inputs } = sources;
   const client = await sources.connect(deadline);
   if (!client) return {};
   const { value: observation, finding: fault } = await attemptAsync(() =>
-    observe(client, inventory, inputs.spec, sources.state.notes.failures),
+    observe(client, footprint, inputs.spec, sources.state.notes.failures),
   );
   return { client, observation, fault };
 }

@@ -34,7 +34,7 @@ export async function gatherOutcome(
     decisions,
     acted,
     evidence: isFresh ? (known ?? (await readEvidence(client, observation))) : undefined,
-    nodeLines: isFresh ? await readNodeLines(client, before.inventory, observation.snapshot) : undefined,
+    nodeLines: isFresh ? await readNodeLines(client, before.footprint, observation.snapshot) : undefined,
     access: client?.connection.access,
     runningLogin: runningLogin(logins.known, running),
     balancers: spec && login && reportBalancers(model, { spec, controls, login, state }, role.isLeader),

@@ -26,9 +26,9 @@ const AFTER_OUTAGE_MS = 2000;
 const REMARKS_MS = 6000;
 
 export async function makeRound({ facts, client }: Gathered, logins: Logins, deadline: Deadline): Promise<StateChange> {
-  const { role, task, inputs, inventory, state, now } = facts;
+  const { role, task, inputs, footprint, state, now } = facts;
   if (!role.isLeader || !task.login || task.intent === "rehearse") return {};
-  if (!inputs.hasCluster || inventory.components.length === 0)
+  if (!inputs.hasCluster || footprint.components.length === 0)
     return { outcomes: { services: undefined, remarks: undefined } };
   const sinceMs = Math.abs(now - (state.notes.roundAt ?? 0));
   const isDue =

@@ -9,7 +9,7 @@ import type { Outcome } from "./report.ts";
 
 /** Whether the cluster needs another hook that none of its own changes will bring. */
 export function hasClusterWork({ facts, decisions, acted }: Outcome, assessment: ClusterAssessment): boolean {
-  const { role, inventory } = facts;
+  const { role, footprint } = facts;
   const { observation, changes = [] } = acted;
   const { findings } = assessment;
   if (!observation) return false;
@@ -17,8 +17,8 @@ export function hasClusterWork({ facts, decisions, acted }: Outcome, assessment:
   const hasDrift = hasReason(findings, "Drifted") || having(changes, "max-unavailable").length > 0;
   const awaitsRepair = hasDrift && changes.length > 0 && having(changes, "foreign").length === 0;
   const awaitsNode = observation.snapshot.nodes.some(handOverEndsAt);
-  const generation = Math.max(...tokenGenerations(observation.objects, inventory.owner));
-  const lacksToken = removalToken(observation.objects, inventory.owner)?.generation !== generation;
+  const generation = Math.max(...tokenGenerations(observation.objects, footprint.owner));
+  const lacksToken = removalToken(observation.objects, footprint.owner)?.generation !== generation;
   const isQuiet = findings.length === 0 && decisions.plan?.input !== undefined && decisions.plan.records.size > 0;
   return (
     (role.mayWrite && (awaitsRepair || awaitsNode)) ||

@@ -14,7 +14,7 @@ import { APPLICATION_LABEL } from "../../../kube/owner.ts";
 import type { Verdict } from "../../../watcher/protocol.ts";
 import { verdictOf } from "../../../watcher/verdict.ts";
 import type { WorkloadDefinition } from "../../components/component.ts";
-import { type Inventory, isPodOf, OWNED_KINDS, WORKLOADS } from "../../components/inventory.ts";
+import { type Footprint, isPodOf, OWNED_KINDS, WORKLOADS } from "../../components/footprint.ts";
 import { findWorkload, mainContainer } from "../../components/workloads.ts";
 import { NAMESPACE } from "../../names.ts";
 import type { RenderInput } from "../../render/render.ts";
@@ -34,7 +34,7 @@ export interface AssessInput {
   /** These two are unset while every component keeps everything. */
   readonly plan?: Plan;
   readonly changes?: ChangeSet;
-  readonly inventory: Inventory;
+  readonly footprint: Footprint;
   readonly state: State;
   readonly isLeader: boolean;
   readonly isPaused: boolean;
@@ -54,14 +54,14 @@ export interface ClusterAssessment {
 }
 
 export function assessCluster(input: AssessInput): ClusterAssessment {
-  const { observation, snapshot, plan, changes, inventory, state } = input;
+  const { observation, snapshot, plan, changes, footprint, state } = input;
   const { objects } = observation;
-  const { workloads, assessOptions } = inventory;
+  const { workloads, assessOptions } = footprint;
   const othersTerminating = having(changes ?? [], "terminating").flatMap(({ live }) =>
     live && !findObject(objects, live) ? live : [],
   );
   const others = [...(snapshot.others ?? []), ...othersTerminating];
-  const health = healthOf({ ...snapshot, others }, inventory, state);
+  const health = healthOf({ ...snapshot, others }, footprint, state);
   const orphaned = orphanedPods(workloads, snapshot);
   const findings = [...objectFindings(input), ...rewriteFindings(changes ?? [], snapshot), ...orphaned];
   return {
@@ -74,7 +74,7 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
     ],
     summary: [
       ...summaryOf(workloads, health),
-      ...unselected(snapshot, inventory),
+      ...unselected(snapshot, footprint),
       ...(plan?.input ? releaseNotes(plan.input) : []),
     ],
     version: versionOf(input),
@@ -90,8 +90,8 @@ export function assessCluster(input: AssessInput): ClusterAssessment {
 }
 
 /** The tags of the main images. For one that is pinned by its digest alone, it is the release that was rendered. */
-function versionOf({ observation: { objects }, inventory, state }: AssessInput): string {
-  const tags = inventory.components.flatMap((component) =>
+function versionOf({ observation: { objects }, footprint, state }: AssessInput): string {
+  const tags = footprint.components.flatMap((component) =>
     component.workloads.flatMap((workload) => {
       const container = mainContainer(objects, workload);
       return (container && (tagOf(container) ?? readRecord(objects, component, state)?.current.origin.release)) ?? [];
@@ -135,18 +135,18 @@ function secondDefault({ defaultClasses }: Observation): Notice[] {
     : [];
 }
 
-function unselected({ nodes }: Snapshot, { assessOptions: { providerNodes = [] } }: Inventory): string[] {
+function unselected({ nodes }: Snapshot, { assessOptions: { providerNodes = [] } }: Footprint): string[] {
   const count = nodes.filter((node) => !meetsAll(node, providerNodes)).length;
   return count > 0 ? [`${counted(count, "node")} outside node-selector`] : [];
 }
 
 function objectFindings(input: AssessInput): Finding[] {
-  const { observation, snapshot, plan, changes, inventory, state, isLeader, isPaused } = input;
-  const application = inventory.owner.labels[APPLICATION_LABEL] ?? "";
+  const { observation, snapshot, plan, changes, footprint, state, isLeader, isPaused } = input;
+  const application = footprint.owner.labels[APPLICATION_LABEL] ?? "";
   const context = { application, isLeader, isPaused, now: snapshot.now };
   const ofCompared = changes ? syncFindings(changes, { ...context, apply: lastApply(changes, state) }) : [];
   // Of a component that is not compared, a workload that has gone must still be named.
-  const uncompared = inventory.components.filter((it) => !changes || plan?.untouched.includes(it));
+  const uncompared = footprint.components.filter((it) => !changes || plan?.untouched.includes(it));
   const gone = (state.identity?.["cluster-name"] ? uncompared : [])
     .flatMap(({ workloads }) => workloads)
     .filter((workload) => !findWorkload(observation.objects, workload));

@@ -11,7 +11,7 @@ import { unreadable } from "../../../watcher/verdict.ts";
 import { doingWithoutWatcher } from "../../../workloads/watching.ts";
 import type { DependentsTarget } from "../../components/dependents.ts";
 import { servedBy } from "../../components/dependents.ts";
-import { NODES, WORKLOADS } from "../../components/inventory.ts";
+import { NODES, WORKLOADS } from "../../components/footprint.ts";
 import { metricsPortOf } from "../../monitoring/cos.ts";
 import { NAMESPACE } from "../../names.ts";
 import { removalToken, tokenGenerations } from "../../render/removal-account.ts";
@@ -24,17 +24,17 @@ import type { Reconciled } from "../reconcile.ts";
 import { metricsOf, noteTransitions } from "./history.ts";
 import { SOON } from "./part.ts";
 
-type Outlets = Pick<Hook, "model" | "inputs" | "inventory" | "journal">;
+type Outlets = Pick<Hook, "model" | "inputs" | "footprint" | "journal">;
 
 /** Makes a result the unit's own: the history, the workload's version, the watcher's orders, and what is stored of it. */
 export async function publish(outlets: Outlets, before: State, result: Reconciled): Promise<State> {
-  const { model, inventory, journal } = outlets;
+  const { model, footprint, journal } = outlets;
   const { observation, assessment } = result;
   const objects = observation?.objects ?? [];
-  const held = removalToken(objects, inventory.owner);
+  const held = removalToken(objects, footprint.owner);
   registerSecret(held?.token);
   // An old token can go once the units have said that they hold the new one, and only their peer hooks tell that.
-  const awaitsPeers = model.isLeader && tokenGenerations(objects, inventory.owner).length > 1;
+  const awaitsPeers = model.isLeader && tokenGenerations(objects, footprint.owner).length > 1;
   const state = withChange(withChange(before, noteTransitions(journal, before, result, model)), {
     notes: {
       finished: result.runAgainAt !== SOON && !awaitsPeers,
@@ -87,7 +87,7 @@ function removalAccess(
 }
 
 async function superviseWatcher(
-  { model, inputs, inventory }: Outlets,
+  { model, inputs, footprint }: Outlets,
   state: State,
   result: Reconciled,
 ): Promise<void> {
@@ -99,7 +99,7 @@ async function superviseWatcher(
   const metricsPort = metricsPortOf(model, inputs.controls);
   if (!inputs.controls.watches || model.isLeaving || (!access && !unfinished && !metricsPort))
     return stopWatcher(environment);
-  const { objectQueries, podQueries, templateQueries, proofQueries, owner } = inventory;
+  const { objectQueries, podQueries, templateQueries, proofQueries, owner } = footprint;
   const queries = [
     NODES,
     ...objectQueries,
@@ -115,9 +115,9 @@ async function superviseWatcher(
     kinds: queries.map(({ kind }) => kindNamed(kind)),
     namespace: NAMESPACE,
     namePrefixes: WORKLOADS.map(({ name }) => name),
-    assessOptions: inventory.assessOptions,
+    assessOptions: footprint.assessOptions,
     more: {
-      servers: servedBy(inventory.components, inputs.spec?.settings).map(({ causes: _, ...server }) => server),
+      servers: servedBy(footprint.components, inputs.spec?.settings).map(({ causes: _, ...server }) => server),
       expired: observation?.warnings.expired ?? [],
       isPartial: observation?.warnings.isPartial,
     } satisfies DependentsTarget,

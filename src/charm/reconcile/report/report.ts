@@ -65,7 +65,7 @@ export interface Report {
 /** Puts the parts together, and words the status. */
 export function report(model: Model, outcome: Outcome): Report {
   const { facts, decisions, acted, evidence, balancers } = outcome;
-  const { inputs, inventory, state, role, now } = facts;
+  const { inputs, footprint, state, role, now } = facts;
   const { observation, changes } = acted;
   const assessment =
     observation &&
@@ -75,7 +75,7 @@ export function report(model: Model, outcome: Outcome): Report {
       snapshot: evidence,
       plan: decisions.plan,
       changes,
-      inventory,
+      footprint,
       state,
       isLeader: role.isLeader,
       isPaused: inputs.controls.isPaused,

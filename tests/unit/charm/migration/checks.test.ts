@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { WORKLOADS } from "../../../../src/charm/components/inventory.ts";
+import { WORKLOADS } from "../../../../src/charm/components/footprint.ts";
 import { COMPONENTS } from "../../../../src/charm/components/list.ts";
 import { adoptionRefusals } from "../../../../src/charm/migration/checks.ts";
 import type { KubeObject } from "../../../../src/kube/types.ts";

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { blocked, waiting } from "../../../../src/base/finding.ts";
 import { cloudController } from "../../../../src/charm/components/cloud-controller/component.ts";
-import { ALL_SECTIONS } from "../../../../src/charm/components/inventory.ts";
+import { ALL_SECTIONS } from "../../../../src/charm/components/footprint.ts";
 import { COMPONENTS } from "../../../../src/charm/components/list.ts";
 import { harmFinding } from "../../../../src/charm/reconcile/decide/harms.ts";
 import { podSpecOf } from "../../../../src/kube/objects.ts";

@@ -29,7 +29,7 @@ export const ALL_SECTIONS: Sections = Object.assign({}, ...COMPONENTS.map(({ con
 export const NODES: Query = { kind: "Node" };
 
 /** The part of a cluster that concerns this application, and the queries that find it. */
-export interface Inventory {
+export interface Footprint {
   readonly owner: Owner;
   /** Those that are enabled, and their workloads. */
   readonly components: readonly Component[];
@@ -43,11 +43,11 @@ export interface Inventory {
   readonly assessOptions: Omit<AssessOptions, "explain">;
 }
 
-export function inventoryOf(
+export function footprintOf(
   { application, modelUuid }: Pick<Environment, "application" | "modelUuid">,
   components: readonly Component[],
   nodes: readonly Requirement[] = [],
-): Inventory {
+): Footprint {
   const labels = applicationLabels({ application, modelUuid });
   const workloads = components.flatMap((component) => component.workloads);
   const isWithEnabled = (it: WorkloadDefinition): boolean =>
