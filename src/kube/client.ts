@@ -7,7 +7,8 @@ import { objectPath } from "./objects.ts";
 import { FIELD_MANAGER } from "./owner.ts";
 import type { KubeObject, Resource } from "./types.ts";
 
-const PAGE = "250";
+/** A page of this many nodes or pods is parsed and dropped within V8's young generation, which `dispatch` sizes. */
+const PAGE = "100";
 const MOST_LISTS = 3;
 
 export interface Query {
@@ -25,6 +26,8 @@ interface Page {
   readonly items?: readonly KubeObject[] | null;
   readonly metadata?: { readonly continue?: string; readonly resourceVersion?: string };
 }
+
+type Reducer<T> = (object: KubeObject) => T | undefined;
 
 export const APPLY_PATCH = "application/apply-patch+yaml";
 export const MERGE_PATCH = "application/merge-patch+json";
@@ -84,36 +87,36 @@ export class KubeClient {
   }
 
   /** Reads page by page, and keeps only what `reduce` makes of each object. */
-  async list<T>(
-    query: Query,
-    reduce: (object: KubeObject) => T | undefined,
-  ): Promise<{ items: T[]; version: string; isPartial?: boolean }> {
-    const { kind, namespace, labelSelector, fieldSelector, most = Infinity } = query;
-    const { apiVersion } = kindNamed(kind);
+  async list<T>(query: Query, reduce: Reducer<T>): Promise<{ items: T[]; version: string; isPartial?: boolean }> {
     let items: T[] = [];
     let next: string | undefined;
     for (let restarts = 0, read = 0; ; ) {
       try {
-        const parameters = { labelSelector, fieldSelector, limit: PAGE, continue: next };
-        const page = await this.connection.request<Page>(
-          collectionPath(kind, namespace),
-          { parameters },
-          this.deadline,
-        );
-        // The items of a list carry no kind.
-        for (const item of page.items ?? []) {
-          const kept = reduce(Object.assign(item, { kind, apiVersion }));
-          if (kept !== undefined) items.push(kept);
-        }
-        next = page.metadata?.continue || undefined;
-        read += page.items?.length ?? 0;
-        if (!next || read >= most)
-          return { items, version: page.metadata?.resourceVersion ?? "", ...(next && { isPartial: true }) };
+        const { kept, count, metadata } = await this.#page(query, next, reduce);
+        items = items.concat(kept);
+        next = metadata?.continue || undefined;
+        read += count;
+        if (!next || read >= (query.most ?? Infinity))
+          return { items, version: metadata?.resourceVersion ?? "", ...(next && { isPartial: true }) };
       } catch (error) {
         if (!hasCode(error, 410) || ++restarts >= MOST_LISTS || !(await this.deadline.pause(200))) throw error;
         [items, next, read] = [[], undefined, 0];
       }
     }
+  }
+
+  /** A function of its own, since a loop's variables would keep the whole page in memory until the next one has come. */
+  async #page<T>(
+    { kind, namespace, labelSelector, fieldSelector }: Query,
+    next: string | undefined,
+    reduce: Reducer<T>,
+  ): Promise<{ kept: T[]; count: number; metadata: Page["metadata"] }> {
+    const { apiVersion } = kindNamed(kind);
+    const parameters = { labelSelector, fieldSelector, limit: PAGE, continue: next };
+    const page = await this.connection.request<Page>(collectionPath(kind, namespace), { parameters }, this.deadline);
+    // The items of a list carry no kind.
+    const reduced = (page.items ?? []).map((item) => reduce(Object.assign(item, { kind, apiVersion })));
+    return { kept: reduced.filter((it) => it !== undefined), count: reduced.length, metadata: page.metadata };
   }
 
   /** What the server would store if the object were applied, created, or replaced as a whole. */

@@ -7,6 +7,7 @@ import type { ClusterAccess } from "./access.ts";
 /** The TLS settings, login and proxy for every request to a cluster. */
 export async function requestOptions(access: ClusterAccess, maxSockets: number): Promise<RequestOptions> {
   const encoded = (pem: string | undefined): string | undefined => pem && toBase64(pem);
+  const socksUrl = access.proxyUrl?.startsWith("socks") ? access.proxyUrl : undefined;
   const config = new KubeConfig();
   config.loadFromClusterAndUser(
     {
@@ -15,12 +16,14 @@ export async function requestOptions(access: ClusterAccess, maxSockets: number):
       caData: encoded(access.ca),
       skipTLSVerify: access.insecure ?? false,
       tlsServerName: access.serverName,
-      proxyUrl: access.proxyUrl,
+      proxyUrl: socksUrl ? undefined : access.proxyUrl,
     },
     { name: "user", token: access.token, certData: encoded(access.certificate), keyData: encoded(access.key) },
   );
   const options: RequestOptions = {};
   await config.applyToHTTPSOptions(options);
+  // The client would load the SOCKS library in every hook, and few clusters need it.
+  if (socksUrl) options.agent = new (await import("socks-proxy-agent")).SocksProxyAgent(socksUrl);
   Object.assign(options.agent as Agent, { keepAlive: true, maxSockets });
   // Parsed once for all connections. Like Go, it takes an intermediate CA as the end of a chain.
   const { ca, cert, key } = options;

@@ -7,7 +7,9 @@ import type { Project } from "./project.ts";
 
 const CLIENT = "@kubernetes/client-node";
 /** This package's one use of the client is for TLS settings, which need none of these. They would double a hook's cost. */
-const UNUSED_BY_US = { [CLIENT]: ["js-yaml", "undici", "openid-client", "jsonpath-plus", "./gen/index.js"] };
+const UNUSED_BY_US = {
+  [CLIENT]: ["js-yaml", "undici", "openid-client", "jsonpath-plus", "socks", "socks-proxy-agent", "./gen/index.js"],
+};
 const OUR_USE_OF_CLIENT = /\/kube\/request-options\.[jt]s$/;
 const WORKLOADS = /(?<=\/workloads\/)workloads(?=\.[jt]s$)/;
 
