@@ -88,7 +88,9 @@ test("a new deployment keeps what it finds running, until its options say the sa
   const pods = await podUids(w);
   await w.app.remove();
   await w.deploy({ config: { watch: false } });
-  expect(line(w.app.status)).toMatch(/^blocked: .*the pods run with a value that this deployment lacks/);
+  expect(line(w.app.status)).toMatch(
+    /^blocked: .*the pods run with a value that this deployment lacks; set it as diagnose says, or run confirm-change/,
+  );
   const { findings } = (await w.app.run("diagnose")).results;
   await new Reader(w).shell(Object.values<Json>(findings).find(({ reason }) => reason === "ConsentNeeded").next);
   await w.until("active", READY);

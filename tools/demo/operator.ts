@@ -31,9 +31,10 @@ export class Operator {
     return this.w.app.leader;
   }
 
-  async deploy(): Promise<void> {
-    show.command(`juju deploy ./${basename(packedCharm())} --config credentials=@clouds.yaml`);
-    const config = { credentials: cloudsYaml(this.w.tenant.options) };
+  async deploy(options: Record<string, string | boolean> = {}): Promise<void> {
+    const flags = Object.entries({ credentials: "@clouds.yaml", ...options }).map((it) => `--config ${it.join("=")}`);
+    show.command(`juju deploy ./${basename(packedCharm())} ${flags.join(" ")}`);
+    const config = { credentials: cloudsYaml(this.w.tenant.options), ...options };
     this.w.app = await this.w.juju.deploy({ config, ...LATER });
     this.#printed = this.unit.history.length;
   }

@@ -9,6 +9,8 @@ import { APP, type Operator } from "./operator.ts";
 const CLOUD_CONTROLLER = "openstack-cloud-controller-manager";
 const OURS = `juju.io/application=${APP}`;
 const OWNED_KINDS = "DaemonSet Deployment Secret ServiceAccount ClusterRole ClusterRoleBinding CSIDriver StorageClass";
+/** A new cloud controller takes half a minute to lead, which the next step can use. */
+const NEW_POD_RUNS = /is settling|is waiting to lead/;
 const FATAL_LINE =
   "W0101 09:00:00.000000       1 main.go:105] Failed to GetOpenStackProvider: " +
   'Post "https://keystone.example.com:5000/v3/auth/tokens": x509: certificate signed by unknown authority\n';
@@ -29,8 +31,8 @@ export const SCENES: readonly Scene[] = [
   { title: "Story 4: the status names a cause that lies elsewhere", play: brokenWebhook },
   { title: "A change is planned, crashes the cloud controller, and is undone", play: failedChange, isRecorded: true },
   { title: "A change that would release a public address is held", play: heldChange, isRecorded: true },
-  { title: "A stuck claim is explained", play: stuckClaim },
   { title: "The inventory finds a volume that nothing refers to", play: inventory, isRecorded: true },
+  { title: "A stuck claim is explained", play: stuckClaim },
   { title: "Story 5: a deployment waits for what the last one left", play: remains },
   { title: "Story 5: removal ends when all is gone", play: removal },
   { title: "The history of all that", play: history },
@@ -91,7 +93,7 @@ async function changedOption(operator: Operator): Promise<void> {
   const before = { generation: await generation(w), csi: await podIds(w, "csi-") };
   await operator.config("manage-security-groups", true);
   await w.juju.settle();
-  await operator.follow("active");
+  await operator.follow("waiting", NEW_POD_RUNS);
   const hasSetting = await cloudControllersRead(w, /manage-security-groups = "?true/);
   check("the cloud controller now runs with the setting", hasSetting);
   check("it rolled once", (await generation(w)) === before.generation + 1);
@@ -172,7 +174,7 @@ async function heldChange(operator: Operator): Promise<void> {
   await operator.follow("blocked", /^internal-lb: 1 Service would lose its public address/);
   check("the cloud controller keeps its settings, and so the Service its address", (await generation(w)) === before);
   await operator.run("confirm-change", {}, ["affected"]);
-  await operator.follow("active");
+  await operator.follow("waiting", NEW_POD_RUNS);
   check("only now does it run with the setting", await cloudControllersRead(w, /internal-lb = "?true/));
   await remove();
 }
@@ -233,7 +235,7 @@ async function remains(operator: Operator): Promise<void> {
   w.juju = await Juju.start({ uuid: w.juju.uuid });
   const release = w.kubelet.holdDeletions();
   await operator.kubectl(`-n kube-system delete daemonset,deployment -l ${OURS} --cascade=foreground --wait=false`);
-  await operator.deploy();
+  await operator.deploy({ "manage-security-groups": true, "lb-method": "LEAST_CONNECTIONS", "internal-lb": true });
   await operator.integrate();
   await w.juju.settle();
   await operator.follow("waiting", /still terminating/);

@@ -69,7 +69,8 @@ export function droppedOnRedeployment(
     dropped && {
       ...consentTo(state, "dropped", dropped.names),
       input: nameSome(dropped.names, 2),
-      effect: "the pods run with a value that this deployment lacks; diagnose has the command that keeps it",
+      effect: "the pods run with a value that this deployment lacks",
+      cure: "set it as diagnose says",
       isReversible: true,
       next: dropped.command,
     }

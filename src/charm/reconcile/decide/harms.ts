@@ -28,6 +28,8 @@ export interface Harm {
   readonly input: string;
   /** What would happen, in words that follow the input's name. */
   readonly effect: string;
+  /** How to avoid it, where that is not by undoing a change. */
+  readonly cure?: string;
   readonly component?: string;
   /** As `kind/[namespace/]name`. Unset for a doubt, and where they may not be listed. */
   readonly objects?: readonly string[];
@@ -58,7 +60,7 @@ export function unconfirmed(harms: readonly Harm[]): Harm[] {
 }
 
 export function harmFinding(
-  { input, effect, component, fault, next }: Harm,
+  { input, effect, cure = "undo that", component, fault, next }: Harm,
   { footprint }: Pick<Facts, "footprint">,
 ): Finding {
   if (fault)
@@ -66,7 +68,7 @@ export function harmFinding(
   const confirm = `juju run ${footprint.owner.labels[APPLICATION_LABEL]}/leader confirm-change`;
   return advising(
     blocked("ConsentNeeded", `${input}: ${effect}`, { component, next: next ?? confirm }),
-    "undo that, or run confirm-change",
+    `${cure}, or run confirm-change`,
   );
 }
 
