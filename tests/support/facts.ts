@@ -97,7 +97,7 @@ async function factsOf(scene: Scene) {
   const cluster = { clusterId: "id", minor: 34, unavailable: {}, credentials: runningCredentials(live) };
   const observation = { ...observed, snapshot, ...cluster, ...scene.observed };
   const role = roleOf({ isLeader, isLeaving: false }, inputs.controls);
-  const facts = { task: { intent, ...scene.task }, role, inputs, inventory: hook.inventory, state, logins, now };
+  const facts = { task: { intent, ...scene.task }, role, inputs, footprint: hook.footprint, state, logins, now };
   const records = readRecords(live, state);
   const wanted = inputs.spec && attempt(() => wantedOf(inputs.spec, facts, { observation, records }));
   const revisions = inputs.controls.verifiesCredentials ? wanted?.value?.revisions : undefined;

@@ -25,10 +25,10 @@ export async function hookOf({ config, ...state }: Partial<State>) {
 
 /** For Kubernetes 1.34, unless `identity` says otherwise. */
 export async function renderInput(config: State["config"] = {}, { hints, identity, proxy }: Json = {}) {
-  const { inventory, inputs } = await hookOf({ config });
+  const { footprint, inputs } = await hookOf({ config });
   if (!inputs.spec) throw new Error(inputs.findings[0]?.message);
   return {
-    owner: inventory.owner,
+    owner: footprint.owner,
     spec: { ...inputs.spec, proxy },
     defaults: { taints: [], ...hints },
     identity: { "digest-key": "key", "cluster-id": "id", "cluster-name": "blue", release: "34", ...identity },

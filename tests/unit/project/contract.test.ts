@@ -63,7 +63,7 @@ test("every released action keeps its parameters", () => {
     rollout: { component: ["string", "all"], wait: ["boolean", true], timeout },
     "wait-ready": { timeout },
     diagnose: { all: ["boolean", false] },
-    footprint: {},
+    inventory: {},
     "confirm-change": {},
     history: { since: ["string", ""] },
     "list-images": { release: ["string", ""], registry: ["string", ""] },
