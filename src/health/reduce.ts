@@ -16,8 +16,8 @@ import { containerEdits } from "./edited-pod.ts";
 
 // A node or a pod is many kilobytes, of which the health rules read a few fields.
 
-function metadata({ name, namespace, uid, labels, ownerReferences, ...rest }: Metadata): Metadata {
-  const { creationTimestamp, deletionTimestamp, finalizers } = rest;
+function metadata(whole: Metadata): Metadata {
+  const { name, namespace, uid, labels, ownerReferences, creationTimestamp, deletionTimestamp, finalizers } = whole;
   const owners = ownerReferences?.map((owner) => ({ uid: owner.uid }));
   return { name, namespace, uid, labels, ownerReferences: owners, creationTimestamp, deletionTimestamp, finalizers };
 }

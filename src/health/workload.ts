@@ -68,8 +68,9 @@ export function progress(rollout: Rollout, nodes: NodesByName, now: number): Fin
   const { workload, wanted, old, current } = rollout;
   const { name } = workload.metadata;
   const updated = Math.min(rollout.counted.length, rollout.updated, wanted);
-  const ready = rollout.counted.filter((pod) => readySince(pod) !== undefined).length;
-  const settled = rollout.counted.filter((pod) => isSettled(pod, now)).length;
+  const unsettled = rollout.counted.filter((pod) => !isSettled(pod, now));
+  const settled = rollout.counted.length - unsettled.length;
+  const ready = settled + unsettled.filter((pod) => readySince(pod) !== undefined).length;
   const outdated = old.filter((pod) => !isTerminating(pod)).length;
   const evidence = about(workload);
   const brake = brakeOf(workload, wanted - updated, outdated);

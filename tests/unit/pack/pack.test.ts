@@ -146,6 +146,20 @@ describe("generated checks", () => {
     );
   });
 
+  test("a part that aliases repeat is checked wherever it stands, by one function", async () => {
+    const schemas = `Link:
+      type: object
+      properties:
+        from: &end { type: object, required: [port], properties: { port: { type: integer }, via: { default: tcp } } }
+        to: { type: array, items: *end }`;
+    const { module, code } = await generated({ "src/schemas.yaml": schemas }, "schemas.ts");
+    const link = { from: { port: 1 }, to: [{ port: 2 }] };
+    expect([module.isLink(link), link.to]).toEqual([true, [{ port: 2, via: "tcp" }]]);
+    expect(module.isLink({ ...link, to: [{ port: 2 }, { port: "3" }] })).toBe(false);
+    expect(module.isLink.errors).toMatchObject([{ instancePath: "/to/1/port", message: "must be integer" }]);
+    expect(code.match(/must be integer/g)).toHaveLength(1);
+  });
+
   test("an option is required only if it has a default, even a false or empty one", async () => {
     const options = `options:
       on: { type: boolean, default: false }
