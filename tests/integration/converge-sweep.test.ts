@@ -133,14 +133,16 @@ async function rollback() {
   const template = async () => (await cluster.api.get("DaemonSet", CONTROLLER)).spec.template;
   await until({}, /^active/);
   const proven = await template();
+  const expectWritten = async () => expect(await template()).toEqual(proven);
   return {
+    expectWritten,
     async prepare() {
       await until({ "extra-cloud-conf": "" }, /^active/);
       await until({ ...BAD_SETTING, "on-failed-rollout": "hold" }, /^blocked: \S+ in CrashLoopBackOff/);
       return { ...state, config: { ...state.config, "on-failed-rollout": "rollback" } };
     },
     async verify() {
-      expect(await template()).toEqual(proven);
+      await expectWritten();
       await until({ "on-failed-rollout": "rollback" }, /^blocked: rolled back extra-cloud-conf/);
     },
   };
@@ -167,9 +169,10 @@ describe.each([
     const once = (_: number, request: string) => !retrying.delete(request) && retrying.add(request) && fault;
     const { status } = await hook(await scenario.prepare(), once);
     expect(status).not.toContain("API server");
-    expect(wire.broken.length).toBeGreaterThan(20);
+    const points = wire.broken.length;
+    expect(points).toBeGreaterThan(20);
     await scenario.verify();
-    report(wire.broken.length, `a single ${fault}`);
+    report(points, `a single ${fault}`);
   });
 
   test.each(ROUNDS)("waits through a lasting fault, and the next hook finishes (%i)", { timeout: 0 }, async (round) => {
@@ -178,10 +181,14 @@ describe.each([
       const fault = FAULTS[(from + round) % FAULTS.length];
       const { state, status } = await hook(await scenario.prepare(), (number) => number >= from && fault);
       // Events only add detail, and the wait for the removal token takes a varying number of requests.
-      if (wire.broken.some((request) => !/\/events|\/log\?/.test(request)))
-        expect(status, `${fault} from request ${from}`).toMatch(
-          /^waiting: API server \S+ is (unreachable|unavailable): |^blocked: rolled back .* more/,
-        );
+      const [missed] = wire.broken.filter((request) => !/\/events|\/log\?/.test(request));
+      // A rollback that cannot tell what it would take from users' Services waits, so the crash is still the worst fault.
+      const expected =
+        name === "a rollback" && missed?.includes("/services?")
+          ? /^blocked: \S+ in CrashLoopBackOff .* more/
+          : /^waiting: API server \S+ is (unreachable|unavailable): |^blocked: roll(ed|ing) back .* more/;
+      if (missed) expect(status, `${fault} from request ${from}`).toMatch(expected);
+      if (status.includes("rolled back")) await scenario.expectWritten?.();
       if (wire.broken.length > 0) survived++;
       expect((await hook(state)).status).not.toContain("API server");
       await scenario.verify();

@@ -162,7 +162,7 @@ export const MEANINGS: Readonly<
   ],
   RolledBack: [
     "blocked",
-    "A change made the pods fail, and they are back on their former settings.",
+    "A change made the pods fail, so the charm puts them back on their former settings.",
     "Correct or undo the change, or run `rollout` to try it again.",
   ],
   AwaitingLeader: ["waiting", "The leader has not yet acted on the current options.", "Check the leader's status."],

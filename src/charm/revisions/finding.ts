@@ -5,14 +5,14 @@ import { retryAt } from "./moves.ts";
 import type { Failure } from "./record.ts";
 
 /** What the status and `diagnose` say while a change is rolled back. It keeps the evidence of pods that are long gone. */
-export function rollbackFinding(failure: Failure, application: string): Finding {
+export function rollbackFinding(failure: Failure, application: string, isWritten = true): Finding {
   const { finding, inputs, at } = failure;
   // A stored failure may be from a release that kept free text among these.
   const undo = failure.undo.filter(
     (word) => !FREE_TEXT_OPTIONS.some((name) => new RegExp(`^'?${name}=[^']`).test(word)),
   );
   const retry = retryAt(failure);
-  return blocked("RolledBack", `rolled back ${nameSome(inputs)}: ${finding.message}`, {
+  return blocked("RolledBack", `${isWritten ? "rolled" : "rolling"} back ${nameSome(inputs)}: ${finding.message}`, {
     ...finding,
     since: at,
     // Which selector is at fault, only the inputs tell.

@@ -20,6 +20,7 @@ import type { Decision } from "./component.ts";
 import type { ClusterFacts, Facts } from "./facts.ts";
 import { namingOf } from "./facts.ts";
 import type { Kept } from "./rules.ts";
+import { changingWorkloads } from "./rules.ts";
 
 /** The objects that the cluster should hold. */
 export interface Plan {
@@ -80,9 +81,12 @@ function objectsOfRecord(record: RevisionRecord, component: Component, naming: N
   return [...proven.filter((object) => isNeededByPods(object) && !findObject(current, object)), ...current];
 }
 
-/** The changes that are rolled back. */
-export function rollbackFindings({ records, owner }: Plan): Finding[] {
-  return [...records.values()].flatMap((it) =>
-    it.failure && isRolledBack(it) ? rollbackFinding(it.failure, owner.labels[APPLICATION_LABEL] ?? "") : [],
-  );
+/** The changes that are rolled back. With `naming`, it tells apart those that have not yet reached the workloads. */
+export function rollbackFindings({ records, owner }: Plan, naming?: Naming): Finding[] {
+  return [...records].flatMap(([component, record]) => {
+    const { current, failure } = record;
+    if (!failure || !isRolledBack(record)) return [];
+    const isWritten = !naming || changingWorkloads({ component, naming }, current).length === 0;
+    return rollbackFinding(failure, owner.labels[APPLICATION_LABEL] ?? "", isWritten);
+  });
 }

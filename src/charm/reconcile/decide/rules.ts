@@ -177,7 +177,10 @@ function losesHealthyPods(it: Case, proposed: RevisionRecord): boolean {
 }
 
 /** The live workloads that this revision would render otherwise. Repairing an edit is no such change. */
-export function changingWorkloads({ component, naming }: Case, revision: Revision): WorkloadDefinition[] {
+export function changingWorkloads(
+  { component, naming }: Pick<Case, "component" | "naming">,
+  revision: Revision,
+): WorkloadDefinition[] {
   const rendered = objectsOf(revision, component, naming);
   return component.workloads.filter((workload) => {
     const [wanted, live] = [findWorkload(rendered, workload), findWorkload(naming.live, workload)];

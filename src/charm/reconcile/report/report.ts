@@ -21,6 +21,7 @@ import type { Acted } from "../act/act.ts";
 import { standingLosses } from "../act/consents.ts";
 import type { Decisions } from "../decide/decide.ts";
 import type { Facts } from "../decide/facts.ts";
+import { namingOf } from "../decide/facts.ts";
 import { harmFinding, unconfirmed } from "../decide/harms.ts";
 import { rollbackFindings } from "../decide/plan.ts";
 import { certificateExpiries, cloudPart } from "./cloud.ts";
@@ -85,7 +86,7 @@ export function report(model: Model, outcome: Outcome): Report {
   const parts: Part[] = [
     inputsPart(facts),
     loginPart(outcome),
-    decisionsPart(facts, decisions),
+    decisionsPart(outcome),
     cloudPart(outcome, expiries),
     // Nothing tells when a port has been freed.
     {
@@ -149,7 +150,8 @@ function loginPart({ facts, decisions: { objection }, runningLogin: running }: O
 }
 
 /** Why components do not follow the options. The inputs and the login report their own faults. */
-function decisionsPart(facts: Facts, { components, plan, cloud, harms, objection }: Decisions): Part {
+function decisionsPart({ facts, decisions, acted: { observation } }: Outcome): Part {
+  const { components, plan, cloud, harms, objection } = decisions;
   const { cluster, role, state, inputs } = facts;
   const ofRules = (["unanswered-by-cloud", "invalid-to-server", "login-unconfirmed"] as const).flatMap((rule) => {
     const kept = [...components.values()].find((it) => it.kind === "keep" && it.rule === rule);
@@ -157,9 +159,10 @@ function decisionsPart(facts: Facts, { components, plan, cloud, harms, objection
   });
   const ofHarms = unconfirmed(harms).map((harm) => harmFinding(harm, facts));
   const held = [...ofRules, ...ofHarms.filter(({ message }) => message !== objection?.message)];
+  const naming = cluster && observation && namingOf(facts, { ...cluster, observation });
   const cure = "set it back, or run confirm-change to dismiss this";
   return {
-    findings: [cluster?.wanted?.finding ?? [], held, cloud.findings, plan ? rollbackFindings(plan) : []].flat(),
+    findings: [cluster?.wanted?.finding ?? [], held, cloud.findings, plan ? rollbackFindings(plan, naming) : []].flat(),
     notices: [
       ...cloud.notices,
       ...standingLosses(state).map(({ message }): Notice => ({ reason: "ConsentedLoss", message, cure })),
