@@ -7,7 +7,7 @@ import type { ClusterAccess } from "./access.ts";
 /** The TLS settings, login and proxy for every request to a cluster. */
 export async function requestOptions(access: ClusterAccess, maxSockets: number): Promise<RequestOptions> {
   const encoded = (pem: string | undefined): string | undefined => pem && toBase64(pem);
-  const socksUrl = access.proxyUrl?.startsWith("socks") ? access.proxyUrl : undefined;
+  const socksUrl = /^socks/i.test(access.proxyUrl ?? "") ? access.proxyUrl : undefined;
   const config = new KubeConfig();
   config.loadFromClusterAndUser(
     {

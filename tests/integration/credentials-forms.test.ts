@@ -178,9 +178,9 @@ describe("a kubeconfig", () => {
     expect(new Set(proxy.tunnels)).toEqual(new Set([`127.0.0.1:${port()}`]));
   });
 
-  test("goes through a SOCKS proxy", async () => {
+  test.for(["socks5", "SOCKS5"])("goes through a %s proxy", async (scheme) => {
     const proxy = await startSocksProxy();
-    await use({ "proxy-url": proxy.url });
+    await use({ "proxy-url": proxy.url.replace("socks5", scheme) });
     await proxy.stop();
     expect(w.app.status.name).toBe("active");
     expect(new Set(proxy.ports)).toEqual(new Set([Number(port())]));
