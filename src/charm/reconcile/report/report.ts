@@ -159,7 +159,7 @@ function decisionsPart({ facts, decisions, acted: { observation } }: Outcome): P
   });
   const ofHarms = unconfirmed(harms).map((harm) => harmFinding(harm, facts));
   const held = [...ofRules, ...ofHarms.filter(({ message }) => message !== objection?.message)];
-  const naming = cluster && observation && namingOf(facts, { ...cluster, observation });
+  const naming = observation && namingOf(facts, { observation });
   const cure = "set it back, or run confirm-change to dismiss this";
   return {
     findings: [cluster?.wanted?.finding ?? [], held, cloud.findings, plan ? rollbackFindings(plan, naming) : []].flat(),
